@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.22)
+project(flitsim VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "A flit-level interconnection network simulator")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(FLITSIM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FLITSIM_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Layer.cmake)
+
+add_subdirectory(core)
+add_subdirectory(routing)
+add_subdirectory(switching)
+add_subdirectory(traffic)
+add_subdirectory(sim)
+
+if(FLITSIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,5 @@
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(fmt REQUIRED)
+
+flitsim_layer(core)
+target_link_libraries(flitsim_core PUBLIC Boost::headers fmt::fmt)

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/units.h"
+
+namespace flitsim {
+
+struct Message {
+  /// Unique in a run, and the same under every routing and switching mode.
+  std::uint64_t id = 0;
+  Node source;
+  Node destination;
+  Words size;
+  Tick created;
+  /// When it may start to leave: `created + ts`.
+  Tick ready;
+  /// The workload's own, handed back unchanged.
+  std::uint64_t tag = 0;
+  /// Which entry of a list of workloads made it.
+  std::uint32_t part = 0;
+  /// For a multicast, its destinations: distinct, without the source, and alive until all have
+  /// their copy. Each copy is delivered as this message with `destination` set.
+  const std::vector<Node>* group = nullptr;
+};
+
+/// What a workload may ask of the network that runs it, from inside its callbacks.
+class WorkloadHost {
+ public:
+  virtual ~WorkloadHost() = default;
+  /// `next_ready(node)` has become earlier.
+  virtual void poke(Node node) = 0;
+  /// Calls `Workload::alarm` at `time`, which is not in the past.
+  virtual void set_alarm(Tick time) = 0;
+};
+
+/// The source of a run's messages. The network pulls them as its injection ports come free, so an
+/// open-loop workload holds one pending message per node, however far the network is behind.
+///
+/// Within a tick the network calls `sent`, then `delivered`, each in order of id and destination,
+/// then `alarm`, and only then takes messages. So a message that these calls make ready at that
+/// very tick loses no time. Nodes take their messages in no particular order.
+class Workload {
+ public:
+  virtual ~Workload() = default;
+
+  /// Called once, at time 0, before anything else. The network then asks every node.
+  virtual void start(WorkloadHost& /*host*/) {}
+  /// The `ready` time of the node's next message, or `kNever` if it has none for now.
+  virtual Tick next_ready(Node node) const = 0;
+  /// Removes that message. Called at or after its `ready` time.
+  virtual Message take(Node node) = 0;
+
+  /// Whether it needs `sent` and `delivered`. Otherwise its nodes are independent of each other,
+  /// and different threads may call `next_ready` and `take` for different nodes.
+  virtual bool closed_loop() const { return false; }
+  /// The message's last word has left its source.
+  virtual void sent(const Message& /*message*/, Tick /*now*/) {}
+  virtual void delivered(const Message& /*message*/, Tick /*now*/) {}
+  /// Called once for each distinct time given to `set_alarm`.
+  virtual void alarm(Tick /*now*/) {}
+};
+
+}  // namespace flitsim

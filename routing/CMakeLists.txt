@@ -1,0 +1,2 @@
+flitsim_layer(routing)
+target_link_libraries(flitsim_routing PUBLIC flitsim_core)

@@ -1,0 +1,2 @@
+flitsim_layer(sim)
+target_link_libraries(flitsim_sim PUBLIC flitsim_switching flitsim_traffic)

@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# One test program for each folder, linked with that folder's layer.
+function(flitsim_tests folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE flitsim_${folder} GTest::gtest_main GTest::gmock)
+  target_compile_definitions(${folder}_tests PRIVATE FLITSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  # Optimising test bodies takes far longer than running them.
+  target_compile_options(${folder}_tests PRIVATE -O0)
+  flitsim_set_warnings(${folder}_tests)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+foreach(folder IN ITEMS core routing switching traffic sim)
+  flitsim_tests(${folder})
+endforeach()

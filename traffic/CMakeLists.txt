@@ -1,0 +1,2 @@
+flitsim_layer(traffic)
+target_link_libraries(flitsim_traffic PUBLIC flitsim_core)

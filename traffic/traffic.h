@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "core/clock.h"
+#include "core/demand.h"
+#include "core/framing.h"
+#include "core/timing.h"
+#include "core/units.h"
+#include "core/value.h"
+#include "core/workload.h"
+
+namespace flitsim {
+
+class Registry;
+struct Setting;
+struct Topology;
+
+/// What a workload needs to know of the run, once the tick is chosen.
+struct WorkloadSetup {
+  Clock clock;
+  Timing timing;
+  /// This is entry `part` of `parts` that run together. Its ids are `part` modulo `parts`, and its
+  /// random streams are its own.
+  std::uint32_t part = 0;
+  std::uint32_t parts = 1;
+};
+
+/// A workload that can say how it ended.
+class TrafficRun : public Workload {
+ public:
+  /// Whether every message of the finite traffic has been delivered and every computation has
+  /// ended. Never, if all the traffic is open-ended.
+  virtual bool finished() const { return false; }
+  /// The network is empty and idle, yet the traffic has not finished: throws an InputError that
+  /// says who waits for what.
+  virtual void explain_stall() const {}
+};
+
+/// Checked traffic, from which any number of identical runs can start.
+class Traffic : public Demand {
+ public:
+  static constexpr std::string_view kKind = "traffic";
+  struct Context {
+    const Setting& setting;
+    /// Outlives the traffic.
+    const Topology& topology;
+    /// Whether routers store and forward, which changes the best default for a collective.
+    bool store_and_forward = false;
+  };
+
+  virtual std::unique_ptr<TrafficRun> start(const WorkloadSetup& setup) const = 0;
+
+  /// Whether it ends. Open-ended traffic offers a load for as long as the run lasts.
+  virtual bool finite() const = 0;
+  virtual Words largest_message() const = 0;
+  /// The share of its injection bandwidth that the node offers; 0 if it is silent or all is finite.
+  /// That bandwidth is one word per `tw` of the node's first link, packet headers included.
+  virtual double load(Node /*node*/) const { return 0; }
+  virtual bool has_multicast() const { return false; }
+};
+
+/// Builds the config's `traffic`: one component, or a list of them that run together. `used`
+/// receives the settings used, in the same form.
+std::unique_ptr<Traffic> build_traffic(const Value& spec, const Traffic::Context& context,
+                                       Value& used);
+
+/// Adds the kinds of traffic and their parts.
+void add_traffic_components(Registry& registry);
+
+}  // namespace flitsim
