@@ -6,6 +6,13 @@ function(flitsim_set_warnings target)
                          -Wno-missing-field-initializers $<$<BOOL:${FLITSIM_WERROR}>:-Werror>)
 endfunction()
 
+# Parsing these is half the cost of compiling a typical file. Further headers may be given.
+function(flitsim_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <filesystem> <fstream>
+                            <functional> <map> <memory> <optional> <span> <string>
+                            <unordered_map> <vector> <fmt/core.h> ${ARGN})
+endfunction()
+
 # Makes the library flitsim_<name> from every source file under the current folder but main.cpp.
 # It also generates add_<name>_components(Registry&), which calls each register_<file>(Registry&)
 # that those files define, so a new component needs no list to be edited.
@@ -30,4 +37,5 @@ function(flitsim_layer name)
   target_include_directories(flitsim_${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
   target_compile_features(flitsim_${name} PUBLIC cxx_std_20)
   flitsim_set_warnings(flitsim_${name})
+  flitsim_precompile(flitsim_${name})
 endfunction()

@@ -1,0 +1,1 @@
+"""Runs flitsim from Python."""
