@@ -19,7 +19,9 @@ class Value {
   Value() = default;
   static Value null(Place place = {});
   static Value scalar(std::string text, Place place = {});
-  static Value list(std::vector<Value> items = {}, Place place = {});
+  // Not a default argument: Clang would instantiate the vector while `Entry` is incomplete.
+  static Value list();
+  static Value list(std::vector<Value> items, Place place = {});
   static Value map(Place place = {});
 
   Shape shape() const { return shape_; }
@@ -61,5 +63,7 @@ struct Value::Entry {
   std::string key;
   Value value;
 };
+
+inline Value Value::list() { return list({}); }
 
 }  // namespace flitsim
