@@ -44,7 +44,7 @@ class Graph {
   std::uint32_t degree(Vertex at) const { return first_[at.index + 1] - first_[at.index]; }
   /// Channels are numbered by vertex, then by port.
   Channel channel(Vertex at, Port port) const { return Channel{first_[at.index] + port.index}; }
-  Vertex target(Channel channel) const { return target_[channel.index]; }
+  Vertex target(Channel channel) const { return Vertex{target_[channel.index]}; }
   Vertex neighbor(Vertex at, Port port) const { return target(channel(at, port)); }
   /// Logarithmic time.
   Vertex source(Channel channel) const;
@@ -68,7 +68,7 @@ class Graph {
   std::uint32_t nodes_ = 0;
   std::uint32_t media_ = 0;
   std::span<const std::uint32_t> first_;
-  std::span<const Vertex> target_;
+  std::span<const std::uint32_t> target_;
   std::span<const std::uint32_t> link_class_;
   std::span<const Medium> medium_;
   std::span<const std::uint8_t> failed_;

@@ -24,6 +24,22 @@ struct LinkClass {
   std::optional<Duration> tw = {};
 };
 
+/// The vertices' names, in order, with a logarithmic search.
+class Names {
+ public:
+  Names() = default;
+  Names(std::vector<std::string> names);  // NOLINT(google-explicit-constructor)
+
+  bool empty() const { return names_.empty(); }
+  std::size_t size() const { return names_.size(); }
+  const std::string& operator[](std::size_t vertex) const { return names_[vertex]; }
+  std::optional<Vertex> find(std::string_view name) const;
+
+ private:
+  std::vector<std::string> names_;
+  std::vector<std::uint32_t> sorted_;
+};
+
 /// A network's graph and what is known about its structure.
 struct Topology {
   static constexpr std::string_view kKind = "topology";
@@ -51,7 +67,7 @@ struct Topology {
   /// The extents that give nodes coordinates, first fastest. Empty if nodes have none.
   std::vector<std::uint32_t> shape;
   /// By vertex, for a graph from a file. Otherwise empty.
-  std::vector<std::string> names;
+  Names names;
   /// The bisection width in links, where the family's is known exactly.
   std::optional<std::int64_t> bisection;
   std::vector<std::any> views;

@@ -1,0 +1,43 @@
+#include "core/topology/grid.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace flitsim {
+
+// With at most 2^22 nodes a point takes at most 29 bits (extents of 5 waste the most), and a vertex
+// has at most 28 ports (extents of 3 give the most).
+Grid::Grid(std::vector<std::uint32_t> extents, Wrap wrap)
+    : wrap_(wrap), extents_(std::move(extents)) {
+  std::uint8_t shift = 0;
+  std::uint8_t port = 0;
+  for (std::uint32_t dimension = 0; dimension < dimensions(); ++dimension) {
+    const std::uint32_t extent = extents_[dimension];
+    const auto bits = static_cast<std::uint8_t>(std::bit_width(extent - 1));
+    const std::uint8_t down_port = extent > 2 && wrap != Wrap::one_way ? 1 : 0;
+    axes_[dimension] = {extent, nodes_, (1U << bits) - 1, shift, port, down_port};
+    if (extent == 1) continue;
+    std::fill_n(dimension_of_bit_.begin() + shift, bits, dimension);
+    lowest_bits_ |= 1U << shift;
+    nodes_ *= extent;
+    shift += bits;
+    port += 1 + down_port;
+  }
+
+  if (!std::has_single_bit(nodes_)) points_.resize(nodes_);
+  if (wrap == Wrap::none && std::ranges::any_of(extents_, [](auto size) { return size > 2; })) {
+    missing_.resize(nodes_);
+  }
+  if (points_.empty() && missing_.empty()) return;
+  for (const Axis& axis : std::span(axes_).first(dimensions())) {
+    for (std::uint32_t node = 0; node < nodes_; ++node) {
+      const std::uint32_t at = node / axis.stride % axis.extent;
+      if (!points_.empty()) points_[node] |= at << axis.shift;
+      if (missing_.empty() || axis.extent <= 2) continue;
+      if (at == axis.extent - 1) missing_[node] |= 1U << axis.first_port;
+      if (at == 0) missing_[node] |= 2U << axis.first_port;
+    }
+  }
+}
+
+}  // namespace flitsim

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/units.h"
+
+namespace flitsim {
+
+/// A way out of a vertex: along a dimension, towards higher coordinates unless `down`.
+struct Direction {
+  std::uint32_t dimension = 0;
+  bool down = false;
+
+  static const Direction east, west, north, south;
+};
+inline constexpr Direction Direction::east{0, false};
+inline constexpr Direction Direction::west{0, true};
+inline constexpr Direction Direction::north{1, false};
+inline constexpr Direction Direction::south{1, true};
+
+/// The view of a line, ring, mesh, torus or hypercube. The first coordinate varies fastest.
+///
+/// A vertex's ports go by dimension, up before down, and leave out the links that it lacks. A
+/// dimension of size 2 has one link, and one of size 1 has none. Nothing here divides or loops.
+class Grid {
+ public:
+  enum class Wrap : std::uint8_t { none, both_ways, one_way };
+  /// All of a vertex's coordinates, in bit fields.
+  using Point = std::uint32_t;
+  struct Offset {
+    int x = 0;
+    int y = 0;
+  };
+  static constexpr std::size_t kMostDimensions = 32;
+
+  /// The extents multiply to at most `kMostNodes`.
+  Grid(std::vector<std::uint32_t> extents, Wrap wrap);
+
+  std::span<const std::uint32_t> extents() const { return extents_; }
+  std::uint32_t dimensions() const { return static_cast<std::uint32_t>(extents_.size()); }
+  std::uint32_t nodes() const { return nodes_; }
+  std::uint32_t extent(std::uint32_t dimension) const { return axes_[dimension].extent; }
+  /// How far apart the numbers of neighbours along the dimension are.
+  std::uint32_t stride(std::uint32_t dimension) const { return axes_[dimension].stride; }
+  Wrap wrap() const { return wrap_; }
+  /// Whether the dimension has a wrap-around link of its own.
+  bool is_ring(std::uint32_t dimension) const {
+    return wrap_ != Wrap::none && extent(dimension) > 2;
+  }
+
+  Point point(Vertex vertex) const {
+    return points_.empty() ? vertex.index : points_[vertex.index];
+  }
+  std::uint32_t coordinate(Point point, std::uint32_t dimension) const {
+    return (point >> axes_[dimension].shift) & axes_[dimension].mask;
+  }
+  std::uint32_t coordinate(Vertex vertex, std::uint32_t dimension) const {
+    return coordinate(point(vertex), dimension);
+  }
+  /// The lowest, or highest, dimension in which two different points differ.
+  std::uint32_t first_difference(Point a, Point b) const {
+    return dimension_of_bit_[static_cast<std::size_t>(std::countr_zero(a ^ b))];
+  }
+  std::uint32_t last_difference(Point a, Point b) const {
+    return dimension_of_bit_[static_cast<std::size_t>(std::bit_width(a ^ b)) - 1];
+  }
+  /// Whether the sum of all the coordinates of both points is odd.
+  bool odd_sum(Point a, Point b) const { return __builtin_parity((a ^ b) & lowest_bits_) != 0; }
+  /// The way from one vertex to another in the first two dimensions, without wrapping.
+  Offset offset(Vertex from, Vertex to) const {
+    return {static_cast<int>(coordinate(to, 0)) - static_cast<int>(coordinate(from, 0)),
+            static_cast<int>(coordinate(to, 1)) - static_cast<int>(coordinate(from, 1))};
+  }
+
+  /// The vertex must have that link.
+  Port port(Vertex at, Direction direction) const {
+    const Axis& axis = axes_[direction.dimension];
+    const std::uint32_t full = axis.first_port + (direction.down ? axis.down_port : 0U);
+    if (missing_.empty()) return Port{full};
+    const auto earlier = static_cast<std::uint32_t>((std::uint64_t{1} << full) - 1);
+    return Port{full - count_bits(missing_[at.index] & earlier)};
+  }
+
+ private:
+  struct Axis {
+    std::uint32_t extent = 1;
+    std::uint32_t stride = 1;
+    std::uint32_t mask = 0;
+    std::uint8_t shift = 0;
+    /// At a vertex that lacks no link. `down_port` counts from `first_port`.
+    std::uint8_t first_port = 0;
+    std::uint8_t down_port = 0;
+  };
+
+  /// `std::popcount` is a library call on processors that may lack the instruction.
+  static std::uint32_t count_bits(std::uint32_t bits) {
+    bits -= (bits >> 1U) & 0x55555555U;
+    bits = (bits & 0x33333333U) + ((bits >> 2U) & 0x33333333U);
+    return (((bits + (bits >> 4U)) & 0x0f0f0f0fU) * 0x01010101U) >> 24U;
+  }
+
+  /// Empty if every extent is a power of 2, since a vertex's number is then its point.
+  std::vector<Point> points_;
+  /// The full port numbers that each vertex lacks, as bits. Empty if none lacks any.
+  std::vector<std::uint32_t> missing_;
+  Point lowest_bits_ = 0;
+  Wrap wrap_;
+  std::array<std::uint8_t, 32> dimension_of_bit_{};
+  std::array<Axis, kMostDimensions> axes_{};
+  std::vector<std::uint32_t> extents_;
+  std::uint32_t nodes_ = 1;
+};
+
+}  // namespace flitsim

@@ -1,0 +1,170 @@
+// The grid family: line, ring, mesh, torus and hypercube.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "core/read.h"
+#include "core/registry.h"
+#include "core/setting.h"
+#include "core/topology/grid.h"
+#include "core/topology/topology.h"
+
+namespace flitsim {
+namespace {
+
+using Extents = std::vector<std::uint32_t>;
+
+constexpr Option kNodes{"nodes", Option::Type::integer, Option::kRequired, "the number of nodes"};
+constexpr Option kDims{"dims", Option::Type::list, Option::kRequired,
+                       "the size of each dimension, such as [8, 8]"};
+constexpr Option kDimension{"dimension", Option::Type::integer, Option::kRequired,
+                            "the number of dimensions; there are 2^dimension nodes"};
+constexpr Option kUnidirectional{"unidirectional", Option::Type::flag, "false",
+                                 "links lead only towards higher coordinates"};
+
+std::vector<ChannelSpec> channels_of(const Grid& grid) {
+  std::size_t count = 0;
+  for (std::uint32_t dimension = 0; dimension < grid.dimensions(); ++dimension) {
+    const std::size_t extent = grid.extent(dimension);
+    const std::size_t ways = grid.wrap() == Grid::Wrap::one_way ? 1 : 2;
+    count += grid.nodes() / extent * (grid.is_ring(dimension) ? ways * extent : 2 * (extent - 1));
+  }
+  std::vector<ChannelSpec> channels;
+  channels.reserve(count);
+  for (Node node; node.index < grid.nodes(); ++node.index) {
+    for (std::uint32_t dimension = 0; dimension < grid.dimensions(); ++dimension) {
+      const std::uint32_t at = grid.coordinate(node, dimension);
+      const std::uint32_t last = grid.extent(dimension) - 1;
+      const auto link_to = [&](std::uint32_t to) {
+        channels.push_back(
+            {node, Node{node.index + (to - at) * grid.stride(dimension)}, dimension});
+      };
+      if (grid.is_ring(dimension)) {
+        link_to(at == last ? 0 : at + 1);
+        if (grid.wrap() == Grid::Wrap::both_ways) link_to(at == 0 ? last : at - 1);
+      } else {
+        if (at < last) link_to(at + 1);
+        if (at > 0) link_to(at - 1);
+      }
+    }
+  }
+  return channels;
+}
+
+/// The best cut crosses the longest dimension. If that is odd, its middle slice is cut in turn.
+std::optional<std::int64_t> bisection_of(const Grid& grid) {
+  Extents extents(grid.extents().begin(), grid.extents().end());
+  std::erase(extents, 1);
+  std::ranges::sort(extents, std::greater{});
+  std::int64_t slice = grid.nodes();
+  std::int64_t width = 0;
+  for (const std::uint32_t extent : extents) {
+    const bool wraps = grid.wrap() != Grid::Wrap::none;
+    // The result is known for products of paths and for products of rings, not for a mixture.
+    if (wraps && extents.front() % 2 == 1 && extents.back() == 2) return std::nullopt;
+    slice /= extent;
+    width += wraps && extent > 2 ? 2 * slice : slice;
+    if (extent % 2 == 0) break;
+  }
+  return width;
+}
+
+std::unique_ptr<Topology> make_grid(const Extents& extents, Grid::Wrap wrap, std::string name,
+                                    std::string routing = "dimension_order") {
+  Grid grid(extents, wrap);
+  auto topology = std::make_unique<Topology>(Graph(grid.nodes(), 0, channels_of(grid)));
+  topology->description = (wrap == Grid::Wrap::one_way ? "one-way " : "") + std::move(name);
+  topology->default_routing = std::move(routing);
+  topology->link_classes.clear();
+  for (std::size_t dimension = 0; dimension < extents.size(); ++dimension) {
+    topology->link_classes.push_back({fmt::format("dim_{}", dimension)});
+  }
+  topology->shape = extents;
+  topology->bisection = bisection_of(grid);
+  topology->views.emplace_back(std::move(grid));
+  return topology;
+}
+
+std::uint32_t read_extent(const Value& value) {
+  return static_cast<std::uint32_t>(read_integer(value, 1, kMostNodes));
+}
+
+Extents read_extents(const Value& value) {
+  const std::vector<Value> items = read_list(value);
+  if (items.empty() || items.size() > Grid::kMostDimensions) {
+    value.reject(fmt::format("a list of 1 to {} sizes, such as [8, 8]", Grid::kMostDimensions));
+  }
+  Extents extents;
+  std::uint64_t nodes = 1;
+  for (const Value& item : items) {
+    if (!value.is_list() && item.text().find_first_of("x:,*") != std::string::npos) {
+      value.reject("a list of sizes, such as [8, 8]");
+    }
+    extents.push_back(read_extent(item));
+    nodes *= extents.back();
+    if (nodes > kMostNodes) {
+      value.reject(fmt::format("sizes that multiply to at most the limit of {} nodes", kMostNodes));
+    }
+  }
+  return extents;
+}
+
+Grid::Wrap read_wrap(const Options& options) {
+  return read_flag(options[kUnidirectional]) ? Grid::Wrap::one_way : Grid::Wrap::both_ways;
+}
+
+std::string name_of(const Extents& extents, std::string_view family) {
+  std::string sizes;
+  for (const std::uint32_t extent : extents) {
+    sizes += fmt::format("{}{}", sizes.empty() ? "" : "x", extent);
+  }
+  return fmt::format("{}{} {}", sizes, extents.size() == 1 ? "-node" : "", family);
+}
+
+std::unique_ptr<Topology> make_line(Options& options, const Setting& /*setting*/) {
+  const Extents extents{read_extent(options[kNodes])};
+  return make_grid(extents, Grid::Wrap::none, name_of(extents, "line"));
+}
+
+std::unique_ptr<Topology> make_ring(Options& options, const Setting& /*setting*/) {
+  const Extents extents{read_extent(options[kNodes])};
+  return make_grid(extents, read_wrap(options), name_of(extents, "ring"));
+}
+
+std::unique_ptr<Topology> make_mesh(Options& options, const Setting& /*setting*/) {
+  const Extents extents = read_extents(options[kDims]);
+  return make_grid(extents, Grid::Wrap::none, name_of(extents, "mesh"),
+                   extents.size() == 2 ? "xy" : "dimension_order");
+}
+
+std::unique_ptr<Topology> make_torus(Options& options, const Setting& /*setting*/) {
+  const Extents extents = read_extents(options[kDims]);
+  return make_grid(extents, read_wrap(options), name_of(extents, "torus"));
+}
+
+std::unique_ptr<Topology> make_hypercube(Options& options, const Setting& /*setting*/) {
+  const std::int64_t dimension = read_integer(options[kDimension], 0);
+  if (dimension > std::countr_zero(kMostNodes)) {
+    options[kDimension].reject(fmt::format("at most {}, which gives the limit of {} nodes",
+                                           std::countr_zero(kMostNodes), kMostNodes));
+  }
+  return make_grid(dimension == 0 ? Extents{1} : Extents(static_cast<std::size_t>(dimension), 2),
+                   Grid::Wrap::none, fmt::format("{}-cube", dimension), "ecube");
+}
+
+}  // namespace
+
+void register_grids(Registry& registry) {
+  registry.add<Topology>({"line", "nodes in a row", {kNodes}, {"linear_array"}}, make_line);
+  registry.add<Topology>({"ring", "nodes in a cycle", {kNodes, kUnidirectional}}, make_ring);
+  registry.add<Topology>({"mesh", "a grid of any number of dimensions", {kDims}}, make_mesh);
+  registry.add<Topology>({"torus", "a mesh with wrap-around links", {kDims, kUnidirectional}},
+                         make_torus);
+  registry.add<Topology>(
+      {"hypercube", "links join nodes whose numbers differ in one bit", {kDimension}},
+      make_hypercube);
+}
+
+}  // namespace flitsim

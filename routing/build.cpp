@@ -1,0 +1,42 @@
+#include "routing/build.h"
+
+#include <fmt/core.h>
+
+#include "core/setting.h"
+#include "core/topology/topology.h"
+
+namespace flitsim {
+namespace {
+
+void require_vcs(const Registry::Built<Routing>& built, const Value& spec,
+                 const Routing::Context& context) {
+  const int needed = built.product->vc_classes();
+  if (needed <= (context.vcs == 0 ? kMostVcs : context.vcs)) return;
+  const std::string& name = built.used.find("type")->text();
+  const std::string need = fmt::format("routing '{}' on the {} needs {} VCs to be deadlock-free",
+                                       name, context.topology.description, needed);
+  if (needed > kMostVcs) {
+    throw InputError(spec.place(), fmt::format("{}, but the limit is {}", need, kMostVcs));
+  }
+  std::string message = fmt::format("{}, but router.vcs is {}. Set router.vcs to {} or more", need,
+                                    context.vcs, needed);
+  if (built.used.find("dateline") != nullptr) {
+    message += fmt::format(
+        ", or turn datelines off, at the risk of deadlock, with "
+        "routing: {{type: {}, dateline: false}}",
+        name);
+  }
+  throw InputError(spec.place(), message);
+}
+
+}  // namespace
+
+Registry::Built<Routing> build_routing(const Value& spec, const Routing::Context& context) {
+  const Value named =
+      spec.is_null() ? Value::scalar(context.topology.default_routing, spec.place()) : spec;
+  Registry::Built<Routing> built = context.setting.registry.build<Routing>(named, context);
+  require_vcs(built, named, context);
+  return built;
+}
+
+}  // namespace flitsim

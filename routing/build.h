@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/registry.h"
+#include "core/value.h"
+#include "routing/routing.h"
+
+namespace flitsim {
+
+/// Builds the config's `routing`, or the topology's default if `spec` is null. Throws an InputError
+/// if `context.vcs` is given and is fewer than the algorithm needs.
+Registry::Built<Routing> build_routing(const Value& spec, const Routing::Context& context);
+
+}  // namespace flitsim
