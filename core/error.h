@@ -15,6 +15,8 @@ struct Place {
   int line = 0;
   /// A dotted config key or a CSV column.
   std::string key;
+  /// Whether the file is of a kind in which 0,5 is a half.
+  bool decimal_comma = false;
 };
 
 /// "mesh.yaml:3: topology.dims", with the empty parts left out.

@@ -45,6 +45,9 @@ class Value {
   /// Appends in constant time. The caller knows that the key is new.
   void append(std::string key, Value value);
   void erase(std::string_view key);
+  /// Becomes the scalar `text`, or null if that is empty, on another line of the same place. It
+  /// keeps its memory, so a table's rows stream through one value per column.
+  void refill(std::string_view text, int line);
 
   /// The value on one line and cut short if long, for messages.
   std::string show() const;

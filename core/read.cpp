@@ -1,0 +1,245 @@
+#include "core/read.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <optional>
+#include <span>
+
+#include "core/number.h"
+
+namespace flitsim {
+namespace {
+
+struct Unit {
+  std::string_view name;
+  Fraction size;
+};
+
+constexpr std::int64_t kKilo = 1'000;
+constexpr std::int64_t kMega = 1'000'000;
+constexpr std::int64_t kGiga = 1'000'000'000;
+constexpr std::int64_t kKibi = 1'024;
+
+/// In nanoseconds. The micro sign and the Greek mu look alike, and keyboards give either.
+constexpr auto kTimeUnits = std::to_array<Unit>({{"ps", {1, kKilo}},
+                                                 {"ns", {1}},
+                                                 {"us", {kKilo}},
+                                                 {"\u00b5s", {kKilo}},
+                                                 {"\u03bcs", {kKilo}},
+                                                 {"ms", {kMega}},
+                                                 {"s", {kGiga}}});
+constexpr auto kPrefixes = std::to_array<Unit>({{"", {1}},
+                                                {"k", {kKilo}},
+                                                {"K", {kKilo}},
+                                                {"M", {kMega}},
+                                                {"G", {kGiga}},
+                                                {"T", {kKilo * kGiga}},
+                                                {"Ki", {kKibi}},
+                                                {"ki", {kKibi}},
+                                                {"Mi", {kKibi << 10}},
+                                                {"Gi", {kKibi << 20}},
+                                                {"Ti", {kKibi << 30}}});
+constexpr auto kByteUnits = std::to_array<Unit>(
+    {{"B", {1}}, {"byte", {1}}, {"bytes", {1}}, {"bit", {1, 8}}, {"bits", {1, 8}}});
+/// In bytes per second.
+constexpr auto kRateUnits = std::to_array<Unit>({{"B/s", {1}},
+                                                 {"Bps", {1}},
+                                                 {"byte/s", {1}},
+                                                 {"b/s", {1, 8}},
+                                                 {"bps", {1, 8}},
+                                                 {"bit/s", {1, 8}}});
+
+/// Shorter times could not be rounded to a part in a million.
+constexpr double kShortestTime = 1e-12;
+
+std::optional<Fraction> size_of(std::string_view name, std::span<const Unit> units) {
+  const auto found = std::ranges::find(units, name, &Unit::name);
+  return found == units.end() ? std::nullopt : std::optional(found->size);
+}
+
+/// The number in one of `units`, which may have a prefix such as G or Ki.
+std::optional<Fraction> with_prefix(const Number& number, std::span<const Unit> units) {
+  for (const Unit& prefix : kPrefixes) {
+    if (!number.unit.starts_with(prefix.name)) continue;
+    if (const auto size = size_of(number.unit.substr(prefix.name.size()), units)) {
+      return product(number.amount, {prefix.size.numerator * size->numerator, size->denominator});
+    }
+  }
+  return std::nullopt;
+}
+
+[[noreturn]] void reject_number(const Value& value, std::string allowed) {
+  if (value.text().find(',') != std::string::npos) {
+    allowed += " (written with a decimal point and no commas)";
+  }
+  value.reject(allowed);
+}
+
+/// Where 0,5 is a half, 1.000 may be one or a thousand.
+void refuse_grouped_digits(const Value& value) {
+  const std::string& text = value.text();
+  if (!value.place().decimal_comma || text.starts_with('0')) return;
+  const std::size_t mark = text.find_first_of(".,");
+  if (mark > 3) return;
+  if (std::min(text.find_first_not_of("0123456789", mark + 1), text.size()) == mark + 4) {
+    value.reject("a number with no mark that could either group thousands or start decimals");
+  }
+}
+
+/// A count of things of `bytes_each`: a plain whole number, or bytes with a unit, rounded up.
+std::int64_t read_count(const Value& value, std::string_view things, __int128_t bytes_each,
+                        std::int64_t least, std::int64_t most) {
+  refuse_grouped_digits(value);
+  __int128_t count = -1;
+  const std::optional<Number> number = parse_number(value);
+  if (number && number->amount.numerator >= 0) {
+    if (number->unit.empty() || number->unit == things ||
+        number->unit == things.substr(0, things.size() - 1)) {
+      if (number->amount.denominator == 1) count = number->amount.numerator;
+    } else if (const auto bytes = with_prefix(*number, kByteUnits)) {
+      const __int128_t whole_bytes =
+          (__int128_t{bytes->numerator} + bytes->denominator - 1) / bytes->denominator;
+      count = (whole_bytes + bytes_each - 1) / bytes_each;
+    }
+  }
+  if (count < least || count > most) {
+    reject_number(value, fmt::format("a whole number of {} from {} to {}, or a size such as 64B or "
+                                     "32KiB",
+                                     things, least, most));
+  }
+  return static_cast<std::int64_t>(count);
+}
+
+Duration read_duration(const Value& value, TimeBase& times, bool zero_allowed) {
+  std::optional<Fraction> time;
+  bool has_unit = false;
+  if (const std::optional<Number> number = parse_number(value)) {
+    has_unit = !number->unit.empty() && number->unit != "cycles" && number->unit != "cycle";
+    if (!has_unit) {
+      time = number->amount;
+    } else if (const auto size = size_of(number->unit, kTimeUnits)) {
+      time = product(number->amount, *size);
+    }
+  }
+  if (!time || time->numerator < (zero_allowed ? 0 : 1)) {
+    reject_number(value, fmt::format("a time {} that fits in 64 bits of ticks: a number of cycles, "
+                                     "or one with a unit (ps, ns, us, ms, s)",
+                                     zero_allowed ? "of at least 0" : "above 0"));
+  }
+  const Duration duration{time->numerator, time->denominator};
+  if (duration.numerator != 0 && duration.approximate() < kShortestTime) {
+    value.reject(fmt::format("a time no shorter than {} cycles or ns", kShortestTime));
+  }
+  times.note(duration, has_unit, value.place());
+  return duration;
+}
+
+}  // namespace
+
+std::int64_t read_integer(const Value& value, std::int64_t least, std::int64_t most) {
+  refuse_grouped_digits(value);
+  const std::optional<Number> number = parse_number(value);
+  if (!number || !number->unit.empty() || number->amount.denominator != 1 ||
+      number->amount.numerator < least || number->amount.numerator > most) {
+    reject_number(value, most == kAnyInteger
+                             ? fmt::format("a whole number of at least {} (and below 2^63)", least)
+                             : fmt::format("a whole number from {} to {}", least, most));
+  }
+  return number->amount.numerator;
+}
+
+double read_real(const Value& value, double least, double most) {
+  const std::optional<Number> number = parse_number(value);
+  if (number && (number->unit.empty() || number->unit == "%")) {
+    const long double divisor =
+        static_cast<long double>(number->amount.denominator) * (number->unit.empty() ? 1 : 100);
+    const double real =
+        static_cast<double>(number->amount.numerator) / static_cast<double>(divisor);
+    if (real >= least && real <= most) return real;
+  }
+  reject_number(value, most >= static_cast<double>(kAnyInteger)
+                           ? fmt::format("a number of at least {}", least)
+                           : fmt::format("a number from {} to {}", least, most));
+}
+
+bool read_flag(const Value& value) {
+  const std::string word = canonical_name(value.text());
+  if (word == "true" || word == "yes" || word == "on" || value.text() == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || value.text() == "0") return false;
+  value.reject("true or false");
+}
+
+const std::string& read_text(const Value& value) {
+  if (!value.is_scalar()) value.reject("a single value");
+  return value.text();
+}
+
+std::size_t read_choice(const Value& value, std::initializer_list<std::string_view> names) {
+  const std::string typed = canonical_name(value.text());
+  const auto* found = std::ranges::find(names, typed, canonical_name);
+  if (value.is_scalar() && found != names.end()) return found - names.begin();
+  const std::vector<std::string> allowed(names.begin(), names.end());
+  throw InputError(value.place(), fmt::format("unknown choice '{}'; {}", value.show(),
+                                              suggest(value.text(), allowed)));
+}
+
+std::vector<Value> read_list(const Value& value) {
+  if (value.is_scalar()) return {value};
+  if (value.is_map()) value.reject("a list");
+  return value.items();
+}
+
+std::int64_t read_bytes(const Value& value) {
+  return read_count(value, "bytes", 1, 1, kMostWords.count);
+}
+
+Words read_words(const Value& value, const Framing& framing, Words least) {
+  return Words{read_count(value, "words", framing.word_bytes, least.count, kMostWords.count)};
+}
+
+std::int64_t read_flits(const Value& value, const Framing& framing) {
+  return read_count(value, "flits", __int128_t{framing.word_bytes} * framing.flit.count, 1,
+                    kMostWords.count);
+}
+
+Duration read_time(const Value& value, TimeBase& times) {
+  return read_duration(value, times, true);
+}
+
+Duration read_positive_time(const Value& value, TimeBase& times) {
+  return read_duration(value, times, false);
+}
+
+Duration read_bandwidth(const Value& value, const Framing& framing, TimeBase& times) {
+  const std::optional<Number> number = parse_number(value);
+  const std::optional<Fraction> rate = number ? with_prefix(*number, kRateUnits) : std::nullopt;
+  std::optional<Fraction> time;
+  if (rate && rate->numerator > 0) time = product({rate->denominator, rate->numerator}, {kGiga});
+  if (time) time = product(*time, {framing.word_bytes});
+  if (!time) reject_number(value, "a rate above 0 with a unit, such as 56Gb/s or 25GB/s");
+  const Duration per_word{time->numerator, time->denominator};
+  times.note(per_word, true, value.place());
+  return per_word;
+}
+
+std::filesystem::path read_path(const Value& value, const std::filesystem::path& base) {
+  if (value.text().empty()) value.reject("the path of a file");
+  std::error_code error;
+  const std::filesystem::path path =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(base / value.text()), error);
+  const auto refuse = [&](std::string_view why) {
+    return InputError(value.place(), fmt::format("cannot read the file '{}': {}",
+                                                 path.empty() ? value.show() : path.string(), why));
+  };
+  if (error) throw refuse(error.message());
+  if (!std::filesystem::exists(path, error)) throw refuse("it does not exist");
+  // Files are read more than once, which a pipe or a device does not allow.
+  if (!std::filesystem::is_regular_file(path, error)) throw refuse("it is not a regular file");
+  if (!std::ifstream(path)) throw refuse("permission is denied");
+  return path;
+}
+
+}  // namespace flitsim
