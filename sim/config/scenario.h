@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "core/clock.h"
+#include "core/registry.h"
+#include "core/setting.h"
+#include "core/topology/topology.h"
+#include "routing/routing.h"
+#include "routing/selection.h"
+#include "sim/config/config.h"
+#include "switching/network.h"
+#include "traffic/traffic.h"
+
+namespace flitsim {
+
+/// The config's `run`.
+struct RunSettings {
+  /// Empty for `auto`.
+  std::optional<Tick> warmup;
+  std::optional<Tick> measure;
+  double precision = 0;
+  std::optional<Tick> limit;
+};
+
+/// A config, checked and built. It never changes, so any number of runs can start from it at once.
+class Scenario {
+ public:
+  /// How much of the config a command needs.
+  enum class Extent : std::uint8_t {
+    /// The topology, the clock and the timing. There is no routing and no traffic.
+    topology,
+    /// Everything, but the config may leave out the traffic.
+    network,
+    experiment
+  };
+
+  /// Throws an InputError for the first thing that is wrong. `sweep` and `cases` are ignored.
+  Scenario(const Config& config, const Registry& registry, Extent extent = Extent::experiment);
+
+  const Topology& topology() const { return *topology_; }
+  const Routing& routing() const { return *routing_; }
+  /// Null if there is none.
+  const Traffic* traffic() const { return traffic_.get(); }
+  const Clock& clock() const { return clock_; }
+  const Timing& timing() const { return network_.timing; }
+  const NetworkSetup& network() const { return network_; }
+  const RunSettings& run() const { return run_; }
+  /// Every setting used, defaults included, as a config that builds the same scenario.
+  const Value& used() const { return used_; }
+  const Findings& findings() const { return findings_; }
+
+ private:
+  std::unique_ptr<Topology> topology_;
+  std::unique_ptr<Traffic> traffic_;
+  std::unique_ptr<Routing> routing_;
+  std::unique_ptr<Selection> selection_;
+  Clock clock_;
+  NetworkSetup network_;
+  RunSettings run_;
+  Value used_;
+  Findings findings_;
+};
+
+}  // namespace flitsim

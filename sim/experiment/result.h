@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/units.h"
+#include "core/workload.h"
+#include "switching/network.h"
+
+namespace flitsim {
+
+/// A measured message. `latency() == model + source_wait + blocked + stalled`.
+struct MessageRecord {
+  Message message;
+  Tick delivered;
+  std::uint32_t hops = 0;
+  /// The closed form for this message's size and path on an empty network.
+  Tick model;
+  Tick source_wait;
+  Tick blocked;
+  Tick stalled;
+  /// Empty unless paths are recorded. Valid during the call only.
+  std::span<const Channel> path;
+
+  Tick latency() const { return delivered - message.created; }
+};
+
+enum class Status : std::uint8_t { completed, saturated, deadlocked };
+std::string_view name_of(Status status);
+
+/// What ended the measurement.
+enum class Stop : std::uint8_t { finished, window, precision, limit, saturation, deadlock };
+std::string_view name_of(Stop stop);
+
+/// Over the measured messages. Means are in ticks.
+struct LatencySummary {
+  double mean = 0;
+  /// The half-width of the mean's 95% interval. Finite traffic has none.
+  std::optional<double> ci95;
+  Tick min;
+  Tick p50;
+  Tick p95;
+  Tick p99;
+  Tick max;
+  double source_wait = 0;
+  double blocked = 0;
+  double stalled = 0;
+  /// The share of messages whose latency equals their model.
+  double exact_share = 0;
+};
+
+/// Means over the measured messages that do not depend on how long they waited.
+struct ModelSummary {
+  /// In ticks.
+  double mean = 0;
+  double hops = 0;
+  double words = 0;
+};
+
+/// Shares of injection bandwidth, per sending node.
+struct LoadSummary {
+  double offered = 0;
+  double accepted = 0;
+};
+
+/// Of each source's accepted load over the load that it was set to offer.
+struct Fairness {
+  /// Jain's index: 1 when all are equal, 1/n when one of n gets everything.
+  double index = 0;
+  double min = 0;
+  double max = 0;
+  Node least_served;
+};
+
+struct LinkUse {
+  Channel channel;
+  Words words;
+  /// The share of the measured time for which the channel carried them.
+  double utilisation = 0;
+};
+
+struct RunResult {
+  Status status = Status::completed;
+  Stop stop = Stop::finished;
+  Tick end_time;
+  /// Messages created in [window_start, window_end) are measured.
+  Tick window_start;
+  Tick window_end;
+
+  std::int64_t created = 0;
+  std::int64_t delivered = 0;
+  std::int64_t measured = 0;
+
+  /// Empty if no message was measured, and unless the run completed.
+  std::optional<LatencySummary> latency;
+  /// Empty if no message was measured.
+  std::optional<ModelSummary> model;
+  /// Empty for finite traffic.
+  std::optional<LoadSummary> load;
+  std::optional<double> load_bound;
+  std::optional<Fairness> fairness;
+  /// When the finite traffic ended.
+  std::optional<Tick> completion;
+  /// Each waits for the next, and the last for the first.
+  std::vector<Waiter> deadlock;
+
+  /// Over the working channels.
+  double mean_utilisation = 0;
+  /// A few, the busiest first.
+  std::vector<LinkUse> busiest_links;
+  /// Every working channel, if `RunOptions::all_links` asked.
+  std::vector<LinkUse> links;
+  /// Where buffers too short for the credit loop stalled messages: the flits per VC that would not.
+  std::optional<std::int64_t> buffer_needed;
+
+  double wall_seconds = 0;
+  std::int64_t flit_visits = 0;
+};
+
+}  // namespace flitsim

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace flitsim {
+
+/// A file that appears under its name only once it is whole, so a failure or a kill never leaves a
+/// truncated result nor damages an earlier one. A pipe or a device is written directly. Every
+/// failure is an InputError that names the file and the cause.
+class OutputFile {
+ public:
+  explicit OutputFile(std::filesystem::path path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  /// Discards the file unless it was committed.
+  ~OutputFile();
+
+  /// Buffered.
+  void write(std::string_view text);
+  /// Writes what is buffered and closes the file. Files that belong together all finish before the
+  /// first one commits.
+  void finish();
+  /// Finishes the file and gives it its name.
+  void commit();
+
+ private:
+  void flush();
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path path_;
+  /// Empty when writing directly, and after the commit.
+  std::filesystem::path partial_;
+  int descriptor_ = -1;
+  std::string buffer_;
+};
+
+/// Writes a whole file through an `OutputFile`.
+void write_file(const std::filesystem::path& path, std::string_view text);
+/// Makes the directory and its parents, or throws an InputError.
+void make_directory(const std::filesystem::path& path);
+
+}  // namespace flitsim

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "sim/config/scenario.h"
+#include "sim/experiment/result.h"
+#include "sim/output/field.h"
+
+namespace flitsim {
+
+/// What `run --json` prints. docs/results.md describes the fields.
+Field result_fields(const RunResult& result, const Scenario& scenario);
+
+}  // namespace flitsim
