@@ -109,6 +109,10 @@ class Routing {
     const int classes = vc_classes();
     return first_vcs((vc_class + 1) * vcs / classes) & ~first_vcs(vc_class * vcs / classes);
   }
+  /// Set if a packet for another node goes by this routing to a node drawn uniformly, and by it
+  /// again to its destination, on the lower and then the upper half of the VCs. The analyses then
+  /// take time quadratic in the nodes, where they would take cubic.
+  virtual const Routing* each_of_two_phases() const { return nullptr; }
 
   static constexpr VcMask first_vcs(int count) {
     return count >= kMostVcs ? ~VcMask{0} : (VcMask{1} << static_cast<unsigned>(count)) - 1;

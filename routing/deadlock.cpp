@@ -1,0 +1,232 @@
+#include "routing/deadlock.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "routing/cycle.h"
+#include "routing/route_map.h"
+
+namespace flitsim {
+namespace {
+
+using Hop = RouteMap::Hop;
+using StopId = RouteMap::StopId;
+
+constexpr std::size_t kMostDependencies = std::size_t{1} << 27U;
+/// Up to this cost a two-phase routing is walked whole, which also proves that the phases are
+/// apart.
+constexpr double kCheapSteps = 1e7;
+
+/// VCs that belong to the same classes are interchangeable, so each such group is one resource.
+class VcGroups {
+ public:
+  VcGroups(const Routing& routing, int vcs) {
+    std::vector<VcMask> masks;
+    masks.reserve(static_cast<std::size_t>(routing.vc_classes()));
+    for (int vc_class = 0; vc_class < routing.vc_classes(); ++vc_class) {
+      masks.push_back(routing.vcs_of(vc_class, vcs));
+    }
+    for (VcMask left = Routing::first_vcs(vcs); left != 0;) {
+      const VcMask first = left & -left;
+      const auto group = static_cast<std::uint32_t>(first_vcs_.size());
+      VcMask alike = left;
+      for (std::size_t vc_class = 0; vc_class < masks.size(); ++vc_class) {
+        const bool member = (masks[vc_class] & first) != 0;
+        alike &= member ? masks[vc_class] : ~masks[vc_class];
+        if (member) of_class_[vc_class].push_back(group);
+      }
+      of_class_[kAnyVc].push_back(group);
+      first_vcs_.push_back(std::countr_zero(first));
+      left &= ~alike;
+    }
+  }
+
+  std::uint32_t count() const { return static_cast<std::uint32_t>(first_vcs_.size()); }
+  VirtualChannel first_of(std::uint32_t resource) const {
+    return {Channel{resource / count()}, first_vcs_[resource % count()]};
+  }
+  template <class Visitor>
+  void for_each_resource(const Hop& hop, Visitor visit) const {
+    if (of_class_[hop.vc_class].empty()) {
+      throw InputError(fmt::format("the routing uses VC class {}, which has no VC", hop.vc_class));
+    }
+    for (const std::uint32_t group : of_class_[hop.vc_class]) {
+      visit(hop.channel.index * count() + group);
+    }
+  }
+
+ private:
+  std::vector<int> first_vcs_;
+  std::array<std::vector<std::uint32_t>, kAnyVc + 1> of_class_;
+};
+
+/// The extended channel dependency graph. A blocked packet waits for its escape hops, or for all
+/// its hops where it has no escape. An edge leads from each resource that it may hold to each that
+/// it may wait for.
+///
+/// A worm also holds escape VCs behind the adaptive ones that it has taken since. Those indirect
+/// dependencies pass through one extra vertex for each stop, so that they are not quadratic.
+class Dependencies {
+ public:
+  Dependencies(const ProofSetup& setup, const Demand& demand)
+      : setup_(setup),
+        graph_(setup.topology.graph),
+        demand_(demand),
+        groups_(setup.routing, setup.vcs),
+        resources_(graph_.channels() * groups_.count()),
+        map_(setup.topology, setup.routing),
+        seen_(resources_) {
+    edges_.vertices = resources_;
+    proof_.by_escape =
+        setup.routing.has_escape() && setup.routing.choice() == Routing::Choice::adaptive;
+  }
+
+  DeadlockProof prove() && {
+    awaited_.assign(resources_, !proof_.by_escape);
+    if (proof_.by_escape) {
+      for_each_stop([this](StopId id) {
+        for_each_wait(id, [this](std::uint32_t resource) { awaited_[resource] = true; });
+      });
+    }
+    for_each_stop([this](StopId id) { add_dependencies(id); });
+    for (const std::uint32_t vertex : find_cycle(std::move(edges_))) {
+      if (vertex < resources_) proof_.cycle.push_back(groups_.first_of(vertex));
+    }
+    return std::move(proof_);
+  }
+
+ private:
+  static constexpr std::uint32_t kNone = RouteMap::kArrived;
+
+  /// A stop comes before all that it leads to. Routes that may not arrive are left out.
+  template <class Visitor>
+  void for_each_stop(Visitor visit) {
+    for (Node destination; destination.index < graph_.nodes(); ++destination.index) {
+      map_.reset(destination);
+      map_.enter_all(demand_);
+      relays_.assign(map_.size(), kNone);
+      for (std::size_t position = map_.size(); position-- > 0;) {
+        if (const StopId id = map_.backwards()[position]; map_.arrives(id)) visit(id);
+      }
+      if (edges_.from.size() > kMostDependencies) {
+        throw InputError(
+            fmt::format("the deadlock proof is limited to {} dependencies, and the {} "
+                        "has more; check a smaller network of the same kind",
+                        kMostDependencies, setup_.topology.description));
+      }
+    }
+  }
+
+  /// Whether the stop has both escape hops and others.
+  bool has_bypass(StopId id) const {
+    const std::span<const Hop> hops = map_.hops(id);
+    return proof_.by_escape && std::ranges::any_of(hops, &Hop::escape) &&
+           !std::ranges::all_of(hops, &Hop::escape);
+  }
+
+  template <class Visitor>
+  void for_each_wait(StopId id, Visitor visit) const {
+    const bool only_escapes = has_bypass(id);
+    for (const Hop& hop : map_.hops(id)) {
+      if (hop.escape || !only_escapes) groups_.for_each_resource(hop, visit);
+    }
+  }
+
+  void add_dependencies(StopId id) {
+    const std::span<const Hop> hops = map_.hops(id);
+    const std::uint32_t relay = relays_[id];
+    if (relay != kNone) {
+      for_each_wait(id, [&](std::uint32_t wanted) { edges_.add(relay, wanted); });
+    }
+    for (const Hop& hop : hops) {
+      proof_.adaptive |= hop.channel != hops.front().channel &&
+                         setup_.routing.choice() == Routing::Choice::adaptive;
+      if (hop.to == RouteMap::kArrived) continue;
+      if (relay != kNone && !hop.escape && has_bypass(id)) edges_.add(relay, relay_of(hop.to));
+      groups_.for_each_resource(hop, [&](std::uint32_t held) {
+        if (!awaited_[held]) return;
+        if (!setup_.whole_packets && has_bypass(hop.to)) {
+          edges_.add(held, relay_of(hop.to));
+        } else {
+          add_direct(held, hop.to);
+        }
+      });
+    }
+  }
+
+  std::uint32_t relay_of(StopId id) {
+    if (relays_[id] == kNone) relays_[id] = edges_.vertices++;
+    return relays_[id];
+  }
+
+  void add_direct(std::uint32_t held, StopId next) {
+    const Vertex at = map_.stop(next).at;
+    const std::uint32_t first = graph_.channel(at, Port{0}).index * groups_.count();
+    std::vector<bool>& seen = seen_[held];
+    if (seen.empty()) seen.resize(std::size_t{graph_.degree(at)} * groups_.count());
+    for_each_wait(next, [&](std::uint32_t wanted) {
+      if (seen[wanted - first]) return;
+      seen[wanted - first] = true;
+      edges_.add(held, wanted);
+    });
+  }
+
+  const ProofSetup& setup_;
+  const Graph& graph_;
+  const Demand& demand_;
+  VcGroups groups_;
+  std::uint32_t resources_;
+  RouteMap map_;
+  /// By resource: whether any packet may wait for it. No other can be on a cycle.
+  std::vector<bool> awaited_;
+  /// By resource, then by resource of the router that it leads to: whether the edge is there.
+  std::vector<std::vector<bool>> seen_;
+  /// By stop: its extra vertex.
+  std::vector<std::uint32_t> relays_;
+  EdgeList edges_;
+  DeadlockProof proof_;
+};
+
+double cost_of_walk(const ProofSetup& setup) {
+  const AllPairs all(setup.topology.graph.nodes());
+  return (setup.routing.has_escape() ? 2 : 1) *
+         estimate_stops(setup.topology, setup.routing,
+                        setup.demand != nullptr ? *setup.demand : all);
+}
+
+}  // namespace
+
+double proof_cost(const ProofSetup& setup) {
+  const double whole = cost_of_walk(setup);
+  const Routing* phase = setup.routing.each_of_two_phases();
+  if (phase == nullptr || whole <= kCheapSteps) return whole;
+  return 2 * cost_of_walk({setup.topology, *phase});
+}
+
+DeadlockProof prove_deadlock_freedom(const ProofSetup& setup) {
+  const double cost = cost_of_walk(setup);
+  const Routing* phase = setup.routing.each_of_two_phases();
+  if (phase != nullptr && cost > kCheapSteps) {
+    // No packet goes from the upper VCs back to the lower, so a cycle lies within one phase.
+    const int lower = setup.vcs / 2;
+    DeadlockProof proof =
+        prove_deadlock_freedom({setup.topology, *phase, lower, setup.whole_packets});
+    if (!proof.deadlock_free() || 2 * lower == setup.vcs) return proof;
+    proof = prove_deadlock_freedom({setup.topology, *phase, lower + 1, setup.whole_packets});
+    for (VirtualChannel& held : proof.cycle) held.vc += lower;
+    return proof;
+  }
+  if (cost > kMostRoutingSteps) {
+    throw InputError(
+        fmt::format("the deadlock proof is limited to {:.0e} routing steps, and the {} would take "
+                    "about {:.0e}; check a smaller network of the same kind",
+                    kMostRoutingSteps, setup.topology.description, cost));
+  }
+  const AllPairs all(setup.topology.graph.nodes());
+  return Dependencies(setup, setup.demand != nullptr ? *setup.demand : all).prove();
+}
+
+}  // namespace flitsim

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/demand.h"
+#include "core/topology/topology.h"
+#include "routing/routing.h"
+
+namespace flitsim {
+
+struct ProofSetup {
+  const Topology& topology;
+  const Routing& routing;
+  /// At least `Routing::vc_classes`.
+  int vcs = 1;
+  /// Whether a blocked packet sits in one buffer: cut-through and store-and-forward.
+  bool whole_packets = false;
+  /// Limits the proof to these pairs. Null for all pairs that the routing can serve.
+  const Demand* demand = nullptr;
+};
+
+struct VirtualChannel {
+  Channel channel;
+  int vc = 0;
+};
+
+struct DeadlockProof {
+  /// A packet that holds each may wait for the next, and one that holds the last for the first.
+  /// Empty if the routing is deadlock-free.
+  std::vector<VirtualChannel> cycle;
+  /// Whether the dependencies are those among escape VCs (Duato's condition). Neighbours in the
+  /// cycle may then be several links apart.
+  bool by_escape = false;
+  /// Whether some packet has a choice of links, so that a cycle need not mean a deadlock.
+  bool adaptive = false;
+
+  bool deadlock_free() const { return cycle.empty(); }
+};
+
+/// Looks for a cycle in the channel dependency graph.
+///
+/// In every switching mode, all that a blocked packet holds is VCs. Wormhole takes a link or medium
+/// for one flit that has room downstream, whole-packet modes for one packet that has, and a circuit
+/// reserves VCs alone. So links and media, shared or not, add no dependencies.
+///
+/// Throws an InputError that names the limit if the network is too large.
+DeadlockProof prove_deadlock_freedom(const ProofSetup& setup);
+
+/// About how many routing steps the proof would take. Linear in the nodes.
+double proof_cost(const ProofSetup& setup);
+
+/// Past this many steps, an analysis is refused.
+inline constexpr double kMostRoutingSteps = 2e9;
+
+}  // namespace flitsim

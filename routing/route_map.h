@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/demand.h"
+#include "core/topology/topology.h"
+#include "routing/routing.h"
+
+namespace flitsim {
+
+/// Every node sends the same amount to every node, itself included.
+class AllPairs final : public Demand {
+ public:
+  explicit AllPairs(std::uint32_t nodes) : nodes_(nodes) {}
+  void senders_to(Node /*destination*/, const Visitor& visit) const override {
+    for (Node source; source.index < nodes_; ++source.index) visit(source, 1);
+  }
+
+ private:
+  std::uint32_t nodes_;
+};
+
+/// Everything that a routing function can do with packets for one destination. Packets at the same
+/// vertex in the same state share a stop, so the cost is linear in the stops, however many paths
+/// there are. Every analysis of routing reads this.
+class RouteMap {
+ public:
+  /// A position among the stops, or `kArrived`.
+  using StopId = std::uint32_t;
+  static constexpr StopId kArrived = std::numeric_limits<StopId>::max();
+  static constexpr std::uint32_t kNoFault = std::numeric_limits<std::uint32_t>::max();
+
+  struct Hop {
+    Channel channel;
+    StopId to = kArrived;
+    std::uint8_t vc_class = 0;
+    bool escape = false;
+    std::uint16_t weight = 1;
+  };
+  struct Stop {
+    RouteState state = 0;
+    Vertex at;
+    std::uint32_t first_hop = 0;
+    std::uint32_t hop_count = 0;
+    /// What a packet here may run into, as an argument for `explain`.
+    std::uint32_t fault = kNoFault;
+    StopId next_at_vertex = kArrived;
+    bool finished = false;
+  };
+
+  RouteMap(const Topology& topology, const Routing& routing);
+
+  /// Forgets all stops, in time linear in their number.
+  void reset(Node destination);
+  /// Adds all that may follow the source's start number `which`, and returns the first stop.
+  StopId enter(Node source, std::uint64_t which);
+  /// Enters every start of every source that sends anything.
+  void enter_all(const Demand& demand);
+  /// The routing's count, but 1 for a message that never leaves its node.
+  std::uint64_t starts(Node source) const;
+
+  std::size_t size() const { return stops_.size(); }
+  const Stop& stop(StopId id) const { return stops_[id]; }
+  std::span<const Hop> hops(StopId id) const {
+    return std::span(hops_).subspan(stops_[id].first_hop, stops_[id].hop_count);
+  }
+  /// Every stop, each after all that it leads to, unless they are on a loop.
+  std::span<const StopId> backwards() const { return backwards_; }
+
+  /// Whether every way on from the stop arrives.
+  bool arrives(StopId id) const { return id == kArrived || stops_[id].fault == kNoFault; }
+  /// Why a packet at the stop may never arrive.
+  const std::string& explain(StopId id) const { return faults_[stops_[id].fault]; }
+
+ private:
+  struct Visit {
+    StopId stop;
+    std::uint32_t hops_done;
+  };
+
+  bool stays_home(Node source) const;
+  /// The stop, and whether it is new. A new stop has its hops, and is on top of `path_`.
+  std::pair<StopId, bool> find_or_add(Vertex at, RouteState state);
+  void add_hops(StopId id);
+  void explore();
+  void add_fault(StopId id, std::string reason);
+  std::string describe_loop(StopId again) const;
+
+  const Topology& topology_;
+  const Routing& routing_;
+  Node destination_;
+  std::vector<Stop> stops_;
+  std::vector<Hop> hops_;
+  /// The state after each hop.
+  std::vector<RouteState> next_states_;
+  std::vector<StopId> backwards_;
+  std::vector<std::string> faults_;
+  /// A vertex's first few stops form a list, and the rest are in `crowded_`.
+  std::vector<StopId> first_at_vertex_;
+  std::map<std::pair<Vertex, RouteState>, StopId> crowded_;
+  std::vector<Visit> path_;
+  Candidates candidates_;
+};
+
+/// About how many stops the maps of all destinations have together. It asks the demand about a few
+/// destinations and follows one path to each.
+double estimate_stops(const Topology& topology, const Routing& routing, const Demand& demand);
+
+}  // namespace flitsim
