@@ -1,0 +1,77 @@
+#include "core/topology/build.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/read.h"
+#include "core/topology/concentration.h"
+#include "core/topology/failures.h"
+#include "core/topology/link_timing.h"
+#include "core/topology/links.h"
+#include "core/topology/wiring.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kConcentration{
+    "concentration", Option::Type::integer, "1",
+    "above 1, each node of a direct network becomes a switch with this many nodes"};
+constexpr Option kDuplex{"duplex", Option::Type::text, "full",
+                         "full; or half, in which a link's two directions take turns"};
+constexpr std::array kCommon = {kConcentration, kDuplex, kFailedLinks, kFailedSwitches, kLinks};
+
+Graph half_duplex(const Graph& graph) {
+  const Links links(graph);
+  std::vector<ChannelSpec> channels = graph.specs();
+  Medium next{graph.media()};
+  for (std::uint32_t link = 0; link < links.size(); ++link) {
+    const std::span<const Channel> both = links.channels(link);
+    if (both.size() != 2 || graph.medium(both[0]) != kNoMedium) continue;
+    for (const Channel channel : both) channels[channel.index].medium = next;
+    ++next.index;
+  }
+  return {graph.nodes(), graph.vertices() - graph.nodes(), channels};
+}
+
+/// The family's and the common options together, so that a misspelt key is matched against both.
+Options all_options(const Value& spec, const ComponentInfo& family) {
+  std::vector<Option> declared = family.options;
+  declared.insert(declared.end(), kCommon.begin(), kCommon.end());
+  Value given = spec.is_map() ? spec : Value::null(spec.place());
+  given.erase("type");
+  return {given, declared, fmt::format("topology '{}'", family.name)};
+}
+
+}  // namespace
+
+std::span<const Option> common_topology_options() { return kCommon; }
+
+Registry::Built<Topology> build_topology(const Value& spec, const Setting& setting) {
+  const Options options = all_options(spec, setting.registry.find(Topology::kKind, spec).info);
+  const std::uint32_t per_switch = read_count(options[kConcentration]);
+  const bool half = read_choice(options[kDuplex], {"full", "half"}) == 1;
+
+  Value family = spec;
+  for (const Option& option : kCommon) family.erase(option.name);
+  Registry::Built<Topology> built = setting.registry.build<Topology>(family, setting);
+  if (per_switch > 1)
+    built.product =
+        concentrate(std::move(built.product), per_switch, options[kConcentration].place());
+
+  Topology& topology = *built.product;
+  if (half) topology.graph = half_duplex(topology.graph);
+  apply_link_timing(topology, options[kLinks], setting);
+  apply_failures(topology, options, setting);
+  if (topology.graph.has_failures()) {
+    topology.description += " with failures";
+    topology.default_routing = "table";
+    topology.bisection.reset();
+  }
+  for (const Option& option : kCommon) {
+    if (!options[option].is_null()) built.used.set(option.name, options[option]);
+  }
+  return built;
+}
+
+}  // namespace flitsim

@@ -1,0 +1,76 @@
+#include "core/topology/link_timing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "core/read.h"
+#include "core/topology/wiring.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kTh{"th", Option::Type::time, Option::kOptional, "the time per hop"};
+constexpr Option kTw{"tw", Option::Type::time, Option::kOptional, "the time per word"};
+constexpr Option kBandwidth{"bandwidth", Option::Type::text, Option::kOptional, "instead of tw"};
+
+bool has_class(const Topology& topology, const std::string& canonical) {
+  return std::ranges::any_of(topology.link_classes, [&](const LinkClass& other) {
+    return canonical_name(other.name) == canonical;
+  });
+}
+
+/// Where no class has these names, `level_0` means the terminal links and `local` all the others.
+bool is_alias(const std::string& canonical, const LinkClass& link_class) {
+  return canonical == (link_class.name == kTerminal ? "level0" : "local");
+}
+
+/// False if no class goes by the entry's key.
+bool apply_entry(Topology& topology, const Value::Entry& entry, bool by_alias,
+                 const Setting& setting) {
+  const std::string name = canonical_name(entry.key);
+  bool found = false;
+  for (LinkClass& link_class : topology.link_classes) {
+    if (by_alias ? !is_alias(name, link_class) : canonical_name(link_class.name) != name) continue;
+    const Options times(entry.value, std::array{kTh, kTw, kBandwidth}, "a class of link");
+    time_link_class(link_class, times[kTh], times[kTw], times[kBandwidth], setting);
+    found = true;
+  }
+  return found;
+}
+
+}  // namespace
+
+void time_link_class(LinkClass& link_class, const Value& th, const Value& tw,
+                     const Value& bandwidth, const Setting& setting) {
+  if (!tw.is_null() && !bandwidth.is_null())
+    throw InputError(bandwidth.place(), "give either tw or bandwidth, not both");
+  std::optional<Duration> per_hop;
+  std::optional<Duration> per_word;
+  if (!th.is_null()) per_hop = read_time(th, setting.times);
+  if (!tw.is_null()) per_word = read_positive_time(tw, setting.times);
+  if (!bandwidth.is_null()) per_word = read_bandwidth(bandwidth, setting.framing, setting.times);
+  if (!link_class.th) link_class.th = per_hop;
+  if (!link_class.tw) link_class.tw = per_word;
+}
+
+void apply_link_timing(Topology& topology, const Value& links, const Setting& setting) {
+  if (!links.is_null() && !links.is_map()) links.reject("a map such as {global: {th: 50}}");
+  // Classes that are named outright go first, so that their times stand.
+  for (const bool by_alias : {false, true}) {
+    for (const Value::Entry& entry : links.entries()) {
+      if (has_class(topology, canonical_name(entry.key)) == by_alias) continue;
+      if (apply_entry(topology, entry, by_alias, setting)) continue;
+      std::set<std::string> names;
+      for (const LinkClass& link_class : topology.link_classes) names.insert(link_class.name);
+      throw InputError(
+          entry.value.place(),
+          fmt::format("the {} has no class of link '{}'; {}", topology.description, entry.key,
+                      suggest(entry.key, std::vector(names.begin(), names.end()))));
+    }
+  }
+}
+
+}  // namespace flitsim
