@@ -1,0 +1,106 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "core/units.h"
+
+namespace flitsim {
+
+/// A first-in first-out queue that stays contiguous, so that a batch can be read as a span. All
+/// operations take amortised constant time, and memory follows the most items ever held.
+template <class Item>
+class Fifo {
+ public:
+  Fifo() = default;
+  Fifo(const Fifo&) = delete;
+  Fifo& operator=(const Fifo&) = delete;
+  ~Fifo() = default;
+
+  bool empty() const { return front_ == back_; }
+  std::size_t size() const { return static_cast<std::size_t>(back_ - front_); }
+  const Item& front() const { return *front_; }
+  std::span<Item> items() { return {front_, back_}; }
+
+  void push(const Item& item) { push_if(true, item); }
+  /// Does not branch on `wanted`, which a processor could not predict.
+  void push_if(bool wanted, const Item& item) {
+    if (back_ == end_) [[unlikely]] {
+      make_room();
+    }
+    *back_ = item;
+    back_ += wanted;
+  }
+  /// The span is valid until the next push.
+  std::span<const Item> pop(std::size_t count) {
+    const std::span<const Item> popped(front_, count);
+    front_ += count;
+    if (front_ == back_) clear();
+    return popped;
+  }
+  void clear() { front_ = back_ = slots_.data(); }
+
+ private:
+  [[gnu::noinline]] void make_room() {
+    const std::size_t held = size();
+    if (front_ != slots_.data()) std::copy(front_, back_, slots_.data());
+    if (2 * held >= slots_.size()) slots_.resize(std::max<std::size_t>(64, 2 * slots_.size()));
+    front_ = slots_.data();
+    back_ = front_ + held;
+    end_ = front_ + slots_.size();
+  }
+
+  Item* front_ = nullptr;
+  Item* back_ = nullptr;
+  Item* end_ = nullptr;
+  std::vector<Item> slots_;
+};
+
+/// Events that all have the same delay, and so fall due in the order in which they were made. The
+/// events of one instant form a batch with one time stamp.
+template <class Event>
+class EventLane {
+ public:
+  Tick delay() const { return delay_; }
+  void set_delay(Tick delay) { delay_ = delay; }
+
+  void push(const Event& event) { events_.push(event); }
+  void push_if(bool wanted, const Event& event) { events_.push_if(wanted, event); }
+
+  /// Stamps the events pushed since the last call, which were made at `now`.
+  void seal(Tick now) {
+    const std::size_t fresh = events_.size() - sealed_;
+    if (fresh == 0) return;
+    batches_.push({now + delay_, fresh});
+    sealed_ += fresh;
+    next_ = std::min(next_, now + delay_);
+  }
+  Tick next() const { return next_; }
+
+  /// Removes every sealed event that is due at `next()`. The span is valid until the next push.
+  std::span<const Event> pop() {
+    std::size_t count = 0;
+    do {
+      count += batches_.pop(1).front().count;
+    } while (!batches_.empty() && batches_.front().due == next_);
+    next_ = batches_.empty() ? kNever : batches_.front().due;
+    sealed_ -= count;
+    return events_.pop(count);
+  }
+
+ private:
+  struct Batch {
+    Tick due;
+    std::size_t count = 0;
+  };
+
+  Fifo<Event> events_;
+  std::size_t sealed_ = 0;
+  Tick next_ = kNever;
+  Tick delay_;
+  Fifo<Batch> batches_;
+};
+
+}  // namespace flitsim

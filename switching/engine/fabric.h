@@ -1,0 +1,172 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "core/clock.h"
+#include "switching/engine/cadence.h"
+#include "switching/engine/huge_pages.h"
+#include "switching/engine/layout.h"
+#include "switching/engine/pool.h"
+#include "switching/engine/state.h"
+#include "switching/network.h"
+
+namespace flitsim::engine {
+
+/// The state of every link and buffer, in flat arrays that all partitions share.
+template <class F>
+struct Fabric {
+  using Mask = F::Mask;
+
+  Fabric(const NetworkSetup& network, Layout sizes, Partitioning split);
+
+  static std::uint64_t bytes_needed(const NetworkSetup& setup, const Layout& layout) {
+    const std::uint64_t per_link = sizeof(Link<F>) + (layout.trains ? sizeof(Train) : 0);
+    const std::uint64_t per_vc = sizeof(Vc<F>) + (layout.trains ? 2 * sizeof(Cadence) : 0);
+    const std::uint64_t terminals = layout.links - setup.graph->channels();
+    return layout.links * per_link + layout.vc_slots() * per_vc +
+           terminals * (sizeof(Injector) + sizeof(Tick));
+  }
+
+  LinkId first_terminal(Node node) const {
+    if constexpr (F::kGeneral) {
+      if (!layout.first_terminal.empty()) return layout.first_terminal[node.index];
+    }
+    return graph.channels() + node.index;
+  }
+  LinkId end_terminal(Node node) const { return first_terminal(Node{node.index + 1}); }
+
+  /// Appends a link that is only an input, for a multicast copy.
+  LinkId add_input() {
+    links.emplace_back().input.reach = Reach::terminal;
+    size_by_links();
+    return static_cast<LinkId>(links.size() - 1);
+  }
+
+  NetworkSetup setup;
+  Graph graph;
+  Layout layout;
+  Partitioning parts;
+  /// By link class, and then the timing of terminals.
+  std::vector<LinkTiming> timings;
+  /// By VC class.
+  std::array<Mask, kAnyVc + 1> class_vcs{};
+
+  LargeArray<Link<F>> links;
+  LargeArray<Vc<F>> vcs;
+  /// By terminal.
+  std::vector<Injector> injectors;
+  /// By node: when it will next be asked for a message.
+  std::vector<Tick> source_alarms;
+  Store<Packet<F>> packets;
+  Store<Transfer<F>> transfers;
+
+  /// By link, by VC and by VC. Empty unless `layout.trains`.
+  std::vector<Train> trains;
+  std::vector<Cadence> flit_cadences;
+  std::vector<Cadence> credit_cadences;
+
+ private:
+  void size_by_links();
+  void connect_channels();
+  void connect_terminals();
+  void share_media();
+  void spread_ejection();
+};
+
+template <class F>
+Fabric<F>::Fabric(const NetworkSetup& network, Layout sizes, Partitioning split)
+    : setup(network),
+      graph(*network.graph),
+      layout(std::move(sizes)),
+      parts(std::move(split)),
+      timings(network.timing.links),
+      injectors(layout.links - graph.channels()),
+      source_alarms(graph.nodes(), kNever) {
+  timings.push_back(setup.timing.base);
+  for (const LinkTiming& timing : timings) checked_product(timing.tw, setup.framing.flit.count);
+
+  class_vcs.fill(static_cast<Mask>(Routing::first_vcs(setup.vcs)));
+  for (int vc_class = 0; vc_class < setup.routing->vc_classes(); ++vc_class) {
+    class_vcs[static_cast<std::size_t>(vc_class)] =
+        static_cast<Mask>(setup.routing->vcs_of(vc_class, setup.vcs));
+  }
+
+  Link<F> link{};
+  link.output.free_vcs = class_vcs[kAnyVc];
+  links.assign(layout.links, link);
+  size_by_links();
+  connect_channels();
+  connect_terminals();
+  share_media();
+  spread_ejection();
+}
+
+template <class F>
+void Fabric<F>::size_by_links() {
+  vcs.resize(links.size() << layout.vc_bits, {.credits = static_cast<F::Count>(setup.buffer)});
+  if (!layout.trains) return;
+  trains.resize(links.size());
+  flit_cadences.resize(vcs.size());
+  credit_cadences.resize(vcs.size());
+}
+
+template <class F>
+void Fabric<F>::connect_channels() {
+  for (std::uint32_t from = 0; from < graph.vertices(); ++from) {
+    for (std::uint32_t port = 0; port < graph.degree(Vertex{from}); ++port) {
+      const Channel channel = graph.channel(Vertex{from}, Port{port});
+      Link<F>& link = links[channel.index];
+      link.input.vertex = graph.target(channel);
+      if (parts.of(Vertex{from}) != parts.of(link.input.vertex)) {
+        link.input.reach = link.output.reach = Reach::other_partition;
+      }
+      if constexpr (F::kGeneral) link.link_class = graph.link_class(channel);
+    }
+  }
+}
+
+template <class F>
+void Fabric<F>::connect_terminals() {
+  for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
+    for (LinkId id = first_terminal(Node{node}); id < end_terminal(Node{node}); ++id) {
+      Link<F>& link = links[id];
+      link.input.vertex = Node{node};
+      link.input.reach = link.output.reach = Reach::terminal;
+      if constexpr (F::kGeneral) link.link_class = static_cast<std::uint32_t>(timings.size() - 1);
+    }
+  }
+}
+
+template <class F>
+void Fabric<F>::share_media() {
+  if constexpr (F::kGeneral) {
+    std::vector<LinkId> first_on_medium(graph.media(), kNone);
+    for (LinkId id = 0; id < links.size(); ++id) {
+      const Medium medium = id < graph.channels() ? graph.medium(Channel{id}) : kNoMedium;
+      LinkId wire = id;
+      if (medium != kNoMedium) {
+        wire = first_on_medium[medium.index] = std::min(first_on_medium[medium.index], id);
+      }
+      links[id].output.rare.wire = wire;
+    }
+  }
+}
+
+/// A node's inputs, in order of their numbers, take its ejection ports in turn.
+template <class F>
+void Fabric<F>::spread_ejection() {
+  if constexpr (F::kGeneral) {
+    std::vector<std::uint32_t> inputs_seen(graph.nodes());
+    for (Link<F>& link : links) {
+      const Vertex at = link.input.vertex;
+      if (!graph.is_node(at)) continue;
+      const LinkId first = first_terminal(at);
+      link.input.rare.ejection = first + inputs_seen[at.index]++ % (end_terminal(at) - first);
+    }
+  }
+}
+
+}  // namespace flitsim::engine

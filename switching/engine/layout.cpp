@@ -1,0 +1,127 @@
+#include "switching/engine/layout.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+namespace flitsim::engine {
+namespace {
+
+/// With fewer channels than this each, threads would spend their time waiting for each other.
+constexpr std::uint32_t kFewestChannelsPerThread = 16;
+constexpr std::uint32_t kMostThreads = 1024;
+
+std::vector<std::uint32_t> ports_by_node(const NetworkSetup& setup) {
+  const Graph& graph = *setup.graph;
+  std::vector<std::uint32_t> ports(graph.nodes(), static_cast<std::uint32_t>(setup.ports));
+  if (setup.ports != kAllPorts) return ports;
+  for (std::uint32_t channel = 0; channel < graph.channels(); ++channel) {
+    const Vertex to = graph.target(Channel{channel});
+    if (graph.is_node(to)) ++ports[to.index];
+  }
+  for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
+    ports[node] = std::max({ports[node], graph.degree(Node{node}), 1U});
+  }
+  return ports;
+}
+
+/// Cuts the vertices, in order, into runs with equal numbers of channels. Families number
+/// neighbours close together, so few links are cut.
+void share_out(const Graph& graph, const std::vector<Vertex>& vertices, Partitioning& parts) {
+  std::uint64_t total = 0;
+  for (const Vertex vertex : vertices) total += graph.degree(vertex) + 1;
+  std::uint64_t before = 0;
+  for (const Vertex vertex : vertices) {
+    parts.owner[vertex.index] = static_cast<std::uint16_t>(before * parts.count / total);
+    before += graph.degree(vertex) + 1;
+  }
+}
+
+/// A node on a switch goes with that switch. Switches with nodes and switches without are shared
+/// out separately, since they are not equally busy.
+void assign_vertices(const Graph& graph, Partitioning& parts) {
+  std::vector<Vertex> leaves;
+  std::vector<Vertex> edge;
+  std::vector<Vertex> inner;
+  std::vector<bool> serves_nodes(graph.vertices());
+  for (std::uint32_t index = 0; index < graph.vertices(); ++index) {
+    const Vertex vertex{index};
+    if (graph.is_node(vertex) && graph.hangs_off_switch(vertex)) {
+      leaves.push_back(vertex);
+      serves_nodes[graph.neighbor(vertex, Port{0}).index] = true;
+    } else {
+      (graph.is_node(vertex) || serves_nodes[index] ? edge : inner).push_back(vertex);
+    }
+  }
+  parts.owner.resize(graph.vertices());
+  share_out(graph, edge, parts);
+  share_out(graph, inner, parts);
+  for (const Vertex leaf : leaves) {
+    parts.owner[leaf.index] = parts.owner[graph.neighbor(leaf, Port{0}).index];
+  }
+}
+
+void assign_channels(const NetworkSetup& setup, Partitioning& parts) {
+  const Graph& graph = *setup.graph;
+  parts.lookahead = kLastTick;
+  for (std::uint32_t from = 0; from < graph.vertices(); ++from) {
+    for (std::uint32_t port = 0; port < graph.degree(Vertex{from}); ++port) {
+      const Channel channel = graph.channel(Vertex{from}, Port{port});
+      parts.sender.push_back(parts.owner[from]);
+      parts.receiver.push_back(parts.owner[graph.target(channel).index]);
+      if (parts.sender.back() == parts.receiver.back()) continue;
+      const LinkTiming& link = setup.timing.links[graph.link_class(channel)];
+      parts.lookahead =
+          std::min({parts.lookahead, link.th - setup.timing.header_delay, link.credit_delay});
+    }
+  }
+}
+
+}  // namespace
+
+Layout::Layout(const NetworkSetup& setup)
+    : vc_bits(static_cast<std::uint32_t>(std::bit_width(static_cast<unsigned>(setup.vcs - 1)))),
+      links(setup.graph->channels()) {
+  const Timing& timing = setup.timing;
+  const Framing& framing = setup.framing;
+  const SwitchingMode& mode = setup.mode;
+  const std::int64_t longest =
+      framing.flits(mode.holds_path ? framing.on_wire(setup.largest_message)
+                                    : framing.first_packet(setup.largest_message));
+  equal_links = std::ranges::all_of(
+      timing.links, [&](const LinkTiming& link) { return link == timing.links.front(); });
+  trains = longest > kShortestTrain && !setup.trace_flits;
+  paths = setup.record_paths || !equal_links || mode.holds_path;
+  plain = !paths && timing.links.front() == timing.base && timing.switch_latency == Tick{0} &&
+          !mode.whole_packets && setup.graph->media() == 0 && setup.ports == 1 &&
+          !setup.multicast && !setup.trace_flits &&
+          setup.vcs <= std::numeric_limits<Plain::Mask>::digits &&
+          std::max(longest, setup.buffer) < std::numeric_limits<Plain::Count>::max() / 2;
+
+  if (setup.ports == 1) {
+    links += setup.graph->nodes();
+    return;
+  }
+  for (const std::uint32_t ports : ports_by_node(setup)) {
+    first_terminal.push_back(static_cast<LinkId>(links));
+    links += ports;
+  }
+  first_terminal.push_back(static_cast<LinkId>(links));
+}
+
+Partitioning::Partitioning(const NetworkSetup& setup, bool closed_loop) {
+  const Graph& graph = *setup.graph;
+  // Each of these acts at a distance in no time, which leaves no lookahead.
+  if (closed_loop || setup.mode.holds_path || graph.media() > 0 || setup.multicast ||
+      setup.trace_flits) {
+    return;
+  }
+  count = std::clamp(graph.channels() / kFewestChannelsPerThread, 1U,
+                     std::min(static_cast<std::uint32_t>(setup.threads), kMostThreads));
+  if (count == 1) return;
+  assign_vertices(graph, *this);
+  assign_channels(setup, *this);
+  if (lookahead == Tick{0}) count = 1;
+}
+
+}  // namespace flitsim::engine

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/units.h"
+#include "switching/engine/features.h"
+#include "switching/network.h"
+
+namespace flitsim::engine {
+
+/// A shorter run of flits is cheaper as single events.
+inline constexpr std::int64_t kShortestTrain = 12;
+
+/// The sizes that follow from a set-up.
+struct Layout {
+  explicit Layout(const NetworkSetup& setup);
+
+  std::uint64_t vc_slots() const { return links << vc_bits; }
+
+  /// Whether the plain router will do.
+  bool plain = false;
+  bool equal_links = false;
+  /// Whether any packet is long enough for a train.
+  bool trains = false;
+  /// Whether packets must remember their paths.
+  bool paths = false;
+  /// A link has room for a power of two of VCs, so that a `VcId` splits without a division.
+  std::uint32_t vc_bits = 0;
+  /// Channels and terminals.
+  std::uint64_t links = 0;
+  /// Each node's first terminal, and then the end. Empty when every node has one.
+  std::vector<LinkId> first_terminal;
+};
+
+/// Which thread simulates which vertex.
+struct Partitioning {
+  Partitioning(const NetworkSetup& setup, bool closed_loop);
+
+  std::uint32_t of(Vertex vertex) const { return count == 1 ? 0 : owner[vertex.index]; }
+
+  std::uint32_t count = 1;
+  /// By vertex, by channel and by channel. Empty if there is one partition.
+  std::vector<std::uint16_t> owner;
+  std::vector<std::uint16_t> sender;
+  std::vector<std::uint16_t> receiver;
+  /// The least delay of any flit or credit that crosses between partitions.
+  Tick lookahead = kNever;
+};
+
+}  // namespace flitsim::engine

@@ -1,0 +1,268 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "core/event_lane.h"
+#include "core/event_queue.h"
+#include "routing/routing.h"
+#include "routing/selection.h"
+#include "switching/engine/delivery_log.h"
+#include "switching/engine/events.h"
+#include "switching/engine/fabric.h"
+
+namespace flitsim::engine {
+
+/// The routers of one thread, with their events and pools.
+///
+/// In each instant all events land; then every input that was roused bids, from its own router's
+/// state alone; then each output grants one bid. No result depends on the order within a phase, nor
+/// on an input being roused for nothing. The stages are defined in switching/stages/, a file each.
+template <class F>
+class Partition final : public WorkloadHost {
+ public:
+  Partition(Fabric<F>& fabric, std::uint32_t index, Workload& workload, Observer& observer);
+
+  /// Asks each of its nodes for a first message.
+  void start();
+  /// Runs every instant before `time`.
+  void run_until(Tick time);
+  Tick next_event() const { return next_event_; }
+
+  /// Starts a window in which mail for partition i goes to `outboxes[i]`.
+  void post_to(std::span<Mail<F>> outboxes);
+  /// When the earliest mail of this window is due.
+  Tick first_posted() const { return first_posted_; }
+  void collect(Mail<F>& mail);
+  /// With several partitions, deliveries wait here to be merged.
+  DeliveryLog& deliveries() { return deliveries_; }
+
+  /// These bring the counts that trains keep lazily up to the end of the last `run_until`.
+  void settle_output(LinkId link);
+  std::int64_t flit_visits();
+  /// The VCs of which the front of `id` needs one to drain. Empty if it can move without that.
+  void blockers(VcId id, std::vector<VcId>& out);
+
+  void poke(Node node) override;
+  void set_alarm(Tick time) override;
+
+ private:
+  using Count = F::Count;
+  using Mask = F::Mask;
+  static constexpr bool kGeneral = F::kGeneral;
+
+  /// A way on for a head: some VCs of one link.
+  struct Route {
+    LinkId link = kNone;
+    Mask vcs = 0;
+    bool escape = false;
+    std::uint16_t weight = 1;
+    RouteState state = 0;
+  };
+  struct Bid {
+    VcId from = kNone;
+    VcId to = kNone;
+    /// The input's distance from the arbiter's pointer. The least wins.
+    std::uint32_t rank = 0;
+  };
+  struct OfferedVc {
+    VcId vc = kNone;
+    RouteState state = 0;
+  };
+  struct WaitingHead {
+    VcId vc = kNone;
+    std::uint32_t next = kNone;
+  };
+
+  // clock.h
+  void add_lanes();
+  void run_instant();
+  void rouse(VcId id, bool wanted = true);
+  void rouse_at(Tick time, VcId id, Stage stage = Stage::idle);
+
+  // landing.h
+  void land_flits();
+  void land_head(const HeadArrival<F>& arrival);
+  void land_body(const FlitArrival<F>& arrival);
+  void note_trailing_edge(const FlitArrival<F>& arrival);
+  void land_credit(VcId id);
+  void feed(VcId id);
+  void land_timer(Timer timer);
+
+  // route.h
+  void promote(VcId id, PacketId front);
+  void route(VcId id, Packet<F>& head);
+  void route_to_ejection(VcId id);
+  void list_routes(VcId id, Packet<F>& head);
+  void start_header_delay(VcId id);
+  bool ejects(const Vc<F>& vc);
+
+  // bid.h
+  void collect_bids();
+  void bid(LinkId id);
+  bool may_bid(LinkId id);
+  VcId target_of_body(VcId id);
+  VcId target_of_head(VcId id, LinkId link, Mask allowed, Count room);
+  bool has_room(VcId to, Count room, VcId id);
+  bool wire_is_idle(LinkId link, VcId id);
+  Count room_needed(const Vc<F>& vc);
+  Count room_needed(const Vc<F>& vc, const Route& route);
+  void wait_at(LinkId link, VcId id);
+  void release_waiters(LinkId link, Tick time);
+
+  // select.h
+  VcId choose_target(VcId id);
+  void keep_least_delay(std::vector<Route>& routes);
+  std::size_t pick_offer(VcId id);
+  std::int64_t credits_beyond(LinkId link);
+
+  // grant.h
+  template <bool kHead>
+  void grant(std::span<const Bid> bids);
+  void defer(const Bid& bid);
+  void take_vc(const Bid& bid);
+  template <bool kHead>
+  void send(const Bid& bid);
+  Words front_words(const Vc<F>& vc);
+  void move_arbiters(const Bid& bid);
+  Tick word_time(const Bid& bid);
+  Tick flit_end(const Bid& bid);
+  void end_packet(const Bid& bid, Tick end);
+  void free_vc(VcId id, Tick time);
+  void resume_when_free(LinkId id, bool wanted);
+
+  // wire.h
+  template <class Arrival>
+  void send_across(VcId to, const Arrival& arrival);
+  void send_credit(VcId id);
+  void send_signal(TrainSignal signal);
+  void set_flight(VcId to, const Packet<F>& head);
+  FlitDetail record_flit(const Bid& bid, Tick end);
+  template <class Event>
+  void post(std::vector<Timed<Event>>& box, Tick delay, const Event& event);
+  Mail<F>& mail_to_receiver(LinkId link);
+  Mail<F>& mail_to_sender(LinkId link);
+  Tick flight(VcId id) const;
+
+  // trains.h
+  bool continues_streak(const Bid& bid);
+  bool has_rival_vc(VcId id);
+  bool start_train(const Bid& bid, bool back_to_back);
+  bool sustain_train(LinkId id);
+  std::int64_t sure_beats(const Train& train, const Supply& flits, const Supply& credits);
+  void settle_train(LinkId id);
+  void stop_train(LinkId id);
+  LinkId train_on(LinkId link);
+  void land_signal(const TrainSignal& signal);
+  void count_flits(VcId id, std::int64_t fresh);
+  Supply flit_supply(VcId id);
+  Supply credit_supply(VcId id);
+
+  // terminals.h
+  void serve_sources();
+  void serve(Node node);
+  void call_source(Node node, Tick time);
+  void begin_message(LinkId port, const Message& message);
+  TransferId make_transfer(const Message& message);
+  PacketId make_packet(LinkId port);
+  void inject_packet(LinkId port);
+  RouteState start_state(Node source, Node destination, std::uint64_t dice);
+  void note_source_wait(const Packet<F>& head, Tick wait);
+  void end_injection(LinkId port);
+  void end_message(LinkId port);
+  void land_ejection(PacketId id);
+  template <class Record>
+  void recycle(std::uint32_t id, const Store<Record>& store, Pool<Record>& pool,
+               std::vector<std::uint32_t> Mail<F>::* box);
+  void report_to_workload();
+
+  // circuit.h
+  void send_probe(const Bid& bid);
+  void release_circuit(const Packet<F>& delivered);
+
+  // multicast.h
+  void list_targets(TransferId id);
+  void inject_multicast(LinkId port);
+  void replicate(VcId id, PacketId original);
+  void make_copy(VcId id, PacketId original, std::span<const Target> targets);
+  LinkId take_copy_input();
+  void land_in_copies(const FlitArrival<F>& arrival);
+  void signal_copies(const TrainSignal& signal);
+
+  LinkId link_of(VcId id) const { return id >> vc_bits_; }
+  std::uint32_t index_of(VcId id) const { return id & vc_index_mask_; }
+  VcId vc_of(LinkId link, std::uint32_t index) const { return link << vc_bits_ | index; }
+  static Mask bit(std::uint32_t index) { return static_cast<Mask>(VcMask{1} << index); }
+  /// The first VC of `vcs` in round-robin order from `next`. There must be one.
+  static std::uint32_t first_from(Mask vcs, std::uint32_t next) {
+    const VcMask ahead = VcMask{vcs} & (~VcMask{0} << (next % kMostVcs));
+    return static_cast<std::uint32_t>(std::countr_zero(ahead != 0 ? ahead : VcMask{vcs}));
+  }
+  Input<F>& input(LinkId link) { return links_[link].input; }
+  Output<F>& output(LinkId link) { return links_[link].output; }
+  /// Where the link's arbiter and busy time are kept, which on a shared medium is another link.
+  Output<F>& wire(LinkId link) {
+    if constexpr (kGeneral) link = output(link).rare.wire;
+    return output(link);
+  }
+  bool is_terminal(LinkId link) const { return link >= channels_; }
+  const LinkTiming& timing(LinkId link) const {
+    if constexpr (kGeneral) return fabric_.timings[links_[link].link_class];
+    return base_;
+  }
+  const NetworkSetup& setup() const { return fabric_.setup; }
+  Injector& injector(LinkId port) { return fabric_.injectors[port - channels_]; }
+  Packet<F>& packet(PacketId id) { return fabric_.packets[id]; }
+  Transfer<F>& transfer(TransferId id) { return fabric_.transfers[id]; }
+
+  Instant now_{Tick{0}, -1};
+  Tick next_event_ = kNever;
+
+  // Copies of what every flit needs from the fabric.
+  Link<F>* links_;
+  Vc<F>* vcs_;
+  std::uint32_t vc_bits_;
+  std::uint32_t vc_index_mask_;
+  std::uint32_t channels_;
+  LinkTiming base_;
+  Tick header_delay_;
+  Words flit_;
+  Count buffer_;
+  /// No packet has this many flits left unless trains are in use.
+  Count train_threshold_;
+  const Routing& routing_;
+  Routing::Choice choice_;
+  bool has_escape_;
+  bool closed_loop_;
+
+  Fifo<LinkId> roused_;
+  Fifo<Bid> head_bids_;
+  Fifo<Bid> body_bids_;
+  Agenda<F> agenda_;
+  std::int64_t flit_visits_ = 0;
+
+  Fabric<F>& fabric_;
+  Workload& workload_;
+  Observer& observer_;
+  std::uint32_t index_;
+  Pool<Packet<F>> packets_;
+  Pool<Transfer<F>> transfers_;
+  Slots<WaitingHead> waiting_heads_;
+  Slots<std::vector<Route>> routes_;
+  /// The inputs that multicast copies have finished with, oldest first.
+  Fifo<LinkId> spare_inputs_;
+  std::span<Mail<F>> outboxes_;
+  Tick first_posted_ = kNever;
+  DeliveryLog deliveries_;
+
+  // Scratch lists, kept so that nothing allocates per packet.
+  Candidates candidates_;
+  std::vector<Offer> offers_;
+  std::vector<OfferedVc> offered_;
+  std::vector<Message> departed_;
+};
+
+}  // namespace flitsim::engine

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <vector>
+
+namespace flitsim::engine {
+
+/// Records that never move, found by number from any thread. Each partition claims chunks of them.
+template <class Record>
+class Store {
+ public:
+  static constexpr std::uint32_t kChunk = 512;
+
+  Record& operator[](std::uint32_t id) const { return chunks_[id / kChunk][id % kChunk]; }
+  /// The partition that claimed the record, and to which it must return.
+  std::uint32_t home(std::uint32_t id) const { return homes_[id / kChunk]; }
+
+  /// Enters a chunk, which the caller owns, and returns the number of its first record.
+  std::uint32_t enter(Record* chunk, std::uint32_t home) {
+    const std::uint32_t index = entered_++;
+    if (index >= kMostChunks) throw std::bad_alloc();
+    chunks_[index] = chunk;
+    homes_[index] = home;
+    return index * kChunk;
+  }
+
+ private:
+  static constexpr std::uint32_t kMostChunks = 1U << 20U;
+
+  // Left unwritten, so that only the part in use takes memory.
+  std::unique_ptr<Record*[]> chunks_ = std::make_unique_for_overwrite<Record*[]>(kMostChunks);
+  std::unique_ptr<std::uint32_t[]> homes_ =
+      std::make_unique_for_overwrite<std::uint32_t[]>(kMostChunks);
+  std::atomic<std::uint32_t> entered_ = 0;
+};
+
+/// One partition's free records. A record comes back as it was left.
+template <class Record>
+class Pool {
+ public:
+  Pool(Store<Record>& store, std::uint32_t home) : store_(store), home_(home) {}
+
+  std::uint32_t take() {
+    if (free_.empty()) grow();
+    const std::uint32_t id = free_.back();
+    free_.pop_back();
+    return id;
+  }
+  void give_back(std::uint32_t id) { free_.push_back(id); }
+
+ private:
+  [[gnu::noinline]] void grow() {
+    constexpr std::uint32_t kChunk = Store<Record>::kChunk;
+    const std::uint32_t first = store_.enter(chunks_.emplace_back(kChunk).data(), home_);
+    for (std::uint32_t i = kChunk; i-- > 0;) free_.push_back(first + i);
+  }
+
+  Store<Record>& store_;
+  std::uint32_t home_;
+  std::vector<std::uint32_t> free_;
+  std::vector<std::vector<Record>> chunks_;
+};
+
+/// Reusable slots that one partition keeps to itself. Taking one may move the others.
+template <class Item>
+class Slots {
+ public:
+  Item& operator[](std::uint32_t id) { return items_[id]; }
+
+  std::uint32_t take() {
+    if (free_.empty()) {
+      items_.emplace_back();
+      return static_cast<std::uint32_t>(items_.size() - 1);
+    }
+    const std::uint32_t id = free_.back();
+    free_.pop_back();
+    return id;
+  }
+  void give_back(std::uint32_t id) { free_.push_back(id); }
+
+ private:
+  std::vector<Item> items_;
+  std::vector<std::uint32_t> free_;
+};
+
+}  // namespace flitsim::engine

@@ -1,0 +1,178 @@
+#pragma once
+
+#include <algorithm>
+
+#include "switching/engine/partition.h"
+
+// Each roused input bids with one ready VC. A VC that is not ready goes to sleep, having arranged
+// to be roused by whatever it lacks.
+
+namespace flitsim::engine {
+
+template <class F>
+void Partition<F>::collect_bids() {
+  // Stopping a train rouses its input, so the list may grow meanwhile.
+  while (!roused_.empty()) bid(roused_.pop(1).front());
+}
+
+template <class F>
+inline void Partition<F>::bid(LinkId id) {
+  Input<F>& in = input(id);
+  if (in.free_at > now_.tick && !may_bid(id)) [[unlikely]] {
+    return;
+  }
+  Mask allowed = static_cast<Mask>(~VcMask{0});
+  if constexpr (kGeneral) allowed = in.rare.allowed;
+
+  while ((in.awake & allowed) != 0) {
+    const std::uint32_t index = first_from(in.awake & allowed, in.next_vc);
+    const VcId from = vc_of(id, index);
+    const Vc<F>& vc = vcs_[from];
+    const bool is_body = vc.stage == Stage::active;
+    VcId to = kNone;
+    if (is_body) {
+      to = target_of_body(from);
+    } else if (vc.stage == Stage::head) {
+      to = target_of_head(from, vc.out, fabric_.class_vcs[static_cast<std::size_t>(vc.vc_class)],
+                          room_needed(vc));
+    } else if (vc.stage == Stage::choosing) {
+      to = choose_target(from);
+    }
+    if (to != kNone) {
+      Output<F>& arbiter = wire(link_of(to));
+      // One bit short of the word, so that no rank equals `kNone`.
+      const std::uint32_t rank = (id - arbiter.next_input) & (kNone >> 1U);
+      arbiter.best_rank = std::min(arbiter.best_rank, rank);
+      (is_body ? body_bids_ : head_bids_).push({from, to, rank});
+      return;
+    }
+    in.awake &= static_cast<Mask>(~bit(index));
+  }
+  in.scheduled = false;
+}
+
+/// For an input that was roused while busy, or while it runs a train.
+template <class F>
+[[gnu::noinline]] bool Partition<F>::may_bid(LinkId id) {
+  Input<F>& in = input(id);
+  if (in.free_at == kNever) {
+    if (sustain_train(id)) {
+      in.scheduled = false;
+      return false;
+    }
+    stop_train(id);
+    if (in.free_at <= now_.tick) return true;
+  }
+  agenda_.resumes.push(now_.tick, in.free_at - now_.tick, id);
+  return false;
+}
+
+template <class F>
+inline VcId Partition<F>::target_of_body(VcId id) {
+  const Vc<F>& vc = vcs_[id];
+  if (vc.buffered <= 0) [[unlikely]] {
+    const Instant comes = flit_supply(id).available(now_);
+    if (comes != now_) {
+      if (comes.tick != kNever) rouse_at(comes.tick, id);
+      return kNone;
+    }
+  }
+  if (vcs_[vc.out].credits <= 0) [[unlikely]] {
+    const Instant comes = credit_supply(vc.out).available(now_);
+    if (comes != now_) {
+      vcs_[vc.out].hungry = id;
+      if (comes.tick != kNever) rouse_at(comes.tick, id);
+      return kNone;
+    }
+  }
+  return wire_is_idle(link_of(vc.out), id) ? vc.out : kNone;
+}
+
+/// The first free VC of `allowed`, in round-robin order, that has `room` credits.
+template <class F>
+inline VcId Partition<F>::target_of_head(VcId id, LinkId link, Mask allowed, Count room) {
+  const Output<F>& out = output(link);
+  Mask untried = out.free_vcs & allowed;
+  if constexpr (kGeneral) {
+    if (wire(link).rare.held) untried = 0;
+  }
+  while (untried != 0) {
+    const std::uint32_t index = first_from(untried, out.next_vc);
+    const VcId to = vc_of(link, index);
+    if (vcs_[to].credits >= room || has_room(to, room, id)) {
+      return wire_is_idle(link, id) ? to : kNone;
+    }
+    untried &= static_cast<Mask>(~bit(index));
+  }
+  wait_at(link, id);
+  return kNone;
+}
+
+/// Counts the credits of trains too. If they are too few, arranges to wake the head in `id`.
+template <class F>
+[[gnu::noinline]] bool Partition<F>::has_room(VcId to, Count room, VcId id) {
+  const Supply credits = credit_supply(to);
+  if (credits.at_hand >= room) return true;
+  vcs_[to].hungry = kWaitingHeads;
+  if (credits.coming != nullptr) {
+    const Cadence& coming = *credits.coming;
+    const std::int64_t lacking = std::min(room - credits.at_hand, kLastTick / coming.interval);
+    rouse_at(coming.beat(coming.counted + lacking - 1).tick, id);
+  }
+  return false;
+}
+
+/// A train on the wire gives way to any VC that is otherwise ready, so that they share by the
+/// rules.
+template <class F>
+inline bool Partition<F>::wire_is_idle(LinkId link, VcId id) {
+  const Output<F>& shared = wire(link);
+  if (shared.busy_until <= now_.tick) [[likely]] {
+    return true;
+  }
+  if (const LinkId runner = train_on(link); runner != kNone) {
+    stop_train(runner);
+    if (shared.busy_until <= now_.tick) return true;
+  }
+  rouse_at(shared.busy_until, id);
+  return false;
+}
+
+template <class F>
+inline Partition<F>::Count Partition<F>::room_needed(const Vc<F>& vc) {
+  return kGeneral && setup().mode.whole_packets ? vc.remaining : 1;
+}
+
+template <class F>
+Partition<F>::Count Partition<F>::room_needed(const Vc<F>& vc, const Route& route) {
+  return has_escape_ && !route.escape ? buffer_ : room_needed(vc);
+}
+
+template <class F>
+[[gnu::noinline]] void Partition<F>::wait_at(LinkId link, VcId id) {
+  std::uint32_t& first = wire(link).waiters;
+  // A head with several routes is woken by one link while it is still listed at the others.
+  if (vcs_[id].stage == Stage::choosing) {
+    for (std::uint32_t at = first; at != kNone; at = waiting_heads_[at].next) {
+      if (waiting_heads_[at].vc == id) return;
+    }
+  }
+  const std::uint32_t entry = waiting_heads_.take();
+  waiting_heads_[entry] = {id, first};
+  first = entry;
+}
+
+template <class F>
+[[gnu::noinline]] void Partition<F>::release_waiters(LinkId link, Tick time) {
+  for (std::uint32_t at = std::exchange(wire(link).waiters, kNone); at != kNone;
+       at = waiting_heads_[at].next) {
+    if (time == now_.tick) {
+      rouse(waiting_heads_[at].vc);
+    } else {
+      rouse_at(time, waiting_heads_[at].vc);
+    }
+    waiting_heads_.give_back(at);
+  }
+}
+
+}  // namespace flitsim::engine

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "core/clock.h"
+#include "switching/engine/partition.h"
+
+// The phases of an instant, and how an input is woken.
+
+namespace flitsim::engine {
+
+template <class F>
+Partition<F>::Partition(Fabric<F>& fabric, std::uint32_t index, Workload& workload,
+                        Observer& observer)
+    : links_(fabric.links.data()),
+      vcs_(fabric.vcs.data()),
+      vc_bits_(fabric.layout.vc_bits),
+      vc_index_mask_((1U << vc_bits_) - 1),
+      channels_(fabric.graph.channels()),
+      base_(fabric.setup.timing.base),
+      header_delay_(fabric.setup.timing.header_delay),
+      flit_(fabric.setup.framing.flit),
+      buffer_(static_cast<Count>(fabric.setup.buffer)),
+      train_threshold_(fabric.layout.trains ? Count{kShortestTrain}
+                                            : std::numeric_limits<Count>::max()),
+      routing_(*fabric.setup.routing),
+      choice_(routing_.choice()),
+      has_escape_(routing_.has_escape()),
+      closed_loop_(workload.closed_loop()),
+      fabric_(fabric),
+      workload_(workload),
+      observer_(observer),
+      index_(index),
+      packets_(fabric.packets, index),
+      transfers_(fabric.transfers, index) {
+  add_lanes();
+}
+
+/// The plain router has one timing, so it knows that each queue's first lane is the one it needs.
+template <class F>
+void Partition<F>::add_lanes() {
+  agenda_.timers.add_lane(header_delay_);
+  for (const LinkTiming& link : fabric_.timings) {
+    const Tick flit_time = link.tw * flit_.count;
+    for (const Tick extra : {Tick{0}, setup().timing.switch_latency}) {
+      agenda_.heads.add_lane(link.th - header_delay_ + extra);
+      agenda_.bodies.add_lane(link.th - header_delay_ + extra);
+    }
+    agenda_.credits.add_lane(link.credit_delay);
+    agenda_.resumes.add_lane(flit_time);
+    agenda_.ejections.add_lane(flit_time);
+    agenda_.timers.add_lane(flit_time);
+    agenda_.timers.add_lane(flit_time + header_delay_);
+  }
+}
+
+template <class F>
+void Partition<F>::run_until(Tick time) {
+  while (next_event_ < time) {
+    if (next_event_ > kLastTick) throw_time_overflow();
+    now_ = next_event_ == now_.tick ? now_.after(Tick{0}) : Instant{next_event_};
+    run_instant();
+    next_event_ = agenda_.seal(now_.tick);
+  }
+  // Trains have gone on until then. The round makes an event at `time` itself land in round 0.
+  if (time > now_.tick && time <= kLastTick) now_ = {time, -1};
+}
+
+template <class F>
+void Partition<F>::run_instant() {
+  const Tick now = now_.tick;
+  // Before the flits, so that a train has ended when the tail that follows it lands.
+  if (agenda_.signals.next() == now) {
+    for (const TrainSignal& signal : agenda_.signals.pop()) land_signal(signal);
+  }
+  agenda_.resumes.drain(now, [&](std::span<const LinkId> inputs) {
+    for (const LinkId id : inputs) roused_.push(id);
+  });
+  agenda_.timers.drain(now, [&](std::span<const Timer> timers) {
+    for (const Timer timer : timers) land_timer(timer);
+  });
+  agenda_.credits.drain(now, [&](std::span<const VcId> credits) {
+    for (const VcId id : credits) land_credit(id);
+  });
+  land_flits();
+  agenda_.ejections.drain(now, [&](std::span<const PacketId> packets) {
+    for (const PacketId id : packets) land_ejection(id);
+  });
+  if (fabric_.parts.count == 1) report_to_workload();
+  serve_sources();
+
+  collect_bids();
+  grant<true>(head_bids_.pop(head_bids_.size()));
+  grant<false>(body_bids_.pop(body_bids_.size()));
+}
+
+/// Makes the input look at this VC when it next can bid. Neither argument costs a branch.
+template <class F>
+inline void Partition<F>::rouse(VcId id, bool wanted) {
+  Input<F>& in = input(link_of(id));
+  in.awake |= static_cast<Mask>(VcMask{wanted} << index_of(id));
+  roused_.push_if(wanted > in.scheduled, link_of(id));
+  in.scheduled |= wanted;
+}
+
+/// A time that is now means the next round.
+template <class F>
+inline void Partition<F>::rouse_at(Tick time, VcId id, Stage stage) {
+  agenda_.timers.push(now_.tick, time - now_.tick, {id, stage});
+}
+
+}  // namespace flitsim::engine

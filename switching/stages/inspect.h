@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+
+#include "switching/engine/partition.h"
+
+// What is read between windows: counters, and who waits for whom.
+
+namespace flitsim::engine {
+
+template <class F>
+void Partition<F>::settle_output(LinkId link) {
+  if (const LinkId runner = train_on(link); runner != kNone) settle_train(runner);
+}
+
+template <class F>
+std::int64_t Partition<F>::flit_visits() {
+  for (LinkId id = 0; id < fabric_.trains.size(); ++id) {
+    if (input(id).free_at == kNever && fabric_.parts.of(input(id).vertex) == index_) {
+      settle_train(id);
+    }
+  }
+  return flit_visits_;
+}
+
+/// Flits in flight and in trains are left out, so a buffer that is called full really is. A
+/// deadlock is therefore never called too early, and is called once its flits have come to rest.
+template <class F>
+void Partition<F>::blockers(VcId id, std::vector<VcId>& out) {
+  const Vc<F>& vc = vcs_[id];
+  const auto blocks = [&](VcId to, Count room, bool is_own) {
+    if (is_terminal(link_of(to))) return false;
+    if constexpr (kGeneral) {
+      if (setup().mode.holds_path) {
+        // Data on a circuit is stuck only behind its own head, so the heads tell it all.
+        if (is_own || (output(link_of(to)).free_vcs & bit(index_of(to))) != 0) return false;
+        out.push_back(packet(vcs_[to].rare.holder).rare.path.back());
+        return true;
+      }
+    }
+    out.push_back(to);
+    return input(link_of(to)).free_at != kNever && buffer_ - vcs_[to].buffered < room;
+  };
+  const auto all_block = [&](LinkId link, VcMask vcs, Count room) {
+    for (; vcs != 0; vcs &= vcs - 1) {
+      const auto index = static_cast<std::uint32_t>(std::countr_zero(vcs));
+      if (!blocks(vc_of(link, index), room, false)) return false;
+    }
+    return true;
+  };
+
+  out.clear();
+  bool stuck = false;
+  if (vc.stage == Stage::active) {
+    stuck = blocks(vc.out, 1, true);
+  } else if (vc.stage == Stage::head) {
+    stuck = all_block(vc.out, fabric_.class_vcs[static_cast<std::size_t>(vc.vc_class)],
+                      room_needed(vc));
+  } else if (vc.stage == Stage::choosing) {
+    stuck = std::ranges::all_of(routes_[vc.out], [&](const Route& route) {
+      return all_block(route.link, route.vcs, room_needed(vc, route));
+    });
+  }
+  if (!stuck) out.clear();
+}
+
+}  // namespace flitsim::engine

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <algorithm>
+
+#include "switching/engine/partition.h"
+
+// Flits, credits and timers arrive.
+
+namespace flitsim::engine {
+
+template <class F>
+void Partition<F>::land_flits() {
+  agenda_.heads.drain(now_.tick, [&](std::span<const HeadArrival<F>> heads) {
+    for (const HeadArrival<F>& head : heads) land_head(head);
+  });
+  agenda_.bodies.drain(now_.tick, [&](std::span<const FlitArrival<F>> flits) {
+    for (const FlitArrival<F>& flit : flits) {
+      if constexpr (kGeneral) {
+        if (vcs_[flit.vc].rare.copies != kNone) {
+          land_in_copies(flit);
+          continue;
+        }
+      }
+      land_body(flit);
+    }
+  });
+}
+
+template <class F>
+inline void Partition<F>::land_head(const HeadArrival<F>& arrival) {
+  const VcId id = arrival.flit.vc;
+  Packet<F>& landed = packet(arrival.packet);
+  landed.arrived = now_.tick;
+  if constexpr (kGeneral) {
+    if (!landed.rare.targets.empty()) {
+      replicate(id, arrival.packet);
+      land_in_copies(arrival.flit);
+      return;
+    }
+    landed.rare.stored = false;
+    // A probe takes no slot.
+    if (landed.rare.probing) --vcs_[id].buffered;
+    note_trailing_edge(arrival.flit);
+  }
+  Vc<F>& vc = vcs_[id];
+  ++vc.buffered;
+  const PacketId ahead = std::exchange(vc.back, arrival.packet);
+  if (vc.front == kNone) {
+    promote(id, arrival.packet);
+  } else {
+    packet(ahead).next = arrival.packet;
+  }
+}
+
+template <class F>
+inline void Partition<F>::land_body(const FlitArrival<F>& arrival) {
+  Vc<F>& vc = vcs_[arrival.vc];
+  ++vc.buffered;
+  if constexpr (kGeneral) {
+    note_trailing_edge(arrival);
+    // The first flit behind a probe pays the header delay as a head would.
+    if (setup().mode.acknowledges && vc.buffered == 1 && vc.remaining == packet(vc.front).flits &&
+        header_delay_ > Tick{0} && !is_terminal(link_of(vc.out))) {
+      vc.stage = Stage::idle;
+      rouse_at(now_.tick + header_delay_, arrival.vc, Stage::active);
+    }
+  }
+  rouse(arrival.vc, vc.stage == Stage::active);
+}
+
+template <class F>
+void Partition<F>::note_trailing_edge(const FlitArrival<F>& arrival) {
+  if constexpr (kGeneral) {
+    Vc<F>& vc = vcs_[arrival.vc];
+    const Tick edge = now_.tick + arrival.rare.hold;
+    vc.rare.trailing_edge = edge;
+    if (arrival.rare.ends == kNone) return;
+
+    Packet<F>& ended = packet(arrival.rare.ends);
+    ended.rare.tail_in = edge;
+    if (!setup().mode.stores) return;
+    const bool in_front = vc.front == arrival.rare.ends;
+    const bool has_arrived =
+        ended.rare.targets.empty() &&
+        Header{input(link_of(arrival.vc)).vertex, ended.destination, ended.state}.arrived();
+    // Routing has changed the state of a packet in front, but its stage tells.
+    if (in_front ? vc.stage != Stage::storing : has_arrived) return;
+    ended.rare.stored = true;
+    ended.arrived = edge;
+    if (in_front) start_header_delay(arrival.vc);
+  }
+}
+
+template <class F>
+inline void Partition<F>::land_credit(VcId id) {
+  Vc<F>& vc = vcs_[id];
+  ++vc.credits;
+  if (vc.hungry != kNone) feed(id);
+}
+
+/// Wakes whoever waits for this VC's credits.
+template <class F>
+void Partition<F>::feed(VcId id) {
+  const VcId hungry = std::exchange(vcs_[id].hungry, kNone);
+  if (hungry == kWaitingHeads) {
+    release_waiters(link_of(id), now_.tick);
+  } else if (hungry != kNone) {
+    rouse(hungry);
+  }
+}
+
+template <class F>
+inline void Partition<F>::land_timer(Timer timer) {
+  if (timer.stage != Stage::idle) vcs_[timer.vc].stage = timer.stage;
+  rouse(timer.vc);
+}
+
+}  // namespace flitsim::engine

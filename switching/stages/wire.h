@@ -1,0 +1,153 @@
+#pragma once
+
+#include <algorithm>
+#include <type_traits>
+
+#include "switching/engine/partition.h"
+
+// Flits, credits and train signals cross a link, perhaps to another partition.
+
+namespace flitsim::engine {
+
+template <class F>
+template <class Arrival>
+inline void Partition<F>::send_across(VcId to, const Arrival& arrival) {
+  const auto pick = [](auto& heads, auto& bodies) -> auto& {
+    if constexpr (std::is_same_v<Arrival, HeadArrival<F>>) {
+      return heads;
+    } else {
+      return bodies;
+    }
+  };
+  EventQueue<Arrival>& queue = pick(agenda_.heads, agenda_.bodies);
+  const Reach reach = output(link_of(to)).reach;
+  if (reach == Reach::other_partition) [[unlikely]] {
+    Mail<F>& mail = mail_to_receiver(link_of(to));
+    post(pick(mail.heads, mail.bodies), flight(to), arrival);
+  } else if constexpr (kGeneral) {
+    if (reach == Reach::local) queue.push(now_.tick, flight(to), arrival);
+  } else {
+    queue.first_lane().push_if(reach == Reach::local, arrival);
+  }
+}
+
+template <class F>
+inline void Partition<F>::send_credit(VcId id) {
+  const LinkId link = link_of(id);
+  const Reach reach = input(link).reach;
+  if (reach == Reach::other_partition) [[unlikely]] {
+    post(mail_to_sender(link).credits, timing(link).credit_delay, id);
+  } else if constexpr (kGeneral) {
+    if (reach == Reach::local) agenda_.credits.push(now_.tick, timing(link).credit_delay, id);
+  } else {
+    agenda_.credits.first_lane().push_if(reach == Reach::local, id);
+  }
+}
+
+/// `signal.cadence` is as this router sees it.
+template <class F>
+void Partition<F>::send_signal(TrainSignal signal) {
+  const LinkId link = link_of(signal.vc);
+  if (is_terminal(link)) return;
+  const Tick delay = signal.credits ? timing(link).credit_delay : flight(signal.vc);
+  signal.cadence = signal.cadence.delayed(delay);
+  if ((signal.credits ? input(link).reach : output(link).reach) == Reach::local) {
+    agenda_.signals.push_at(now_.tick + delay, signal);
+  } else {
+    post((signal.credits ? mail_to_sender(link) : mail_to_receiver(link)).signals, delay, signal);
+  }
+}
+
+template <class F>
+inline Tick Partition<F>::flight(VcId id) const {
+  if constexpr (kGeneral) return vcs_[id].rare.flight;
+  return base_.th - header_delay_;
+}
+
+/// The switch latency is a pipeline in front of the buffer. A packet that ends at that router skips
+/// it, unless it would then overtake flits of its own VC.
+template <class F>
+void Partition<F>::set_flight(VcId to, const Packet<F>& head) {
+  if constexpr (kGeneral) {
+    auto& sender = vcs_[to].rare;
+    sender.flight = timing(link_of(to)).th - header_delay_;
+    if (setup().timing.switch_latency == Tick{0}) return;
+    const Header there{fabric_.graph.target(Channel{link_of(to)}), head.destination, head.state};
+    if (!there.arrived() || now_.tick + sender.flight < sender.clear_at) {
+      sender.flight += setup().timing.switch_latency;
+    }
+  }
+}
+
+/// What the general router notes of a flit that has just started, and tells the far end.
+template <class F>
+inline FlitDetail Partition<F>::record_flit(const Bid& bid, Tick end) {
+  FlitDetail detail{.hold = end - now_.tick};
+  if constexpr (kGeneral) {
+    const LinkId to = link_of(bid.to);
+    if (is_terminal(to)) return detail;
+    const Vc<F>& vc = vcs_[bid.from];
+    if (vc.remaining == 0) {
+      detail.ends = vc.front;
+      vcs_[bid.to].rare.clear_at = end + flight(bid.to);
+      Tick& slowest = packet(vc.front).rare.slowest_tw;
+      slowest = std::max(slowest, timing(to).tw);
+    }
+    if (setup().trace_flits) {
+      const Packet<F>& front = packet(vc.front);
+      observer_.crossed({.message = transfer(front.transfer).message.id,
+                         .channel = Channel{to},
+                         .vc = static_cast<int>(index_of(bid.to)),
+                         .head = vc.remaining == front.flits - 1,
+                         .tail = vc.remaining == 0,
+                         .start = now_.tick,
+                         .end = end,
+                         .arrival = now_.tick + flight(bid.to)});
+    }
+  }
+  return detail;
+}
+
+template <class F>
+template <class Event>
+void Partition<F>::post(std::vector<Timed<Event>>& box, Tick delay, const Event& event) {
+  box.push_back({now_.tick + delay, event});
+  first_posted_ = std::min(first_posted_, now_.tick + delay);
+}
+
+template <class F>
+Mail<F>& Partition<F>::mail_to_receiver(LinkId link) {
+  return outboxes_[fabric_.parts.receiver[link]];
+}
+
+template <class F>
+Mail<F>& Partition<F>::mail_to_sender(LinkId link) {
+  return outboxes_[fabric_.parts.sender[link]];
+}
+
+template <class F>
+void Partition<F>::post_to(std::span<Mail<F>> outboxes) {
+  outboxes_ = outboxes;
+  first_posted_ = kNever;
+}
+
+template <class F>
+void Partition<F>::collect(Mail<F>& mail) {
+  const auto enter = [&](auto& box, auto& queue) {
+    for (const auto& [due, event] : box) {
+      queue.push_at(due, event);
+      next_event_ = std::min(next_event_, due);
+    }
+    box.clear();
+  };
+  enter(mail.heads, agenda_.heads);
+  enter(mail.bodies, agenda_.bodies);
+  enter(mail.credits, agenda_.credits);
+  enter(mail.signals, agenda_.signals);
+  for (const PacketId id : mail.spent_packets) packets_.give_back(id);
+  for (const TransferId id : mail.spent_transfers) transfers_.give_back(id);
+  mail.spent_packets.clear();
+  mail.spent_transfers.clear();
+}
+
+}  // namespace flitsim::engine
