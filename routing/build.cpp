@@ -31,11 +31,15 @@ void require_vcs(const Registry::Built<Routing>& built, const Value& spec,
 
 }  // namespace
 
-Registry::Built<Routing> build_routing(const Value& spec, const Routing::Context& context) {
+Registry::Built<Routing> build_part(const Value& spec, const Routing::Context& context) {
   const Value named =
       spec.is_null() ? Value::scalar(context.topology.default_routing, spec.place()) : spec;
-  Registry::Built<Routing> built = context.setting.registry.build<Routing>(named, context);
-  require_vcs(built, named, context);
+  return context.setting.registry.build<Routing>(named, context);
+}
+
+Registry::Built<Routing> build_routing(const Value& spec, const Routing::Context& context) {
+  Registry::Built<Routing> built = build_part(spec, context);
+  require_vcs(built, spec, context);
   return built;
 }
 

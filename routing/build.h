@@ -10,4 +10,7 @@ namespace flitsim {
 /// if `context.vcs` is given and is fewer than the algorithm needs.
 Registry::Built<Routing> build_routing(const Value& spec, const Routing::Context& context);
 
+/// As `build_routing`, for a routing that is part of another, so the VCs are not checked.
+Registry::Built<Routing> build_part(const Value& spec, const Routing::Context& context);
+
 }  // namespace flitsim

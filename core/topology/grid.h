@@ -10,17 +10,12 @@
 
 namespace flitsim {
 
-/// A way out of a vertex: along a dimension, towards higher coordinates unless `down`.
+/// A way out of a vertex: along a dimension, towards higher coordinates unless `down`. On a 2-D
+/// grid, east and north are up.
 struct Direction {
   std::uint32_t dimension = 0;
   bool down = false;
-
-  static const Direction east, west, north, south;
 };
-inline constexpr Direction Direction::east{0, false};
-inline constexpr Direction Direction::west{0, true};
-inline constexpr Direction Direction::north{1, false};
-inline constexpr Direction Direction::south{1, true};
 
 /// The view of a line, ring, mesh, torus or hypercube. The first coordinate varies fastest.
 ///
@@ -34,6 +29,9 @@ class Grid {
   struct Offset {
     int x = 0;
     int y = 0;
+
+    Direction along_x() const { return {0, x < 0}; }
+    Direction along_y() const { return {1, y < 0}; }
   };
   static constexpr std::size_t kMostDimensions = 32;
 

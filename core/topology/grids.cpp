@@ -9,14 +9,13 @@
 #include "core/registry.h"
 #include "core/setting.h"
 #include "core/topology/grid.h"
-#include "core/topology/topology.h"
+#include "core/topology/wiring.h"
 
 namespace flitsim {
 namespace {
 
 using Extents = std::vector<std::uint32_t>;
 
-constexpr Option kNodes{"nodes", Option::Type::integer, Option::kRequired, "the number of nodes"};
 constexpr Option kDims{"dims", Option::Type::list, Option::kRequired,
                        "the size of each dimension, such as [8, 8]"};
 constexpr Option kDimension{"dimension", Option::Type::integer, Option::kRequired,
@@ -24,22 +23,23 @@ constexpr Option kDimension{"dimension", Option::Type::integer, Option::kRequire
 constexpr Option kUnidirectional{"unidirectional", Option::Type::flag, "false",
                                  "links lead only towards higher coordinates"};
 
-std::vector<ChannelSpec> channels_of(const Grid& grid) {
+std::size_t count_channels(const Grid& grid) {
   std::size_t count = 0;
   for (std::uint32_t dimension = 0; dimension < grid.dimensions(); ++dimension) {
     const std::size_t extent = grid.extent(dimension);
     const std::size_t ways = grid.wrap() == Grid::Wrap::one_way ? 1 : 2;
     count += grid.nodes() / extent * (grid.is_ring(dimension) ? ways * extent : 2 * (extent - 1));
   }
-  std::vector<ChannelSpec> channels;
-  channels.reserve(count);
+  return count;
+}
+
+void wire(const Grid& grid, Wiring& wiring) {
   for (Node node; node.index < grid.nodes(); ++node.index) {
     for (std::uint32_t dimension = 0; dimension < grid.dimensions(); ++dimension) {
       const std::uint32_t at = grid.coordinate(node, dimension);
       const std::uint32_t last = grid.extent(dimension) - 1;
       const auto link_to = [&](std::uint32_t to) {
-        channels.push_back(
-            {node, Node{node.index + (to - at) * grid.stride(dimension)}, dimension});
+        wiring.one_way(node.index, node.index + (to - at) * grid.stride(dimension), dimension);
       };
       if (grid.is_ring(dimension)) {
         link_to(at == last ? 0 : at + 1);
@@ -50,7 +50,6 @@ std::vector<ChannelSpec> channels_of(const Grid& grid) {
       }
     }
   }
-  return channels;
 }
 
 /// The best cut crosses the longest dimension. If that is odd, its middle slice is cut in turn.
@@ -71,12 +70,14 @@ std::optional<std::int64_t> bisection_of(const Grid& grid) {
   return width;
 }
 
-std::unique_ptr<Topology> make_grid(const Extents& extents, Grid::Wrap wrap, std::string name,
+std::unique_ptr<Topology> make_grid(const Options& options, const Extents& extents, Grid::Wrap wrap,
+                                    const std::string& name,
                                     std::string routing = "dimension_order") {
   Grid grid(extents, wrap);
-  auto topology = std::make_unique<Topology>(Graph(grid.nodes(), 0, channels_of(grid)));
-  topology->description = (wrap == Grid::Wrap::one_way ? "one-way " : "") + std::move(name);
-  topology->default_routing = std::move(routing);
+  Wiring wiring((wrap == Grid::Wrap::one_way ? "one-way " : "") + name, options.place(),
+                grid.nodes(), 0, static_cast<double>(count_channels(grid)));
+  wire(grid, wiring);
+  std::unique_ptr<Topology> topology = wiring.finish(std::move(routing));
   topology->link_classes.clear();
   for (std::size_t dimension = 0; dimension < extents.size(); ++dimension) {
     topology->link_classes.push_back({fmt::format("dim_{}", dimension)});
@@ -87,61 +88,33 @@ std::unique_ptr<Topology> make_grid(const Extents& extents, Grid::Wrap wrap, std
   return topology;
 }
 
-std::uint32_t read_extent(const Value& value) {
-  return static_cast<std::uint32_t>(read_integer(value, 1, kMostNodes));
-}
-
-Extents read_extents(const Value& value) {
-  const std::vector<Value> items = read_list(value);
-  if (items.empty() || items.size() > Grid::kMostDimensions) {
-    value.reject(fmt::format("a list of 1 to {} sizes, such as [8, 8]", Grid::kMostDimensions));
-  }
-  Extents extents;
-  std::uint64_t nodes = 1;
-  for (const Value& item : items) {
-    if (!value.is_list() && item.text().find_first_of("x:,*") != std::string::npos) {
-      value.reject("a list of sizes, such as [8, 8]");
-    }
-    extents.push_back(read_extent(item));
-    nodes *= extents.back();
-    if (nodes > kMostNodes) {
-      value.reject(fmt::format("sizes that multiply to at most the limit of {} nodes", kMostNodes));
-    }
-  }
-  return extents;
-}
-
 Grid::Wrap read_wrap(const Options& options) {
   return read_flag(options[kUnidirectional]) ? Grid::Wrap::one_way : Grid::Wrap::both_ways;
 }
 
 std::string name_of(const Extents& extents, std::string_view family) {
-  std::string sizes;
-  for (const std::uint32_t extent : extents) {
-    sizes += fmt::format("{}{}", sizes.empty() ? "" : "x", extent);
-  }
-  return fmt::format("{}{} {}", sizes, extents.size() == 1 ? "-node" : "", family);
+  return fmt::format("{}{} {}", show_dims(extents), extents.size() == 1 ? "-node" : "", family);
 }
 
 std::unique_ptr<Topology> make_line(Options& options, const Setting& /*setting*/) {
-  const Extents extents{read_extent(options[kNodes])};
-  return make_grid(extents, Grid::Wrap::none, name_of(extents, "line"));
+  const Extents extents{read_count(options[kNodeCount])};
+  return make_grid(options, extents, Grid::Wrap::none, name_of(extents, "line"));
 }
 
 std::unique_ptr<Topology> make_ring(Options& options, const Setting& /*setting*/) {
-  const Extents extents{read_extent(options[kNodes])};
-  return make_grid(extents, read_wrap(options), name_of(extents, "ring"));
+  const Extents extents{read_count(options[kNodeCount])};
+  return make_grid(options, extents, read_wrap(options), name_of(extents, "ring"));
 }
 
 std::unique_ptr<Topology> make_mesh(Options& options, const Setting& /*setting*/) {
-  const Extents extents = read_extents(options[kDims]);
-  return make_grid(extents, Grid::Wrap::none, name_of(extents, "mesh"),
+  const Extents extents = read_dims(options[kDims]);
+  return make_grid(options, extents, Grid::Wrap::none, name_of(extents, "mesh"),
                    extents.size() == 2 ? "xy" : "dimension_order");
 }
 
 std::unique_ptr<Topology> make_torus(Options& options, const Setting& /*setting*/) {
-  const Extents extents = read_extents(options[kDims]);
-  return make_grid(extents, read_wrap(options), name_of(extents, "torus"));
+  const Extents extents = read_dims(options[kDims]);
+  return make_grid(options, extents, read_wrap(options), name_of(extents, "torus"));
 }
 
 std::unique_ptr<Topology> make_hypercube(Options& options, const Setting& /*setting*/) {
@@ -150,15 +123,16 @@ std::unique_ptr<Topology> make_hypercube(Options& options, const Setting& /*sett
     options[kDimension].reject(fmt::format("at most {}, which gives the limit of {} nodes",
                                            std::countr_zero(kMostNodes), kMostNodes));
   }
-  return make_grid(dimension == 0 ? Extents{1} : Extents(static_cast<std::size_t>(dimension), 2),
+  return make_grid(options,
+                   dimension == 0 ? Extents{1} : Extents(static_cast<std::size_t>(dimension), 2),
                    Grid::Wrap::none, fmt::format("{}-cube", dimension), "ecube");
 }
 
 }  // namespace
 
 void register_grids(Registry& registry) {
-  registry.add<Topology>({"line", "nodes in a row", {kNodes}, {"linear_array"}}, make_line);
-  registry.add<Topology>({"ring", "nodes in a cycle", {kNodes, kUnidirectional}}, make_ring);
+  registry.add<Topology>({"line", "nodes in a row", {kNodeCount}, {"linear_array"}}, make_line);
+  registry.add<Topology>({"ring", "nodes in a cycle", {kNodeCount, kUnidirectional}}, make_ring);
   registry.add<Topology>({"mesh", "a grid of any number of dimensions", {kDims}}, make_mesh);
   registry.add<Topology>({"torus", "a mesh with wrap-around links", {kDims, kUnidirectional}},
                          make_torus);

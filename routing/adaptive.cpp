@@ -1,0 +1,156 @@
+#include <algorithm>
+
+#include "core/setting.h"
+#include "core/topology/grid.h"
+#include "core/topology/topology.h"
+#include "routing/build.h"
+#include "routing/computed_table.h"
+#include "routing/search.h"
+
+namespace flitsim {
+namespace {
+
+/// Duato's protocol: any hop on a shortest path may take an adaptive VC, and a packet that finds
+/// none free can always fall back on a deadlock-free routing. That has one VC for each of its
+/// classes, and the rest are adaptive.
+class Adaptive : public Routing {
+ public:
+  explicit Adaptive(std::unique_ptr<Routing> escape)
+      : escape_(std::move(escape)), escape_vcs_(escape_->vc_classes()) {}
+
+  bool has_escape() const override { return true; }
+  int vc_classes() const override { return escape_vcs_ + 1; }
+  VcMask vcs_of(int vc_class, int vcs) const override {
+    if (vc_class < escape_vcs_) return escape_->vcs_of(vc_class, escape_vcs_);
+    return first_vcs(vcs) & ~first_vcs(escape_vcs_);
+  }
+
+ protected:
+  void add_adaptive(Port port, Candidates& out) const {
+    out.add({.port = port, .vc_class = static_cast<std::uint8_t>(escape_vcs_)});
+  }
+  /// The escape routing's state for a packet that joins it here.
+  RouteState joining(const Header& header) const {
+    return escape_->start(header.at, header.destination, 0);
+  }
+  /// Returns the hops added.
+  std::span<Candidate> add_escapes(const Header& header, RouteState state, Candidates& out) const {
+    const std::size_t before = out.size();
+    escape_->route({header.at, header.destination, state}, out);
+    const std::span<Candidate> added = out.all().subspan(before);
+    for (Candidate& hop : added) {
+      hop.escape = true;
+      if (hop.vc_class == kAnyVc) hop.vc_class = 0;
+    }
+    return added;
+  }
+
+ private:
+  std::unique_ptr<Routing> escape_;
+  int escape_vcs_;
+};
+
+/// On a grid a packet may leave the escape VCs again: shortest hops never undo dimension order.
+class GridAdaptive final : public Adaptive {
+ public:
+  GridAdaptive(std::unique_ptr<Routing> escape, const Grid& grid)
+      : Adaptive(std::move(escape)), grid_(grid) {}
+
+  void route(const Header& header, Candidates& out) const override {
+    const Grid::Point at = grid_.point(header.at);
+    const Grid::Point to = grid_.point(header.destination);
+    for (std::uint32_t dimension = 0; dimension < grid_.dimensions(); ++dimension) {
+      const std::uint32_t here = grid_.coordinate(at, dimension);
+      const std::uint32_t there = grid_.coordinate(to, dimension);
+      if (here == there) continue;
+      bool up = there > here;
+      bool down = !up;
+      if (grid_.is_ring(dimension)) {
+        const std::uint32_t extent = grid_.extent(dimension);
+        const std::uint32_t hops_up = there - here + (up ? 0 : extent);
+        down = grid_.wrap() == Grid::Wrap::both_ways && 2 * hops_up >= extent;
+        up = !down || 2 * hops_up == extent;
+      }
+      if (up) add_adaptive(grid_.port(header.at, {dimension, false}), out);
+      if (down) add_adaptive(grid_.port(header.at, {dimension, true}), out);
+    }
+    for (Candidate& hop : add_escapes(header, joining(header), out)) hop.state = 0;
+  }
+
+ private:
+  const Grid& grid_;
+};
+
+/// Elsewhere a packet stays on the escape VCs once it has taken one, since adaptive hops between
+/// them could close a cycle. Its state is then the escape routing's, doubled, plus one.
+class GraphAdaptive final : public Adaptive {
+ public:
+  GraphAdaptive(std::unique_ptr<Routing> escape, const Graph& graph)
+      : Adaptive(std::move(escape)),
+        graph_(graph),
+        distances_(std::size_t{graph.nodes()} * graph.vertices()) {
+    const Graph incoming = working_graph(graph, true);
+    for (Node node; node.index < graph.nodes(); ++node.index) {
+      find_distances(incoming, node, std::span(distances_).subspan(row(node), graph.vertices()));
+    }
+  }
+
+  void route(const Header& header, Candidates& out) const override {
+    if (header.state == 0) add_shortest(header, out);
+    const RouteState state = header.state == 0 ? joining(header) : header.state / 2;
+    for (Candidate& hop : add_escapes(header, state, out)) hop.state = 2 * hop.state + 1;
+  }
+
+ private:
+  std::size_t row(Node destination) const {
+    return std::size_t{destination.index} * graph_.vertices();
+  }
+
+  void add_shortest(const Header& header, Candidates& out) const {
+    const std::uint32_t* distances = &distances_[row(header.destination)];
+    const auto beyond = [&](Port port) {
+      const Channel channel = graph_.channel(header.at, port);
+      return graph_.failed(channel) ? kOutOfReach : distances[graph_.target(channel).index];
+    };
+    std::uint32_t least = kOutOfReach - 1;
+    for (Port port; port.index < graph_.degree(header.at); ++port.index) {
+      least = std::min(least, beyond(port));
+    }
+    for (Port port; port.index < graph_.degree(header.at); ++port.index) {
+      if (beyond(port) == least) add_adaptive(port, out);
+    }
+  }
+
+  const Graph& graph_;
+  /// By destination, then by vertex.
+  std::vector<std::uint32_t> distances_;
+};
+
+std::unique_ptr<Routing> make_adaptive(Options& options, const Routing::Context& context) {
+  const Topology& topology = context.topology;
+  const Graph& graph = topology.graph;
+  const Routing::Context for_escape{context.setting, topology,
+                                    context.vcs == 0 ? 0 : std::max(1, context.vcs - 1)};
+  const Value by_default = Value::null(options.place());
+  if (const Grid* grid = topology.view<Grid>(); grid != nullptr && !graph.has_failures()) {
+    return std::make_unique<GridAdaptive>(build_part(by_default, for_escape).product, *grid);
+  }
+  require_table_size(topology, options.place());
+  // The default routing is known to be safe only along its own paths from nodes.
+  return std::make_unique<GraphAdaptive>(graph.vertices() == graph.nodes()
+                                             ? build_part(by_default, for_escape).product
+                                             : compute_escape_table(for_escape, options.place()),
+                                         graph);
+}
+
+}  // namespace
+
+void register_adaptive(Registry& registry) {
+  registry.add<Routing>({"adaptive",
+                         "any shortest path, with escape VCs against deadlock",
+                         {},
+                         {"minimal_adaptive", "duato"}},
+                        make_adaptive);
+}
+
+}  // namespace flitsim

@@ -1,0 +1,141 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/csv.h"
+#include "core/setting.h"
+#include "routing/computed_table.h"
+#include "routing/route_file.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kFile{"file", Option::Type::file, Option::kOptional,
+                       "CSV with src,dst,path and optionally vc; computed if left out"};
+
+enum Column : std::uint8_t { kSrc, kDst, kPath, kVc };
+
+/// The cell's words. Spaces within brackets, as in "(2, 1)", separate nothing.
+std::vector<Value> words_of(const Value& cell) {
+  std::vector<Value> words;
+  std::string word;
+  bool bracketed = false;
+  for (const char letter : cell.text() + " ") {
+    bracketed = letter == '(' || letter == '[' || (bracketed && letter != ')' && letter != ']');
+    if (bracketed || std::string_view(" \t\r\n").find(letter) == std::string_view::npos) {
+      word += letter;
+    } else if (!word.empty()) {
+      words.push_back(Value::scalar(std::exchange(word, {}), cell.place()));
+    }
+  }
+  if (!word.empty()) cell.reject("a closing bracket");
+  return words;
+}
+
+/// A user's paths. A packet's state is the position of its next hop among those of all paths.
+class SourceRoutes final : public Routing {
+ public:
+  SourceRoutes(const std::filesystem::path& file, const Context& context)
+      : topology_(context.topology), file_(file.string()) {
+    CsvReader csv(file, {{"src", true, {"source"}},
+                         {"dst", true, {"destination", "dest"}},
+                         {"path", true, {"route"}},
+                         {"vc", false}});
+    const LinkFinder links(topology_);
+    while (csv.next()) add_path(csv, links);
+    csv.note_ignored_columns(context.setting.findings.notes);
+    std::ranges::stable_sort(paths_, {}, &Path::ends);
+  }
+
+  void route(const Header& header, Candidates& out) const override {
+    const RouteState hop = header.state & ~kDetour;
+    if (hop == kNoPath) {
+      throw InputError(fmt::format("{} has no row for src {} and dst {}", file_,
+                                   describe(header.at, topology_),
+                                   describe(header.destination, topology_)));
+    }
+    for (std::size_t at = first_link_[hop - 1]; at < first_link_[hop]; ++at) out.add(links_[at]);
+  }
+
+  std::uint64_t starts(Node source, Node destination) const override {
+    return std::max<std::size_t>(1, paths_between(source, destination).size());
+  }
+  RouteState start(Node source, Node destination, std::uint64_t which) const override {
+    const std::span<const Path> paths = paths_between(source, destination);
+    if (paths.empty()) return kNoPath;
+    return paths[which].first_hop;
+  }
+  int vc_classes() const override { return classes_; }
+
+ private:
+  static constexpr RouteState kNoPath = 0;
+
+  struct Path {
+    std::array<Node, 2> ends;
+    RouteState first_hop;
+  };
+
+  std::span<const Path> paths_between(Node source, Node destination) const {
+    return std::ranges::equal_range(paths_, std::array{source, destination}, {}, &Path::ends);
+  }
+
+  void add_path(const CsvReader& csv, const LinkFinder& links) {
+    const Node source = read_node(csv[kSrc], topology_);
+    const Node destination = read_node(csv[kDst], topology_);
+    std::vector<Vertex> path;
+    for (const Value& word : words_of(csv[kPath])) path.push_back(read_vertex(word, topology_));
+    if (path.empty() || path.front() != source || path.back() != destination) {
+      csv[kPath].reject(fmt::format("a path from {} to {}, both included, separated by spaces",
+                                    describe(source, topology_), describe(destination, topology_)));
+    }
+    const std::size_t hops = path.size() - 1;
+    if (hops == 0) return;
+    std::vector<Value> vcs = words_of(csv[kVc]);
+    if (vcs.empty()) vcs.emplace_back();
+    if (vcs.size() != 1 && vcs.size() != hops) {
+      csv[kVc].reject(fmt::format("one VC class, or one for each of the path's {} links", hops));
+    }
+
+    paths_.push_back({{source, destination}, first_link_.size()});
+    for (std::size_t hop = 0; hop < hops; ++hop) {
+      const std::uint8_t vc_class = read_vc_class(vcs[hop % vcs.size()]);
+      if (vc_class != kAnyVc) classes_ = std::max(classes_, vc_class + 1);
+      const std::vector<Port> ports = links.ports(path[hop], path[hop + 1], csv[kPath].place());
+      if (ports.empty()) {
+        throw InputError(csv[kPath].place(), fmt::format("the link from {} to {} has failed",
+                                                         describe(path[hop], topology_),
+                                                         describe(path[hop + 1], topology_)));
+      }
+      const RouteState next = hop + 1 == hops ? 0 : (first_link_.size() + 1) | kDetour;
+      for (const Port port : ports) {
+        links_.push_back({.port = port, .vc_class = vc_class, .state = next});
+      }
+      first_link_.push_back(links_.size());
+    }
+  }
+
+  const Topology& topology_;
+  std::string file_;
+  std::vector<Path> paths_;
+  /// Hop h, counted from 1, may take the links from `first_link_[h - 1]` to `first_link_[h]`.
+  std::vector<std::size_t> first_link_ = {0};
+  std::vector<Candidate> links_;
+  int classes_ = 1;
+};
+
+std::unique_ptr<Routing> make_source(Options& options, const Routing::Context& context) {
+  // The table gives each pair one path, known at the source, in far less memory than a list would.
+  if (!options.has(kFile)) return compute_table(context, options.place());
+  return std::make_unique<SourceRoutes>(context.setting.file(options, kFile), context);
+}
+
+}  // namespace
+
+void register_source(Registry& registry) {
+  registry.add<Routing>(
+      {"source", "the source fixes the whole path, on any graph", {kFile}, {"source_routing"}},
+      make_source);
+}
+
+}  // namespace flitsim

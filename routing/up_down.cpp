@@ -1,0 +1,24 @@
+#include "core/registry.h"
+#include "core/topology/topology.h"
+#include "routing/computed_table.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kRoot{"root", Option::Type::node, "0", "the node or switch that 'up' leads to"};
+
+}  // namespace
+
+void register_up_down(Registry& registry) {
+  registry.add<Routing>({"up_down",
+                         "on any graph: links towards a root, then links away from it",
+                         {kRoot},
+                         {"up*/down*"}},
+                        [](Options& options, const Routing::Context& context) {
+                          return compute_up_down(context.topology,
+                                                 read_vertex(options[kRoot], context.topology),
+                                                 options.place());
+                        });
+}
+
+}  // namespace flitsim
