@@ -39,6 +39,10 @@ struct Argument {
 
 inline constexpr Argument kConfigArgument{"CONFIG", "", "The YAML config",
                                           Argument::Count::required};
+inline constexpr Argument kSetArgument{"--set", "KEY=VALUE",
+                                       "Change a setting, as in traffic.load=0.3; VALUE is YAML",
+                                       Argument::Count::any};
+inline constexpr Argument kJsonArgument{"--json", "", "Print one JSON object instead of text"};
 
 /// One use of a command: its arguments, and where its output goes.
 class Invocation {

@@ -21,6 +21,8 @@ struct Config {
 Config read_config(const std::filesystem::path& file);
 /// Reads one YAML document, with anchors and merge keys resolved. `source` names it in places.
 Value parse_yaml(const std::string& text, const std::string& source);
+/// The same for text from the command line, whose values are all placed at or under `place`.
+Value parse_yaml_argument(const std::string& text, const Place& place);
 /// The value as a YAML document that `parse_yaml` reads back.
 std::string to_yaml(const Value& value);
 

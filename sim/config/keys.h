@@ -1,0 +1,90 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "core/options.h"
+
+/// The config's own keys. Components declare theirs.
+namespace flitsim::key {
+
+using Type = Option::Type;
+
+inline constexpr Option kSeed{"seed", Type::integer, "1",
+                              "the same config and seed give the same results"};
+inline constexpr Option kTopology{"topology", Type::component, Option::kRequired,
+                                  "the network, such as {type: mesh, dims: [8, 8]}"};
+inline constexpr Option kRouting{"routing", Type::component, Option::kOptional,
+                                 "by default the topology's usual deadlock-free algorithm"};
+inline constexpr Option kSwitching{"switching", Type::component, "wormhole",
+                                   "how a message passes a router"};
+inline constexpr Option kTiming{"timing", Type::any, Option::kOptional, "the times of the model"};
+inline constexpr Option kFraming{"framing", Type::any, Option::kOptional,
+                                 "how messages split into packets and flits"};
+inline constexpr Option kRouter{"router", Type::any, Option::kOptional,
+                                "virtual channels, buffers and ports"};
+inline constexpr Option kTraffic{"traffic", Type::component, Option::kOptional,
+                                 "the workload, or a list of workloads that run together"};
+inline constexpr Option kRun{"run", Type::any, Option::kOptional,
+                             "how long open-ended traffic runs"};
+inline constexpr Option kSweep{"sweep", Type::any, Option::kOptional,
+                               "the axes of `flitsim sweep`"};
+inline constexpr Option kCases{"cases", Type::any, Option::kOptional,
+                               "named settings that `flitsim sweep` crosses with its axes"};
+inline constexpr std::array kTopKeys{kSeed,   kTopology, kRouting, kSwitching, kTiming, kFraming,
+                                     kRouter, kTraffic,  kRun,     kSweep,     kCases};
+
+inline constexpr Option kTs{"ts", Type::time, "0", "startup time, once per message"};
+inline constexpr Option kTh{"th", Type::time, "1", "time per hop"};
+inline constexpr Option kTw{"tw", Type::time, "1", "time per word on a link"};
+inline constexpr Option kBandwidth{"bandwidth", Type::text, Option::kOptional,
+                                   "instead of tw: a rate such as 56Gb/s or 25GB/s"};
+inline constexpr Option kHeaderDelay{
+    "header_delay", Type::time, "0",
+    "the part of th for which a head flit stands at the front of its buffer"};
+inline constexpr Option kCreditDelay{"credit_delay", Type::time, Option::kOptional,
+                                     "a credit's time upstream; by default its link's th"};
+inline constexpr Option kSwitchLatency{"switch_latency", Type::time, "0",
+                                       "port-to-port time, paid at each intermediate router"};
+inline constexpr std::array kTimingKeys{kTs,          kTh,          kTw,           kBandwidth,
+                                        kHeaderDelay, kCreditDelay, kSwitchLatency};
+
+inline constexpr Option kWord{"word", Type::size, "4B", "the size of a word"};
+inline constexpr Option kFlit{"flit", Type::size, "1", "words per flit"};
+inline constexpr Option kPacket{"packet", Type::size, Option::kOptional,
+                                "the most payload words per packet; by default the whole message"};
+inline constexpr Option kHeader{"header", Type::size, "0", "extra words per packet"};
+inline constexpr std::array kFramingKeys{kWord, kFlit, kPacket, kHeader};
+
+inline constexpr Option kVcs{"vcs", Type::integer, Option::kOptional,
+                             "VCs per link; by default the fewest that the routing needs"};
+inline constexpr Option kBuffer{"buffer", Type::size, Option::kOptional,
+                                "flits per VC; by default enough to keep a link busy"};
+inline constexpr Option kPorts{"ports", Type::integer, "1",
+                               "injection and ejection ports per node, or all"};
+inline constexpr Option kSelection{"selection", Type::component, "most_credits",
+                                   "how an adaptive route is picked among candidates"};
+inline constexpr std::array kRouterKeys{kVcs, kBuffer, kPorts, kSelection};
+
+inline constexpr Option kWarmup{"warmup", Type::time, "auto", "the time before measuring starts"};
+inline constexpr Option kMeasure{"measure", Type::time, "auto",
+                                 "messages created during this time are measured"};
+inline constexpr Option kPrecision{"precision", Type::real, "0.01",
+                                   "for auto: the 95% interval's half-width over the mean"};
+inline constexpr Option kLimit{"limit", Type::time, Option::kOptional,
+                               "the most simulated time that auto may use"};
+inline constexpr std::array kRunKeys{kWarmup, kMeasure, kPrecision, kLimit};
+
+struct Section {
+  /// Empty for the top level.
+  std::string_view name;
+  std::span<const Option> keys;
+};
+inline constexpr std::array<Section, 5> kSections{{{"", kTopKeys},
+                                                   {kTiming.name, kTimingKeys},
+                                                   {kFraming.name, kFramingKeys},
+                                                   {kRouter.name, kRouterKeys},
+                                                   {kRun.name, kRunKeys}}};
+
+}  // namespace flitsim::key

@@ -1,0 +1,95 @@
+#include "sim/config/timing_settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/read.h"
+#include "sim/config/keys.h"
+
+namespace flitsim {
+
+TimingSettings::TimingSettings(const Value& given, const Framing& framing, TimeBase& times)
+    : options_(given, key::kTimingKeys, key::kTiming.name) {
+  const auto read = [&](const Option& option) -> std::optional<Duration> {
+    if (!options_.has(option)) return std::nullopt;
+    return read_time(options_[option], times);
+  };
+  ts_ = read(key::kTs);
+  th_ = read(key::kTh);
+  if (options_.has(key::kBandwidth)) {
+    if (options_.has(key::kTw)) {
+      throw InputError(options_[key::kBandwidth].place(),
+                       fmt::format("bandwidth is another way to give tw, which is given too ({}). "
+                                   "Leave one out, or set it to null",
+                                   describe(options_[key::kTw].place())));
+    }
+    tw_ = read_bandwidth(options_[key::kBandwidth], framing, times);
+    options_.record(key::kTw, Value::null());
+  } else if (options_.has(key::kTw)) {
+    tw_ = read_positive_time(options_[key::kTw], times);
+  }
+  header_delay_ = read(key::kHeaderDelay);
+  credit_delay_ = read(key::kCreditDelay);
+  switch_latency_ = read(key::kSwitchLatency);
+}
+
+void TimingSettings::add_defaults(const Topology& topology, TimeBase& times) {
+  const auto fill = [&](std::optional<Duration>& time, const Option& option) {
+    if (time) return;
+    const Value one = Value::scalar(
+        fmt::format("{}{}", option.fallback, times.physical() ? "ns" : ""), options_[option].place());
+    time = read_time(one, times);
+    options_.record(option, one);
+  };
+  fill(th_, key::kTh);
+  fill(tw_, key::kTw);
+  // Where links have their own th, no one number states the default.
+  const auto has_own_th = [](const LinkClass& links) { return links.th.has_value(); };
+  if (!credit_delay_ && std::ranges::none_of(topology.link_classes, has_own_th)) {
+    options_.record(key::kCreditDelay, options_[key::kTh]);
+  }
+}
+
+Tick TimingSettings::ticks(const std::optional<Duration>& time, const Option& option,
+                           const Clock& clock) const {
+  return clock.ticks(time.value_or(Duration{}), options_[option].place());
+}
+
+Timing TimingSettings::in_ticks(const Topology& topology, const Clock& clock) const {
+  const auto link_timing = [&](const LinkClass& links) {
+    const std::optional<Duration>& th = links.th ? links.th : th_;
+    return LinkTiming{ticks(th, key::kTh, clock), ticks(links.tw ? links.tw : tw_, key::kTw, clock),
+                      ticks(credit_delay_ ? credit_delay_ : th, key::kCreditDelay, clock)};
+  };
+  Timing timing{.ts = ticks(ts_, key::kTs, clock),
+                .base = link_timing({}),
+                .header_delay = ticks(header_delay_, key::kHeaderDelay, clock),
+                .switch_latency = ticks(switch_latency_, key::kSwitchLatency, clock)};
+  for (const LinkClass& links : topology.link_classes) {
+    timing.links.push_back(link_timing(links));
+    const Tick th = timing.links.back().th;
+    if (timing.header_delay > th) {
+      options_[key::kHeaderDelay].reject(
+          fmt::format("a time of at most th, of which it is a part ({} on '{}' links)",
+                      clock.format(th), links.name));
+    }
+  }
+  return timing;
+}
+
+void TimingSettings::note_rounding(const Clock& clock, std::vector<std::string>& notes) const {
+  const auto note = [&](const std::optional<Duration>& time, const Option& option) {
+    if (!time || clock.is_exact(*time)) return;
+    notes.push_back(fmt::format("timing.{} is rounded to {}{}, a whole number of ticks", option.name,
+                                clock.format(clock.ticks(*time)), clock.physical() ? " ns" : ""));
+  };
+  note(ts_, key::kTs);
+  note(th_, key::kTh);
+  note(tw_, key::kTw);
+  note(header_delay_, key::kHeaderDelay);
+  note(credit_delay_, key::kCreditDelay);
+  note(switch_latency_, key::kSwitchLatency);
+}
+
+}  // namespace flitsim

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "core/clock.h"
+#include "core/framing.h"
+#include "core/options.h"
+#include "core/timing.h"
+#include "core/topology/topology.h"
+
+namespace flitsim {
+
+/// The config's `timing`, between being read and the choice of the tick.
+class TimingSettings {
+ public:
+  /// Notes the times that were given.
+  TimingSettings(const Value& given, const Framing& framing, TimeBase& times);
+
+  /// Notes the defaults, once every other time is known and so is the unit.
+  void add_defaults(const Topology& topology, TimeBase& times);
+  Timing in_ticks(const Topology& topology, const Clock& clock) const;
+  /// Tells the user of the times that the clock rounds.
+  void note_rounding(const Clock& clock, std::vector<std::string>& notes) const;
+  const Value& used() const { return options_.used(); }
+
+ private:
+  Tick ticks(const std::optional<Duration>& time, const Option& option, const Clock& clock) const;
+
+  Options options_;
+  std::optional<Duration> ts_;
+  std::optional<Duration> th_;
+  std::optional<Duration> tw_;
+  std::optional<Duration> header_delay_;
+  std::optional<Duration> credit_delay_;
+  std::optional<Duration> switch_latency_;
+};
+
+}  // namespace flitsim

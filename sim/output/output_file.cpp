@@ -1,0 +1,95 @@
+#include "sim/output/output_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <random>
+#include <utility>
+
+#include "core/error.h"
+
+namespace flitsim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kBufferBytes = std::size_t{1} << 16U;
+constexpr mode_t kReadWrite = 0666;
+
+}  // namespace
+
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+  std::error_code unknown;
+  const fs::file_status status = fs::status(path_, unknown);
+  // /dev/stdout may stand for a regular file, which the shell holds open and a rename would orphan.
+  const bool direct = (fs::exists(status) && !fs::is_regular_file(status)) ||
+                      path_.parent_path() == "/dev" || path_.parent_path() == "/dev/fd";
+  if (direct || path_.filename().empty()) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  } else {
+    if (fs::exists(status)) {
+      if (access(path_.c_str(), W_OK) != 0) fail();
+      path_ = fs::canonical(path_);
+    }
+    // The name is random because machines that share a directory can share process numbers.
+    partial_ = path_.parent_path() / fmt::format(".flitsim-{:08x}.partial", std::random_device()());
+    descriptor_ = open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kReadWrite);
+  }
+  if (descriptor_ < 0) fail();
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!partial_.empty()) unlink(partial_.c_str());
+}
+
+void OutputFile::fail() const {
+  const std::string cause = std::generic_category().message(errno);
+  throw InputError(fmt::format("cannot write '{}': {}", path_.string(), cause));
+}
+
+void OutputFile::write(std::string_view text) {
+  buffer_ += text;
+  if (buffer_.size() >= kBufferBytes) flush();
+}
+
+void OutputFile::flush() {
+  for (std::string_view rest = buffer_; !rest.empty();) {
+    const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
+    if (written < 0 && errno != EINTR) fail();
+    if (written > 0) rest.remove_prefix(written);
+  }
+  buffer_.clear();
+}
+
+void OutputFile::finish() {
+  if (descriptor_ < 0) return;
+  flush();
+  if (close(std::exchange(descriptor_, -1)) != 0) fail();
+}
+
+void OutputFile::commit() {
+  finish();
+  if (!partial_.empty() && std::rename(partial_.c_str(), path_.c_str()) != 0) fail();
+  partial_.clear();
+}
+
+void write_file(const fs::path& path, std::string_view text) {
+  OutputFile file(path);
+  file.write(text);
+  file.commit();
+}
+
+void make_directory(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) {
+    throw InputError(
+        fmt::format("cannot make the directory '{}': {}", path.string(), error.message()));
+  }
+}
+
+}  // namespace flitsim
