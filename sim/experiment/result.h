@@ -76,11 +76,31 @@ struct Fairness {
   Node least_served;
 };
 
+/// Of each source's mean latency, in ticks.
+struct SourceSpread {
+  double min = 0;
+  double max = 0;
+  Node slowest;
+};
+
 struct LinkUse {
   Channel channel;
   Words words;
   /// The share of the measured time for which the channel carried them.
   double utilisation = 0;
+};
+
+/// What the network carried while it was measured.
+struct Carried {
+  /// These are empty for finite traffic.
+  std::optional<LoadSummary> load;
+  std::optional<Fairness> fairness;
+  /// Over the working channels.
+  double mean_utilisation = 0;
+  /// A few, the busiest first.
+  std::vector<LinkUse> busiest_links;
+  /// Every working channel, if `RunOptions::all_links` asked.
+  std::vector<LinkUse> links;
 };
 
 struct RunResult {
@@ -97,23 +117,16 @@ struct RunResult {
 
   /// Empty if no message was measured, and unless the run completed.
   std::optional<LatencySummary> latency;
+  std::optional<SourceSpread> source_latency;
   /// Empty if no message was measured.
   std::optional<ModelSummary> model;
-  /// Empty for finite traffic.
-  std::optional<LoadSummary> load;
+  Carried carried;
   std::optional<double> load_bound;
-  std::optional<Fairness> fairness;
   /// When the finite traffic ended.
   std::optional<Tick> completion;
   /// Each waits for the next, and the last for the first.
   std::vector<Waiter> deadlock;
 
-  /// Over the working channels.
-  double mean_utilisation = 0;
-  /// A few, the busiest first.
-  std::vector<LinkUse> busiest_links;
-  /// Every working channel, if `RunOptions::all_links` asked.
-  std::vector<LinkUse> links;
   /// Where buffers too short for the credit loop stalled messages: the flits per VC that would not.
   std::optional<std::int64_t> buffer_needed;
 

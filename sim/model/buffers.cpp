@@ -27,13 +27,16 @@ std::int64_t largest_packet_flits(const NetworkSetup& network) {
   return network.framing.flits(network.framing.first_packet(network.largest_message));
 }
 
-std::int64_t buffer_for_full_rate(const NetworkSetup& network) {
+std::optional<std::int64_t> buffer_that_ends_stalls(const NetworkSetup& network) {
   const Framing& framing = network.framing;
-  const Words packet = framing.first_packet(network.largest_message);
-  // A short flit ends every packet that is not a whole number of flits, and takes a whole slot.
-  const bool short_flits = framing.packets(network.largest_message) > 1 &&
-                           !network.mode.holds_path && packet.count % framing.flit.count != 0;
-  return slots_needed(network, short_flits ? Words{packet.count % framing.flit.count} : framing.flit);
+  const std::int64_t packets = framing.packets(network.largest_message);
+  const std::int64_t flits = largest_packet_flits(network);
+  // The short flit that ends a packet takes a whole slot, so several packets need more slots.
+  const Words short_flit{framing.first_packet(network.largest_message).count % framing.flit.count};
+  const bool many_short = packets > 1 && !network.mode.holds_path && short_flit > Words{0};
+  const std::int64_t needed =
+      std::min(packets * flits, slots_needed(network, many_short ? short_flit : framing.flit));
+  return needed > network.buffer ? std::optional(needed) : std::nullopt;
 }
 
 std::int64_t default_buffer(const NetworkSetup& network) {

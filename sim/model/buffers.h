@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "switching/network.h"
 
@@ -9,10 +10,11 @@ namespace flitsim {
 /// The flits of the largest packet.
 std::int64_t largest_packet_flits(const NetworkSetup& network);
 
-/// The flits per VC with which a lone message never waits for a credit, on any class of link.
-std::int64_t buffer_for_full_rate(const NetworkSetup& network);
+/// If buffers are so short that even a lone message can wait for credits: the flits per VC with
+/// which it would not, on any class of link.
+std::optional<std::int64_t> buffer_that_ends_stalls(const NetworkSetup& network);
 
-/// `router.buffer` when the config does not give it. At least `buffer_for_full_rate`.
+/// `router.buffer` when the config does not give it.
 std::int64_t default_buffer(const NetworkSetup& network);
 
 }  // namespace flitsim

@@ -25,12 +25,14 @@ class OutputFile {
   /// Finishes the file and gives it its name.
   void commit();
 
+  /// Where the file is until the commit. Empty if it is written directly.
+  const std::filesystem::path& partial() const { return partial_; }
+
  private:
   void flush();
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
-  /// Empty when writing directly, and after the commit.
   std::filesystem::path partial_;
   int descriptor_ = -1;
   std::string buffer_;

@@ -1,0 +1,60 @@
+#include <algorithm>
+
+#include "sim/cli/command.h"
+#include "sim/cli/watching.h"
+#include "sim/output/result_fields.h"
+#include "sim/output/run_files.h"
+#include "sim/output/summary.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Argument kMessages{"--messages", "FILE.csv", "Write a row for each measured message"};
+constexpr Argument kPaths{"--paths", "", "Add each message's path to those rows"};
+constexpr Argument kOut{"--out", "DIR",
+                        "Save the summary, the messages and the links, for plot and report"};
+
+class Run final : public Command {
+ public:
+  std::vector<Argument> arguments() const override {
+    return {kConfigArgument, kMessages, kPaths, kOut, kThreadsArgument};
+  }
+
+  Exit run(const Invocation& invocation) const override {
+    if (invocation.has(kPaths) && !invocation.has(kMessages) && !invocation.has(kOut)) {
+      throw InputError("--paths adds a column to the table of messages; give --messages or --out too");
+    }
+    const Config config = invocation.config();
+    const Scenario scenario(config, invocation.registry());
+    RunOptions options = run_options(invocation, scenario.clock());
+    check_and_report(invocation, config, scenario);
+
+    std::vector<MessageRecord> listed;
+    if (!invocation.json() && scenario.traffic()->finite()) {
+      options.on_message = [&listed](const MessageRecord& record) {
+        if (listed.size() <= kMostListedMessages) listed.emplace_back(record).path = {};
+      };
+    }
+    options.record_paths = invocation.has(kPaths);
+    RunFiles files(scenario, options.record_paths);
+    if (invocation.has(kOut)) files.add_directory(invocation.text(kOut));
+    if (invocation.has(kMessages)) files.add_messages(invocation.text(kMessages));
+    files.attach(options);
+
+    const RunResult result = run_experiment(scenario, options);
+    const Field fields = result_fields(result, scenario);
+    files.commit(result, fields);
+    if (listed.size() > kMostListedMessages) listed.clear();
+    std::ranges::stable_sort(listed, {}, [](const MessageRecord& of) { return of.message.id; });
+    invocation.print(fields, format_summary(result, scenario, listed));
+    return result.status == Status::deadlocked ? Exit::deadlocked : Exit::done;
+  }
+};
+
+}  // namespace
+
+void register_run_command(Registry& registry) {
+  add_command<Run>(registry, "run", "Simulate one experiment");
+}
+
+}  // namespace flitsim

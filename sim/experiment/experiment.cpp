@@ -1,0 +1,67 @@
+#include "sim/experiment/experiment.h"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "sim/experiment/meter.h"
+#include "sim/experiment/simulation.h"
+#include "sim/experiment/steady_state.h"
+
+namespace flitsim {
+namespace {
+
+/// The first epoch in hop times, and each later one as a share of the busy time before it.
+constexpr std::int64_t kFirstEpochHops = 16;
+constexpr std::int64_t kEpochsPerRun = 8;
+
+/// Measures every message until the finite traffic ends.
+RunResult run_to_the_end(Simulation& simulation) {
+  const TrafficRun& traffic = simulation.sources().traffic();
+  Network& network = simulation.network();
+  simulation.begin_phase("running");
+  simulation.open_window(Tick{1});
+  const Meter meter(simulation);
+  Tick busy = std::min(simulation.hop_time(), Tick{kLastTick.count / kFirstEpochHops / kEpochsPerRun}) *
+              kFirstEpochHops * kEpochsPerRun;
+  const bool has_background = !simulation.sources().senders().empty();
+  while (network.next_event() != kNever && !simulation.deadlocked() &&
+         !(has_background && traffic.finished())) {
+    if (network.next_event() >= kLastTick) throw_time_overflow();
+    const Tick epoch{busy.count / kEpochsPerRun};
+    simulation.advance_to(std::min(network.next_event() + epoch, kLastTick));
+    busy = std::min(busy + epoch, kLastTick);
+    simulation.watch_for_deadlock();
+  }
+
+  RunResult result = simulation.result(Status::completed, Stop::finished);
+  if (result.status == Status::completed) {
+    if (simulation.scenario().traffic()->finite() && !traffic.finished()) traffic.explain_stall();
+    result.completion = simulation.sources().finished_at().value_or(simulation.last_delivery());
+    result.end_time = result.window_end = *result.completion;
+  }
+  meter.read(has_background ? simulation.now() : result.end_time, result.carried);
+  return result;
+}
+
+}  // namespace
+
+std::string_view name_of(Status status) {
+  constexpr std::array<std::string_view, 3> kNames{"completed", "saturated", "deadlocked"};
+  return kNames.at(static_cast<std::size_t>(status));
+}
+
+std::string_view name_of(Stop stop) {
+  constexpr std::array<std::string_view, 6> kNames{"finished", "window",     "precision",
+                                                   "limit",    "saturation", "deadlock"};
+  return kNames.at(static_cast<std::size_t>(stop));
+}
+
+RunResult run_experiment(const Scenario& scenario, const RunOptions& options) {
+  Simulation simulation(scenario, options);
+  const bool ends = scenario.traffic()->has_finite_part() || simulation.sources().senders().empty();
+  RunResult result = ends ? run_to_the_end(simulation) : measure_steady_state(simulation);
+  return result;
+}
+
+}  // namespace flitsim

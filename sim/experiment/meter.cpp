@@ -1,0 +1,115 @@
+#include "sim/experiment/meter.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace flitsim {
+namespace {
+
+constexpr std::size_t kBusiestLinks = 5;
+
+double real(auto quantity) { return static_cast<double>(quantity.count); }
+
+/// Words per tick.
+double injection_bandwidth(const Sources& sources) {
+  double bandwidth = 0;
+  for (const Sources::Sender& sender : sources.senders()) bandwidth += 1 / sender.tw;
+  return bandwidth;
+}
+
+void rank(const LinkUse& link, std::vector<LinkUse>& busiest) {
+  if (link.words == Words{0}) return;
+  if (busiest.size() == kBusiestLinks) {
+    if (link.utilisation <= busiest.back().utilisation) return;
+    busiest.pop_back();
+  }
+  busiest.insert(
+      std::ranges::upper_bound(busiest, link.utilisation, std::greater(), &LinkUse::utilisation),
+      link);
+}
+
+}  // namespace
+
+Meter::Meter(Simulation& simulation) : simulation_(simulation), start_(simulation.now()) {
+  if (start_ == Tick{0}) return;
+  ejected_ = ejected(simulation);
+  carried_.resize(simulation.scenario().topology().graph.channels());
+  for (Channel channel{0}; channel.index < carried_.size(); ++channel.index) {
+    carried_[channel.index] = simulation.network().carried(channel);
+  }
+  for (const Sources::Sender& sender : simulation.sources().senders()) {
+    injected_.push_back(simulation.sources().tally(sender.node).words);
+  }
+}
+
+Words Meter::ejected(Simulation& simulation) {
+  Words words;
+  const std::uint32_t nodes = simulation.scenario().topology().graph.nodes();
+  for (Node node{0}; node.index < nodes; ++node.index) words += simulation.network().ejected(node);
+  return words;
+}
+
+double Meter::load_of(Words words, Tick span, const Sources& sources) {
+  return real(words) / real(span) / injection_bandwidth(sources);
+}
+
+void Meter::read(Tick end, Carried& into) const {
+  const Tick span = std::max(end - start_, Tick{1});
+  read_links(span, into);
+  const Sources& sources = simulation_.sources();
+  if (sources.senders().empty()) return;
+  // Summed as departures from one sender's load, so that equal loads give exactly that load.
+  const double first = sources.senders().front().load;
+  double beyond = 0;
+  for (const Sources::Sender& sender : sources.senders()) beyond += (sender.load - first) / sender.tw;
+  into.load = {first + beyond / injection_bandwidth(sources),
+               load_of(ejected(simulation_) - ejected_, span, sources)};
+  into.fairness = fairness(span);
+}
+
+void Meter::read_links(Tick span, Carried& into) const {
+  const Graph& graph = simulation_.scenario().topology().graph;
+  const Timing& timing = simulation_.scenario().timing();
+  into.links.clear();
+  into.busiest_links.clear();
+  double total = 0;
+  std::uint32_t working = 0;
+  for (Channel channel{0}; channel.index < graph.channels(); ++channel.index) {
+    if (graph.failed(channel)) continue;
+    const Words before = carried_.empty() ? Words{0} : carried_[channel.index];
+    const Words words = simulation_.network().carried(channel) - before;
+    // A flit counts when it starts, so the last one may reach past the end.
+    const double busy = real(words) * real(timing.links[graph.link_class(channel)].tw);
+    const LinkUse link{channel, words, std::min(1.0, busy / real(span))};
+    total += link.utilisation;
+    ++working;
+    rank(link, into.busiest_links);
+    if (simulation_.options().all_links) into.links.push_back(link);
+  }
+  into.mean_utilisation = working == 0 ? 0 : total / working;
+}
+
+Fairness Meter::fairness(Tick span) const {
+  const Sources& sources = simulation_.sources();
+  Fairness result{.min = std::numeric_limits<double>::infinity()};
+  double sum = 0;
+  double squares = 0;
+  for (std::size_t i = 0; i < sources.senders().size(); ++i) {
+    const Sources::Sender& sender = sources.senders()[i];
+    const Words words =
+        sources.tally(sender.node).words - (injected_.empty() ? Words{0} : injected_[i]);
+    const double share = real(words) * sender.tw / real(span) / sender.load;
+    sum += share;
+    squares += share * share;
+    result.max = std::max(result.max, share);
+    if (share < result.min) {
+      result.min = share;
+      result.least_served = sender.node;
+    }
+  }
+  result.index =
+      squares == 0 ? 1 : sum * sum / squares / static_cast<double>(sources.senders().size());
+  return result;
+}
+
+}  // namespace flitsim

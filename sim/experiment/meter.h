@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "sim/experiment/result.h"
+#include "sim/experiment/simulation.h"
+
+namespace flitsim {
+
+/// Measures what links and ports carry from the moment that it is made.
+class Meter {
+ public:
+  explicit Meter(Simulation& simulation);
+
+  /// Words that have left the network since time 0. Linear in nodes.
+  static Words ejected(Simulation& simulation);
+  /// Words in a span of time, as a load per sending node.
+  static double load_of(Words words, Tick span, const Sources& sources);
+
+  /// Fills in the links, and for open-ended traffic the load and the fairness, for the time up to
+  /// `end`. The offered load is the one that was set.
+  void read(Tick end, Carried& into) const;
+
+ private:
+  void read_links(Tick span, Carried& into) const;
+  Fairness fairness(Tick span) const;
+
+  Simulation& simulation_;
+  Tick start_;
+  Words ejected_;
+  /// By channel and by sender. Empty from time 0, when all are 0.
+  std::vector<Words> carried_;
+  std::vector<Words> injected_;
+};
+
+}  // namespace flitsim

@@ -1,0 +1,168 @@
+#include "sim/experiment/simulation.h"
+
+#include <algorithm>
+
+#include "sim/model/buffers.h"
+
+namespace flitsim {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A scan reads each VC once, which is far cheaper than this many flit visits.
+constexpr std::int64_t kVisitsPerVcBetweenLooks = 16;
+constexpr auto kReportEvery = 200ms;
+constexpr auto kShortSlice = 25ms;
+
+}  // namespace
+
+Simulation::Simulation(const Scenario& scenario, const RunOptions& options)
+    : scenario_(scenario),
+      options_(options),
+      model_(scenario.network()),
+      sources_(scenario, window_),
+      by_source_(scenario.topology().graph.nodes()) {
+  NetworkSetup setup = scenario.network();
+  setup.record_paths = options.record_paths;
+  setup.trace_flits = static_cast<bool>(options.on_crossing);
+  setup.threads = options.threads;
+  network_ = make_network(setup, sources_, *this);
+  for (const LinkTiming& link : setup.timing.links) {
+    hop_time_ = std::max(hop_time_, checked_sum(link.th, link.tw * setup.framing.flit.count));
+  }
+  slice_ = hop_time_;
+}
+
+void Simulation::begin_phase(std::string_view name, std::optional<Tick> until) {
+  progress_.phase = name;
+  progress_.until = until;
+}
+
+void Simulation::advance_to(Tick time) {
+  if (time > kLastTick) throw_time_overflow();
+  while (options_.on_progress && network_->next_event() < time - slice_) {
+    const WallClock::time_point before = WallClock::now();
+    now_ = std::max(now_, network_->next_event() + slice_);
+    network_->advance_until(now_);
+    const WallClock::time_point after = WallClock::now();
+    if (after - before < kShortSlice) slice_ = std::min(slice_ * 2, kLastTick);
+    if (after - before > kReportEvery) slice_ = Tick{divide_up(slice_.count, 2)};
+    report_progress();
+  }
+  network_->advance_until(time);
+  now_ = time;
+  if (options_.on_progress) report_progress();
+}
+
+void Simulation::report_progress() {
+  if (WallClock::now() - last_report_ < kReportEvery) return;
+  last_report_ = WallClock::now();
+  progress_.now = now_;
+  progress_.delivered = deliveries_;
+  options_.on_progress(progress_);
+}
+
+void Simulation::watch_for_deadlock() {
+  const Graph& graph = scenario_.topology().graph;
+  const std::int64_t vcs = (std::int64_t{graph.channels()} + graph.nodes()) * scenario_.network().vcs;
+  if (network_->next_event() == kNever ||
+      network_->flit_visits() - visits_at_last_look_ >= kVisitsPerVcBetweenLooks * vcs) {
+    look_for_deadlock();
+  }
+}
+
+void Simulation::look_for_deadlock() {
+  if (deadlocked_) return;
+  visits_at_last_look_ = network_->flit_visits();
+  if (sources_.total().messages == deliveries_) return;
+  deadlock_ = network_->find_deadlock();
+  deadlocked_ = !deadlock_.empty() || network_->next_event() == kNever;
+}
+
+void Simulation::open_window(Tick batch_width) {
+  window_.start = now_;
+  batches_ = BatchMeans(std::max(batch_width, Tick{1}));
+  watches_transient_ = false;
+}
+
+void Simulation::delivered(const Delivery& delivery) {
+  ++deliveries_;
+  // Background traffic runs on to the end of the epoch, but counts only until the job is done.
+  if (delivery.delivered > sources_.finished_at().value_or(kNever)) return;
+  last_delivery_ = delivery.delivered;
+  const bool measured = window_.holds(delivery.message.created);
+  if (!measured && !watches_transient_) return;
+
+  const Tick latency = delivery.delivered - delivery.message.created;
+  const Tick model = model_.latency(delivery.message.size, delivery.hops, delivery.path);
+  longest_latency_ = std::max(longest_latency_, latency);
+  model_total_ += model.count;
+  ++modelled_;
+  if (measured) {
+    measure(delivery, model);
+  } else {
+    transient_.add(latency.count);
+  }
+}
+
+void Simulation::measure(const Delivery& delivery, Tick model) {
+  MessageRecord record{delivery.message, delivery.delivered, delivery.hops, model};
+  // A wait counts only as far as it delayed the tail, which a slower link further on may hide.
+  const Tick excess = record.latency() - model;
+  const Tick waited = std::max(excess, Tick{0});
+  record.source_wait = std::min(waited, delivery.source_wait);
+  record.blocked = std::min(waited - record.source_wait, delivery.head_wait);
+  record.stalled = excess - record.source_wait - record.blocked;
+
+  stats_.add(record);
+  batches_.add(record.message.created - window_.start, record.latency().count);
+  SourceLatency& source = by_source_[record.message.source.index];
+  source.total += static_cast<double>(record.latency().count);
+  ++source.messages;
+  if (options_.on_message) {
+    if (options_.record_paths) record.path = delivery.path;
+    options_.on_message(record);
+  }
+}
+
+Tick Simulation::typical_model() const {
+  return Tick{modelled_ == 0 ? 0 : static_cast<std::int64_t>(model_total_ / modelled_)};
+}
+
+std::optional<SourceSpread> Simulation::source_spread() const {
+  std::optional<SourceSpread> spread;
+  for (Node node{0}; node.index < by_source_.size(); ++node.index) {
+    const SourceLatency& source = by_source_[node.index];
+    if (source.messages == 0) continue;
+    const double mean = source.total / static_cast<double>(source.messages);
+    if (!spread) spread = {mean, mean, node};
+    spread->min = std::min(spread->min, mean);
+    if (mean > spread->max) spread = {spread->min, mean, node};
+  }
+  return spread;
+}
+
+RunResult Simulation::result(Status status, Stop stop) {
+  RunResult result{.status = deadlocked_ ? Status::deadlocked : status,
+                   .stop = deadlocked_ ? Stop::deadlock : stop,
+                   .end_time = now_,
+                   .window_start = std::min(window_.start, now_),
+                   .window_end = std::min(window_.end, now_),
+                   .created = sources_.total().messages,
+                   .delivered = deliveries_,
+                   .measured = stats_.count(),
+                   .model = stats_.model(),
+                   .deadlock = deadlock_};
+  if (result.status == Status::completed) {
+    result.latency = stats_.latency();
+    result.source_latency = source_spread();
+  }
+  if (result.latency && result.latency->stalled > 0) {
+    result.buffer_needed = buffer_that_ends_stalls(scenario_.network());
+  }
+  result.flit_visits = network_->flit_visits();
+  result.wall_seconds = std::chrono::duration<double>(WallClock::now() - started_).count();
+  return result;
+}
+
+}  // namespace flitsim

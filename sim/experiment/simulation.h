@@ -1,0 +1,106 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "sim/experiment/experiment.h"
+#include "sim/experiment/sources.h"
+#include "sim/model/latency.h"
+#include "sim/stats/batch_means.h"
+#include "sim/stats/message_stats.h"
+#include "sim/stats/transient.h"
+
+namespace flitsim {
+
+/// A network in motion with its instruments. Its driver decides what to measure and when to stop.
+class Simulation final : private Observer {
+ public:
+  /// Both outlive it.
+  Simulation(const Scenario& scenario, const RunOptions& options);
+
+  const Scenario& scenario() const { return scenario_; }
+  const RunOptions& options() const { return options_; }
+  Network& network() { return *network_; }
+  const Sources& sources() const { return sources_; }
+  Tick now() const { return now_; }
+  /// The longest that one flit takes over one link: the scale of the shortest useful step.
+  Tick hop_time() const { return hop_time_; }
+
+  /// Names what follows, for the progress report.
+  void begin_phase(std::string_view name, std::optional<Tick> until = {});
+  void advance_to(Tick time);
+
+  /// Looks for a deadlock if enough has been simulated since the last look to hide its cost.
+  void watch_for_deadlock();
+  void look_for_deadlock();
+  bool deadlocked() const { return deadlocked_; }
+
+  /// Feeds deliveries to `transient()` until the window opens.
+  void watch_transient() { watches_transient_ = true; }
+  const TransientDetector& transient() const { return transient_; }
+  /// Measures the messages created from now on.
+  void open_window(Tick batch_width);
+  /// Measures none created from now on.
+  void close_window() { window_.end = now_; }
+  const Window& window() const { return window_; }
+  BatchMeans& batches() { return batches_; }
+
+  std::int64_t deliveries() const { return deliveries_; }
+  std::int64_t measured() const { return stats_.count(); }
+  Tick last_delivery() const { return last_delivery_; }
+  /// These are over the messages that were watched or measured, and 0 before the first.
+  Tick typical_model() const;
+  Tick longest_latency() const { return longest_latency_; }
+
+  /// What the messages say of a run that ended in this way, unless it deadlocked.
+  RunResult result(Status status, Stop stop);
+
+ private:
+  using WallClock = std::chrono::steady_clock;
+  struct SourceLatency {
+    double total = 0;
+    std::int64_t messages = 0;
+  };
+
+  void delivered(const Delivery& delivery) override;
+  void crossed(const Crossing& crossing) override { options_.on_crossing(crossing); }
+  void measure(const Delivery& delivery, Tick model);
+  void report_progress();
+  std::optional<SourceSpread> source_spread() const;
+
+  WallClock::time_point started_ = WallClock::now();
+  const Scenario& scenario_;
+  const RunOptions& options_;
+  LatencyModel model_;
+  Window window_;
+  Sources sources_;
+  std::unique_ptr<Network> network_;
+  Tick now_;
+  Tick hop_time_;
+
+  std::int64_t deliveries_ = 0;
+  Tick last_delivery_;
+  Tick longest_latency_;
+  __int128_t model_total_ = 0;
+  std::int64_t modelled_ = 0;
+  bool watches_transient_ = false;
+  TransientDetector transient_;
+  MessageStats stats_;
+  BatchMeans batches_;
+  std::vector<SourceLatency> by_source_;
+
+  bool deadlocked_ = false;
+  std::vector<Waiter> deadlock_;
+  std::int64_t visits_at_last_look_ = 0;
+
+  Progress progress_;
+  WallClock::time_point last_report_ = started_;
+  /// The simulated time between two looks at the wall clock.
+  Tick slice_;
+};
+
+}  // namespace flitsim

@@ -1,0 +1,70 @@
+#include "sim/experiment/sources.h"
+
+#include <algorithm>
+
+namespace flitsim {
+
+Sources::Sources(const Scenario& scenario, const Window& window)
+    : run_(scenario.traffic()->start({scenario.clock(), scenario.timing()})),
+      window_(window),
+      framing_(scenario.network().framing),
+      tallies_(scenario.topology().graph.nodes()) {
+  const Graph& graph = scenario.topology().graph;
+  const Timing& timing = scenario.timing();
+  for (Node node{0}; node.index < graph.nodes(); ++node.index) {
+    const double load = scenario.traffic()->load(node);
+    if (load <= 0) continue;
+    const LinkTiming& link = graph.degree(node) == 0
+                                 ? timing.base
+                                 : timing.links[graph.link_class(graph.channel(node, Port{0}))];
+    senders_.push_back({node, load, static_cast<double>(link.tw.count)});
+  }
+}
+
+Message Sources::take(Node node) {
+  const Message message = run_->take(node);
+  const std::int64_t copies = message.group == nullptr ? 1 : std::ssize(*message.group);
+  const Words words = framing_.on_wire(message.size);
+  Tally& tally = tallies_[node.index];
+  tally.messages += copies;
+  tally.words += words;
+  tally.largest = std::max(tally.largest, words);
+  if (window_.holds(message.created)) {
+    tally.measured += copies;
+    tally.measured_words += words;
+  }
+  return message;
+}
+
+Sources::Tally Sources::total() const {
+  Tally total;
+  for (const Tally& tally : tallies_) {
+    total.messages += tally.messages;
+    total.measured += tally.measured;
+    total.words += tally.words;
+    total.measured_words += tally.measured_words;
+    total.largest = std::max(total.largest, tally.largest);
+  }
+  return total;
+}
+
+void Sources::sent(const Message& message, Tick now) {
+  run_->sent(message, now);
+  notice_end(now);
+}
+
+void Sources::delivered(const Message& message, Tick now) {
+  run_->delivered(message, now);
+  notice_end(now);
+}
+
+void Sources::alarm(Tick now) {
+  run_->alarm(now);
+  notice_end(now);
+}
+
+void Sources::notice_end(Tick now) {
+  if (!finished_at_ && run_->finished()) finished_at_ = now;
+}
+
+}  // namespace flitsim

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/workload.h"
+#include "sim/config/scenario.h"
+
+namespace flitsim {
+
+/// Messages created in [start, end) are measured.
+struct Window {
+  Tick start = kNever;
+  Tick end = kNever;
+
+  bool holds(Tick created) const { return created >= start && created < end; }
+};
+
+/// Stands between the network and the traffic, and counts what each node hands over. The counts
+/// are per node because threads take messages from different nodes at once.
+class Sources final : public Workload {
+ public:
+  /// A multicast counts once for each destination. Words include packet headers.
+  struct Tally {
+    std::int64_t messages = 0;
+    std::int64_t measured = 0;
+    Words words;
+    Words measured_words;
+    Words largest;
+  };
+  /// A node with open-ended traffic.
+  struct Sender {
+    Node node;
+    double load = 0;
+    /// Of its first link, in ticks.
+    double tw = 0;
+  };
+
+  /// The window may change between calls to the network, and outlives this.
+  Sources(const Scenario& scenario, const Window& window);
+
+  const TrafficRun& traffic() const { return *run_; }
+  const std::vector<Sender>& senders() const { return senders_; }
+  const Tally& tally(Node node) const { return tallies_[node.index]; }
+  /// Linear in nodes.
+  Tally total() const;
+  /// When the finite traffic ended, if it is closed-loop and has.
+  std::optional<Tick> finished_at() const { return finished_at_; }
+
+  void start(WorkloadHost& host) override { run_->start(host); }
+  Tick next_ready(Node node) const override { return run_->next_ready(node); }
+  Message take(Node node) override;
+  bool closed_loop() const override { return run_->closed_loop(); }
+  void sent(const Message& message, Tick now) override;
+  void delivered(const Message& message, Tick now) override;
+  void alarm(Tick now) override;
+
+ private:
+  void notice_end(Tick now);
+
+  std::unique_ptr<TrafficRun> run_;
+  const Window& window_;
+  Framing framing_;
+  std::vector<Tally> tallies_;
+  std::vector<Sender> senders_;
+  std::optional<Tick> finished_at_;
+};
+
+}  // namespace flitsim

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "core/units.h"
+#include "switching/network.h"
+
+namespace flitsim {
+
+/// The closed form for one message on an empty network with deep enough buffers. It is only ever
+/// compared with the simulation, which knows nothing of it.
+class LatencyModel {
+ public:
+  /// The graph outlives the model.
+  explicit LatencyModel(const NetworkSetup& network);
+
+  /// `path` is needed only where links differ in timing.
+  Tick latency(Words size, std::uint32_t hops, std::span<const Channel> path) const;
+  /// Such as "ts + l*th + m*tw".
+  std::string formula() const;
+  bool has_equal_links() const { return equal_links_; }
+
+ private:
+  Tick stored_over_unequal_links(Words size, std::span<const Channel> path) const;
+  const LinkTiming& timing_of(Channel channel) const {
+    return timing_.links[graph_->link_class(channel)];
+  }
+
+  const Graph* graph_;
+  Timing timing_;
+  Framing framing_;
+  SwitchingMode mode_;
+  bool equal_links_;
+  bool several_packets_;
+};
+
+}  // namespace flitsim

@@ -1,0 +1,146 @@
+#include "sim/output/result_fields.h"
+
+#include "sim/model/latency.h"
+#include "sim/version.h"
+
+namespace flitsim {
+namespace {
+
+constexpr int kFormat = 1;
+
+/// A result's parts, in the config's unit of time.
+class Describer {
+ public:
+  Describer(const RunResult& result, const Scenario& scenario)
+      : result_(result), scenario_(scenario), graph_(scenario.topology().graph) {}
+
+  Field time(Tick ticks) const { return Field::time(ticks, scenario_.clock()); }
+  double mean(double ticks) const {
+    return ticks / static_cast<double>(scenario_.clock().ticks_per_unit());
+  }
+
+  Field latency() const {
+    if (!result_.latency) return {};
+    const LatencySummary& of = *result_.latency;
+    return Field::object({{"mean", mean(of.mean)},
+                          {"ci95", of.ci95 ? Field(mean(*of.ci95)) : Field()},
+                          {"min", time(of.min)},
+                          {"p50", time(of.p50)},
+                          {"p95", time(of.p95)},
+                          {"p99", time(of.p99)},
+                          {"max", time(of.max)}});
+  }
+
+  Field model() const {
+    return Field::object(
+        {{"mean", result_.model ? Field(mean(result_.model->mean)) : Field()},
+         {"formula", LatencyModel(scenario_.network()).formula()},
+         {"exact_share", result_.latency ? Field(result_.latency->exact_share) : Field()}});
+  }
+
+  Field breakdown() const {
+    if (!result_.latency) return {};
+    return Field::object({{"source_wait", mean(result_.latency->source_wait)},
+                          {"blocked", mean(result_.latency->blocked)},
+                          {"stalled", mean(result_.latency->stalled)}});
+  }
+
+  Field load() const {
+    if (!result_.carried.load) return {};
+    return Field::object({{"offered", result_.carried.load->offered},
+                          {"accepted", result_.carried.load->accepted},
+                          {"bound", result_.load_bound}});
+  }
+
+  Field completion() const {
+    if (!result_.completion) return {};
+    return Field::object({{"time", time(*result_.completion)}, {"model", {}}, {"formula", {}}});
+  }
+
+  Field deadlock() const {
+    if (result_.status != Status::deadlocked) return {};
+    Field cycle = Field::list();
+    for (const Waiter& waiter : result_.deadlock) {
+      Field link = ends_of(waiter.channel);
+      link.set("vc", waiter.vc);
+      link.set("message", waiter.message);
+      cycle.push(std::move(link));
+    }
+    return Field::object({{"time", time(result_.end_time)}, {"cycle", cycle}});
+  }
+
+  Field links() const {
+    const std::vector<LinkUse>& ranked = result_.carried.busiest_links;
+    Field busiest = Field::list();
+    for (const LinkUse& use : ranked) {
+      Field link = ends_of(use.channel);
+      link.set("utilisation", use.utilisation);
+      busiest.push(std::move(link));
+    }
+    return Field::object({{"mean_utilisation", result_.carried.mean_utilisation},
+                          {"max_utilisation", ranked.empty() ? 0 : ranked.front().utilisation},
+                          {"busiest", busiest}});
+  }
+
+  Field fairness() const {
+    if (!result_.carried.fairness) return {};
+    const Fairness& of = *result_.carried.fairness;
+    const std::optional<SourceSpread>& spread = result_.source_latency;
+    return Field::object({{"index", of.index},
+                          {"min_share", of.min},
+                          {"max_share", of.max},
+                          {"least_served", of.least_served.index},
+                          {"min_latency", spread ? Field(mean(spread->min)) : Field()},
+                          {"max_latency", spread ? Field(mean(spread->max)) : Field()},
+                          {"slowest", spread ? Field(spread->slowest.index) : Field()}});
+  }
+
+ private:
+  Field ends_of(Channel channel) const {
+    return Field::object(
+        {{"from", graph_.source(channel).index}, {"to", graph_.target(channel).index}});
+  }
+
+  const RunResult& result_;
+  const Scenario& scenario_;
+  const Graph& graph_;
+};
+
+}  // namespace
+
+Field result_fields(const RunResult& result, const Scenario& scenario) {
+  const Describer describe(result, scenario);
+  Field fields = Field::object({
+      {"format", kFormat},
+      {"version", version()},
+      {"config", {}},
+      {"status", name_of(result.status)},
+      {"time_unit", scenario.clock().physical() ? "ns" : "cycle"},
+      {"nodes", scenario.topology().graph.nodes()},
+      {"end_time", describe.time(result.end_time)},
+      {"measurement", Field::object({{"start", describe.time(result.window_start)},
+                                     {"end", describe.time(result.window_end)},
+                                     {"stopped_by", name_of(result.stop)}})},
+      {"messages", Field::object({{"created", result.created},
+                                  {"delivered", result.delivered},
+                                  {"measured", result.measured}})},
+      {"latency", describe.latency()},
+      {"model", describe.model()},
+      {"breakdown", describe.breakdown()},
+      {"buffer_needed", result.buffer_needed},
+      {"hops", Field::object({{"mean", result.model ? Field(result.model->hops) : Field()}})},
+      {"size", Field::object({{"mean", result.model ? Field(result.model->words) : Field()}})},
+      {"load", describe.load()},
+      {"links", describe.links()},
+      {"fairness", describe.fairness()},
+      {"completion", describe.completion()},
+      {"deadlock", describe.deadlock()},
+      {"performance", Field::object({{"wall_seconds", result.wall_seconds},
+                                     {"flit_visits", result.flit_visits}})},
+  });
+  // Moved in, because a literal would copy it and a list of messages can be long.
+  fields.set("config", Field::settings(scenario.used()));
+  return fields;
+}
+
+}  // namespace flitsim

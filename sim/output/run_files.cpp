@@ -1,0 +1,58 @@
+#include "sim/output/run_files.h"
+
+#include <fmt/core.h>
+
+namespace flitsim {
+
+RunFiles::RunFiles(const Scenario& scenario, bool with_paths)
+    : scenario_(scenario), table_(scenario, with_paths) {}
+
+OutputFile& RunFiles::add(const std::filesystem::path& file) {
+  for (const std::filesystem::path& input : scenario_.findings().files) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(file, input, absent)) {
+      throw InputError(fmt::format("cannot write '{}': the run reads that file", file.string()));
+    }
+  }
+  return files_.emplace_back(file);
+}
+
+void RunFiles::add_messages(const std::filesystem::path& file) {
+  message_files_.push_back(&add(file));
+  message_files_.back()->write(table_.header());
+}
+
+void RunFiles::add_directory(const std::filesystem::path& directory) {
+  make_directory(directory);
+  add_messages(directory / "messages.csv");
+  write_vertices(scenario_.topology(), add(directory / "vertices.csv"));
+  links_ = &add(directory / "links.csv");
+  summary_ = &add(directory / "summary.json");
+}
+
+void RunFiles::attach(RunOptions& options) {
+  if (files_.empty()) return;
+  std::vector<std::filesystem::path> partials;
+  for (const OutputFile& file : files_) partials.push_back(file.partial());
+  guard_.emplace(std::move(partials));
+  options.all_links = options.all_links || links_ != nullptr;
+  if (message_files_.empty()) return;
+  options.on_message = [this, next = std::move(options.on_message)](const MessageRecord& record) {
+    const std::string& row = table_.row(record);
+    for (OutputFile* file : message_files_) file->write(row);
+    if (next) next(record);
+  };
+}
+
+void RunFiles::commit(const RunResult& result, const Field& fields) {
+  if (summary_ != nullptr) {
+    write_links(result, scenario_, *links_);
+    summary_->write(to_json(fields) + '\n');
+  }
+  for (OutputFile& file : files_) file.finish();
+  // An interrupt from here on finds the files whole, and must not remove some of them.
+  guard_.reset();
+  for (OutputFile& file : files_) file.commit();
+}
+
+}  // namespace flitsim

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "sim/experiment/experiment.h"
+#include "sim/output/field.h"
+#include "sim/output/interrupt_guard.h"
+#include "sim/output/output_file.h"
+#include "sim/output/tables.h"
+
+namespace flitsim {
+
+/// The files that a run was asked for. All are opened before it starts, so that a bad path costs no
+/// simulation, and none takes its name until all are whole.
+class RunFiles {
+ public:
+  RunFiles(const Scenario& scenario, bool with_paths);
+
+  void add_messages(const std::filesystem::path& file);
+  /// messages.csv, links.csv, vertices.csv and summary.json.
+  void add_directory(const std::filesystem::path& directory);
+  /// A file that the caller fills.
+  OutputFile& add(const std::filesystem::path& file);
+
+  /// Called once all are added: makes the run feed them.
+  void attach(RunOptions& options);
+  void commit(const RunResult& result, const Field& fields);
+
+ private:
+  const Scenario& scenario_;
+  MessageTable table_;
+  /// First, so that it outlasts the files.
+  std::optional<InterruptGuard> guard_;
+  std::deque<OutputFile> files_;
+  std::vector<OutputFile*> message_files_;
+  OutputFile* links_ = nullptr;
+  OutputFile* summary_ = nullptr;
+};
+
+}  // namespace flitsim

@@ -1,0 +1,217 @@
+#include "sim/output/summary.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "sim/model/latency.h"
+#include "sim/output/text.h"
+
+namespace flitsim {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string type_of(const Value& component) {
+  if (component.is_map()) return component.find("type")->text();
+  std::string names = component.text();
+  for (const Value& part : component.items()) names += (names.empty() ? "" : " + ") + type_of(part);
+  return names;
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+class Summary {
+ public:
+  Summary(const RunResult& result, const Scenario& scenario)
+      : result_(result),
+        scenario_(scenario),
+        network_(scenario.network()),
+        model_(network_),
+        unit_(scenario.clock().physical() ? "ns" : "cycles") {}
+
+  std::string heading() const {
+    return fmt::format("{}\n{}, {} of {} per link\n\n{}\n", format_title(scenario_),
+                       counted(network_.graph->nodes(), "node"), counted(network_.vcs, "VC"),
+                       counted(network_.buffer, "flit"), outcome());
+  }
+
+  std::string messages(std::span<const MessageRecord> listed) const {
+    if (listed.empty()) return "";
+    Rows rows{{"id", "from", "to", "m", "l", "latency", "=", "model", "+ source wait", "+ blocked",
+               "+ stalled"}};
+    for (const MessageRecord& record : listed) {
+      const Message& message = record.message;
+      rows.push_back({std::to_string(message.id), name(message.source), name(message.destination),
+                      std::to_string(message.size.count), std::to_string(record.hops),
+                      time(record.latency()), "=", time(record.model), time(record.source_wait),
+                      time(record.blocked), time(record.stalled)});
+    }
+    return "\n" + format_table(rows, "rllrrrrrrrr", 2);
+  }
+
+  std::string latency() const {
+    if (!result_.latency) return "";
+    const LatencySummary& of = *result_.latency;
+    const Rows rows{
+        {"  model", mean(result_.model->mean), model_.formula()},
+        {"", "", "with " + symbols()},
+        {"+ source wait", mean(of.source_wait), "waiting to leave the source"},
+        {"+ blocked", mean(of.blocked), "the head waiting on the way"},
+        {"+ stalled", mean(of.stalled), "the tail falling behind: shared links, short buffers"},
+        {"= simulated", mean(of.mean), of.ci95 ? fmt::format("+/- {} (95%)", mean(*of.ci95)) : ""}};
+    std::string text = fmt::format("\n{} in {}\n{}\n", result_.measured == 1 ? "Latency" : "Mean latency",
+                                   unit_, format_table(rows, "lr", 2));
+    text += fmt::format("  {}\n", verdict());
+    if (of.min != of.max) {
+      text += fmt::format("  min {}, median {}, 95% {}, 99% {}, max {}\n", short_time(of.min),
+                          short_time(of.p50), short_time(of.p95), short_time(of.p99), short_time(of.max));
+    }
+    if (result_.buffer_needed) {
+      text += fmt::format(
+          "  Short buffers stall messages: {} cannot cover the credit loop. router.buffer: {} "
+          "would.\n",
+          counted(network_.buffer, "flit"), *result_.buffer_needed);
+    }
+    return text;
+  }
+
+  std::string load() const {
+    const Carried& carried = result_.carried;
+    if (!carried.load) return "";
+    Rows rows{{"offered", fmt::format("{:.4g}", carried.load->offered)},
+              {"accepted", fmt::format("{:.4g}", carried.load->accepted)}};
+    if (result_.load_bound) {
+      rows.push_back({"bound", fmt::format("{:.4g}", *result_.load_bound),
+                      "where the busiest link or port is full"});
+    }
+    const Fairness& fairness = *carried.fairness;
+    std::string remark = fmt::format("Jain's index; node {} sent {} of its load",
+                                     name(fairness.least_served), format_share(fairness.min));
+    if (const auto& spread = result_.source_latency) {
+      remark = fmt::format("Jain's index; sources' mean latencies run from {} to {}, at node {}",
+                           mean(spread->min), mean(spread->max), name(spread->slowest));
+    }
+    rows.push_back({"fairness", fmt::format("{:.3f}", fairness.index), remark});
+    return "\nLoad, as a share of a sending node's bandwidth\n" + format_table(rows, "", 2);
+  }
+
+  std::string links() const {
+    if (result_.carried.busiest_links.empty() || result_.status == Status::deadlocked) return "";
+    Rows rows;
+    for (const LinkUse& link : result_.carried.busiest_links) {
+      rows.push_back({format_share(link.utilisation), name(link.channel)});
+    }
+    return fmt::format("\nBusiest links (the mean is {})\n{}",
+                       format_share(result_.carried.mean_utilisation), format_table(rows, "r", 2));
+  }
+
+  std::string deadlock() const {
+    const std::vector<Waiter>& cycle = result_.deadlock;
+    Rows rows;
+    for (std::size_t i = 0; i < cycle.size(); ++i) {
+      const Waiter& next = cycle[(i + 1) % cycle.size()];
+      rows.push_back({fmt::format("message {}", cycle[i].message),
+                      fmt::format("holds {} on VC {}", name(cycle[i].channel), cycle[i].vc),
+                      fmt::format("and waits for message {}", next.message),
+                      fmt::format("on {}", name(next.channel))});
+    }
+    return rows.empty() ? "" : "\n" + format_table(rows, "", 2);
+  }
+
+ private:
+  std::string time(Tick ticks) const { return scenario_.clock().format(ticks); }
+  std::string short_time(Tick ticks) const { return mean(static_cast<double>(ticks.count)); }
+  std::string mean(double ticks) const {
+    return format_number(ticks / static_cast<double>(scenario_.clock().ticks_per_unit()));
+  }
+  std::string name(Vertex vertex) const { return describe(vertex, scenario_.topology()); }
+  std::string name(Channel channel) const {
+    return name(network_.graph->source(channel)) + " -> " + name(network_.graph->target(channel));
+  }
+
+  std::string outcome() const {
+    const std::string measured =
+        fmt::format("{} measured from {} to {} {}", counted(result_.measured, "message"),
+                    short_time(result_.window_start), short_time(result_.window_end), unit_);
+    const std::string precision = fmt::format("{:g}%", 100 * scenario_.run().precision);
+    switch (result_.stop) {
+      case Stop::finished:
+        return fmt::format("Completed: {} delivered by {} {}.", counted(result_.measured, "message"),
+                           time(result_.end_time), unit_);
+      case Stop::window:
+        return fmt::format("Completed: {}.", measured);
+      case Stop::precision:
+        return fmt::format("Completed: {}, which met the precision of {}.", measured, precision);
+      case Stop::limit:
+        return fmt::format("Completed: {}.\nIt stopped at {} before meeting the precision of {}; a {} allows more.",
+                           measured, scenario_.run().limit ? "run.limit" : "the default limit of work", precision,
+                           scenario_.run().limit ? "higher one" : "run.limit");
+      case Stop::saturation:
+        return "Saturated: the network cannot carry this load, so queues and latency grow without "
+               "bound.";
+      case Stop::deadlock:
+        break;
+    }
+    return fmt::format("Deadlocked by {} {}, with {} of {} delivered.", time(result_.end_time), unit_,
+                       format_count(result_.delivered), counted(result_.created, "message"));
+  }
+
+  std::string verdict() const {
+    const LatencySummary& of = *result_.latency;
+    if (of.exact_share == 1) {
+      return fmt::format("{} took exactly what the formula says.",
+                         result_.measured == 1 ? "The message" : "Every message");
+    }
+    const double excess = of.mean / result_.model->mean - 1;
+    const std::string gap = fmt::format("{} {} the formula", format_share(std::abs(excess)),
+                                        excess < 0 ? "below" : "above");
+    if (result_.measured == 1) return fmt::format("That is {}.", gap);
+    return fmt::format("The mean is {}; {} of messages match it exactly.", gap,
+                       format_share(of.exact_share));
+  }
+
+  /// The values to put into the formula.
+  std::string symbols() const {
+    const Timing& timing = network_.timing;
+    std::string text = "ts = " + short_time(timing.ts);
+    if (model_.has_equal_links()) {
+      text += fmt::format(", th = {}, tw = {}", short_time(timing.links.front().th),
+                          short_time(timing.links.front().tw));
+    }
+    if (timing.switch_latency > Tick{0}) text += ", switch_latency = " + short_time(timing.switch_latency);
+    const Framing& framing = network_.framing;
+    if (framing.packets(network_.largest_message) > 1) {
+      text += fmt::format(", k packets of P = {} words", framing.packet->count);
+    }
+    if (framing.header > Words{0}) text += fmt::format(", h = {} header words", framing.header.count);
+    return text + fmt::format(", {}l = {} links, m = {} words", result_.measured == 1 ? "" : "mean ",
+                              format_number(result_.model->hops), format_number(result_.model->words));
+  }
+
+  const RunResult& result_;
+  const Scenario& scenario_;
+  const NetworkSetup& network_;
+  LatencyModel model_;
+  std::string_view unit_;
+};
+
+}  // namespace
+
+std::string format_title(const Scenario& scenario) {
+  const Value& used = scenario.used();
+  return fmt::format("{}, {} routing, {} switching, {} traffic", scenario.topology().description,
+                     type_of(*used.find("routing")), type_of(*used.find("switching")),
+                     type_of(*used.find("traffic")));
+}
+
+std::string format_summary(const RunResult& result, const Scenario& scenario,
+                           std::span<const MessageRecord> listed) {
+  const Summary summary(result, scenario);
+  return summary.heading() + summary.deadlock() + summary.messages(listed) + summary.latency() +
+         summary.load() + (listed.empty() ? summary.links() : "");
+}
+
+}  // namespace flitsim

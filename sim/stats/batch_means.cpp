@@ -1,0 +1,64 @@
+#include "sim/stats/batch_means.h"
+
+#include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
+#include <cmath>
+
+namespace flitsim {
+namespace {
+
+constexpr int kFewestFilled = 5;
+constexpr double kMostCorrelation = 0.9;
+
+double t_quantile_95(int degrees) {
+  // Long doubles differ between processors, and results must not.
+  using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  return quantile(boost::math::students_t_distribution<double, Policy>(degrees), 0.975);
+}
+
+}  // namespace
+
+void BatchMeans::merge_neighbours() {
+  for (std::size_t i = 0; i < kFewestBatches; ++i) {
+    batches_[i] = {batches_[2 * i].sum + batches_[2 * i + 1].sum,
+                   batches_[2 * i].count + batches_[2 * i + 1].count};
+  }
+  std::fill(batches_.begin() + kFewestBatches, batches_.end(), Batch{});
+  width_ += width_;
+}
+
+Tick BatchMeans::next_boundary(Tick offset) {
+  cover(offset);
+  return width_ * (offset / width_ + 1);
+}
+
+std::optional<BatchMeans::Estimate> BatchMeans::estimate() const {
+  Batch total;
+  int filled = 0;
+  for (const Batch& batch : batches_) {
+    total.sum += batch.sum;
+    total.count += batch.count;
+    filled += batch.count > 0 ? 1 : 0;
+  }
+  if (filled < kFewestFilled) return std::nullopt;
+
+  // Batches hold unequal counts, so the mean is a ratio and its error comes from the residuals.
+  const auto count = static_cast<double>(total.count);
+  const double mean = static_cast<double>(total.sum) / count;
+  double squares = 0;
+  double products = 0;
+  double previous = 0;
+  for (const Batch& batch : batches_) {
+    if (batch.count == 0) continue;
+    const double residual = static_cast<double>(batch.sum) - mean * static_cast<double>(batch.count);
+    squares += residual * residual;
+    products += residual * previous;
+    previous = residual;
+  }
+  const double correlation = squares > 0 ? products / squares : 0;
+  const double kept = std::clamp(correlation, 0.0, kMostCorrelation);
+  const double variance = squares * filled / (filled - 1) * (1 + kept) / (1 - kept);
+  return Estimate{mean, t_quantile_95(filled - 1) * std::sqrt(variance) / count, correlation};
+}
+
+}  // namespace flitsim

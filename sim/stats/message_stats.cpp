@@ -1,0 +1,24 @@
+#include "sim/stats/message_stats.h"
+
+namespace flitsim {
+
+std::optional<LatencySummary> MessageStats::latency() const {
+  if (count_ == 0) return std::nullopt;
+  return LatencySummary{.mean = mean(model_ + source_wait_ + blocked_ + stalled_),
+                        .min = min_,
+                        .p50 = Tick{histogram_.percentile(50)},
+                        .p95 = Tick{histogram_.percentile(95)},
+                        .p99 = Tick{histogram_.percentile(99)},
+                        .max = Tick{histogram_.percentile(100)},
+                        .source_wait = mean(source_wait_),
+                        .blocked = mean(blocked_),
+                        .stalled = mean(stalled_),
+                        .exact_share = mean(exact_)};
+}
+
+std::optional<ModelSummary> MessageStats::model() const {
+  if (count_ == 0) return std::nullopt;
+  return ModelSummary{mean(model_), mean(hops_), mean(words_)};
+}
+
+}  // namespace flitsim

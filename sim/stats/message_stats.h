@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "sim/experiment/result.h"
+#include "sim/stats/histogram.h"
+
+namespace flitsim {
+
+/// Exact totals over measured messages, in bounded memory.
+class MessageStats {
+ public:
+  void add(const MessageRecord& record) {
+    const Tick latency = record.latency();
+    ++count_;
+    exact_ += latency == record.model ? 1 : 0;
+    hops_ += record.hops;
+    words_ += record.message.size.count;
+    model_ += record.model.count;
+    source_wait_ += record.source_wait.count;
+    blocked_ += record.blocked.count;
+    stalled_ += record.stalled.count;
+    min_ = std::min(min_, latency);
+    histogram_.add(latency.count);
+  }
+
+  std::int64_t count() const { return count_; }
+  /// These are empty until a message is added.
+  std::optional<LatencySummary> latency() const;
+  std::optional<ModelSummary> model() const;
+
+ private:
+  double mean(__int128_t total) const {
+    return static_cast<double>(total) / static_cast<double>(count_);
+  }
+
+  std::int64_t count_ = 0;
+  std::int64_t exact_ = 0;
+  std::int64_t hops_ = 0;
+  Tick min_ = kNever;
+  __int128_t words_ = 0;
+  __int128_t model_ = 0;
+  __int128_t source_wait_ = 0;
+  __int128_t blocked_ = 0;
+  __int128_t stalled_ = 0;
+  Histogram histogram_;
+};
+
+}  // namespace flitsim
