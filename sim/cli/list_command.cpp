@@ -16,15 +16,17 @@ constexpr Argument kKindArgument{
 constexpr std::string_view kConfigKind = "config";
 
 std::string_view name_of(Option::Type type) {
-  constexpr std::array<std::string_view, 11> kNames{"integer", "real", "flag", "text",      "size", "time",
-                                                    "node",    "file", "list", "component", "any"};
+  constexpr std::array<std::string_view, 11> kNames{"integer", "real",      "flag", "text",
+                                                    "size",    "time",      "node", "file",
+                                                    "list",    "component", "any"};
   return kNames.at(static_cast<std::size_t>(type));
 }
 
 std::vector<Registry::Entry> everything(const Registry& registry) {
   std::vector<Registry::Entry> entries;
   for (const key::Section& section : key::kSections) {
-    ComponentInfo info{"top_level", "the keys of a config", {section.keys.begin(), section.keys.end()}};
+    ComponentInfo info{
+        "top_level", "the keys of a config", {section.keys.begin(), section.keys.end()}};
     const auto* declared = std::ranges::find(key::kTopKeys, section.name, &Option::name);
     if (declared != key::kTopKeys.end()) {
       info.name = declared->name;
@@ -47,7 +49,8 @@ void keep_kind(std::vector<Registry::Entry>& entries, const Value& kind) {
     return canonical_name(entry.kind) != canonical_name(kind.text());
   });
   if (entries.empty()) {
-    throw InputError(fmt::format("unknown kind '{}'; {}", kind.show(), suggest(kind.text(), kinds)));
+    throw InputError(
+        fmt::format("unknown kind '{}'; {}", kind.show(), suggest(kind.text(), kinds)));
   }
 }
 

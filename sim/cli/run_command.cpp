@@ -22,7 +22,8 @@ class Run final : public Command {
 
   Exit run(const Invocation& invocation) const override {
     if (invocation.has(kPaths) && !invocation.has(kMessages) && !invocation.has(kOut)) {
-      throw InputError("--paths adds a column to the table of messages; give --messages or --out too");
+      throw InputError(
+          "--paths adds a column to the table of messages; give --messages or --out too");
     }
     const Config config = invocation.config();
     const Scenario scenario(config, invocation.registry());

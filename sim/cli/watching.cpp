@@ -16,20 +16,23 @@ constexpr int kMostThreads = 1024;
 RunOptions run_options(const Invocation& invocation, const Clock& clock) {
   RunOptions options;
   if (invocation.has(kThreadsArgument)) {
-    options.threads = static_cast<int>(read_integer(invocation.value(kThreadsArgument), 1, kMostThreads));
+    options.threads =
+        static_cast<int>(read_integer(invocation.value(kThreadsArgument), 1, kMostThreads));
   }
   if (!invocation.log().on_terminal()) return options;
   options.on_progress = [&log = invocation.log(), clock](const Progress& progress) {
-    log.progress(fmt::format("{}: {}{} {}, {} messages", progress.phase,
-                             format_number(clock.units(progress.now)),
-                             progress.until ? " of " + format_number(clock.units(*progress.until)) : "",
-                             clock.physical() ? "ns" : "cycles", format_count(progress.delivered)));
+    log.progress(fmt::format(
+        "{}: {}{} {}, {} messages", progress.phase, format_number(clock.units(progress.now)),
+        progress.until ? " of " + format_number(clock.units(*progress.until)) : "",
+        clock.physical() ? "ns" : "cycles", format_count(progress.delivered)));
   };
   return options;
 }
 
-void check_and_report(const Invocation& invocation, const Config& config, const Scenario& scenario) {
-  if (config.root.find(key::kSweep.name) != nullptr || config.root.find(key::kCases.name) != nullptr) {
+void check_and_report(const Invocation& invocation, const Config& config,
+                      const Scenario& scenario) {
+  if (config.root.find(key::kSweep.name) != nullptr ||
+      config.root.find(key::kCases.name) != nullptr) {
     invocation.log().note(
         "this config has a sweep; only its base settings run. 'flitsim sweep' runs every point");
   }

@@ -138,8 +138,8 @@ Scenario::Scenario(const Config& config, const Registry& registry, Extent extent
   TimeBase times;
   network_.seed = static_cast<std::uint64_t>(read_integer(top[key::kSeed], 0));
   network_.framing = read_framing(framing);
-  const Setting setting{registry, times, findings_, network_.framing, network_.seed,
-                        config.directory};
+  const Setting setting{registry,         times,         findings_,
+                        network_.framing, network_.seed, config.directory};
   TimingSettings timing(top[key::kTiming], network_.framing, times);
   const RunTimes run_times(run, times);
   const auto keep = [](auto built, Options& options, const Option& option) {
@@ -154,7 +154,8 @@ Scenario::Scenario(const Config& config, const Registry& registry, Extent extent
     network_.mode = *keep(registry.build<SwitchingMode>(mode, setting), top, key::kSwitching);
     if (top.has(key::kTraffic)) {
       Value used;
-      traffic_ = build_traffic(top[key::kTraffic], {setting, *topology_, network_.mode.stores}, used);
+      traffic_ =
+          build_traffic(top[key::kTraffic], {setting, *topology_, network_.mode.stores}, used);
       top.record(key::kTraffic, std::move(used));
       network_.largest_message = traffic_->largest_message();
       network_.multicast = traffic_->has_multicast();

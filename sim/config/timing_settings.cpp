@@ -37,8 +37,9 @@ TimingSettings::TimingSettings(const Value& given, const Framing& framing, TimeB
 void TimingSettings::add_defaults(const Topology& topology, TimeBase& times) {
   const auto fill = [&](std::optional<Duration>& time, const Option& option) {
     if (time) return;
-    const Value one = Value::scalar(
-        fmt::format("{}{}", option.fallback, times.physical() ? "ns" : ""), options_[option].place());
+    const Value one =
+        Value::scalar(fmt::format("{}{}", option.fallback, times.physical() ? "ns" : ""),
+                      options_[option].place());
     time = read_time(one, times);
     options_.record(option, one);
   };
@@ -81,8 +82,9 @@ Timing TimingSettings::in_ticks(const Topology& topology, const Clock& clock) co
 void TimingSettings::note_rounding(const Clock& clock, std::vector<std::string>& notes) const {
   const auto note = [&](const std::optional<Duration>& time, const Option& option) {
     if (!time || clock.is_exact(*time)) return;
-    notes.push_back(fmt::format("timing.{} is rounded to {}{}, a whole number of ticks", option.name,
-                                clock.format(clock.ticks(*time)), clock.physical() ? " ns" : ""));
+    notes.push_back(fmt::format("timing.{} is rounded to {}{}, a whole number of ticks",
+                                option.name, clock.format(clock.ticks(*time)),
+                                clock.physical() ? " ns" : ""));
   };
   note(ts_, key::kTs);
   note(th_, key::kTh);

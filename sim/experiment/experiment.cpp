@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <stdexcept>
 
 #include "sim/experiment/meter.h"
 #include "sim/experiment/simulation.h"
 #include "sim/experiment/steady_state.h"
+#include "sim/model/load_bound.h"
 
 namespace flitsim {
 namespace {
@@ -14,6 +14,9 @@ namespace {
 /// The first epoch in hop times, and each later one as a share of the busy time before it.
 constexpr std::int64_t kFirstEpochHops = 16;
 constexpr std::int64_t kEpochsPerRun = 8;
+/// The routing steps that the load bound may take without being noticed.
+constexpr double kFreeBoundSteps = 1e4;
+constexpr double kBoundStepsPerVisit = 0.01;
 
 /// Measures every message until the finite traffic ends.
 RunResult run_to_the_end(Simulation& simulation) {
@@ -22,8 +25,9 @@ RunResult run_to_the_end(Simulation& simulation) {
   simulation.begin_phase("running");
   simulation.open_window(Tick{1});
   const Meter meter(simulation);
-  Tick busy = std::min(simulation.hop_time(), Tick{kLastTick.count / kFirstEpochHops / kEpochsPerRun}) *
-              kFirstEpochHops * kEpochsPerRun;
+  Tick busy =
+      std::min(simulation.hop_time(), Tick{kLastTick.count / kFirstEpochHops / kEpochsPerRun}) *
+      kFirstEpochHops * kEpochsPerRun;
   const bool has_background = !simulation.sources().senders().empty();
   while (network.next_event() != kNever && !simulation.deadlocked() &&
          !(has_background && traffic.finished())) {
@@ -59,8 +63,12 @@ std::string_view name_of(Stop stop) {
 
 RunResult run_experiment(const Scenario& scenario, const RunOptions& options) {
   Simulation simulation(scenario, options);
-  const bool ends = scenario.traffic()->has_finite_part() || simulation.sources().senders().empty();
+  const bool ends = scenario.traffic()->finite() || simulation.sources().senders().empty();
   RunResult result = ends ? run_to_the_end(simulation) : measure_steady_state(simulation);
+  if (!ends) {
+    const double share = kBoundStepsPerVisit * static_cast<double>(result.flit_visits);
+    result.load_bound = load_bound(scenario, std::max(kFreeBoundSteps, share));
+  }
   return result;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "sim/model/load_bound.h"
+
 namespace flitsim {
 namespace {
 
@@ -58,11 +60,7 @@ void Meter::read(Tick end, Carried& into) const {
   read_links(span, into);
   const Sources& sources = simulation_.sources();
   if (sources.senders().empty()) return;
-  // Summed as departures from one sender's load, so that equal loads give exactly that load.
-  const double first = sources.senders().front().load;
-  double beyond = 0;
-  for (const Sources::Sender& sender : sources.senders()) beyond += (sender.load - first) / sender.tw;
-  into.load = {first + beyond / injection_bandwidth(sources),
+  into.load = {offered_load(simulation_.scenario()),
                load_of(ejected(simulation_) - ejected_, span, sources)};
   into.fairness = fairness(span);
 }

@@ -27,7 +27,8 @@ OverloadMonitor::OverloadMonitor(const Simulation& simulation, double tolerance)
     longest_hold_ = std::max(
         longest_hold_, real(network.framing.on_wire(network.largest_message)) * real(link.tw));
   }
-  const double load = std::ranges::max(simulation.sources().senders(), {}, &Sources::Sender::load).load;
+  const double load =
+      std::ranges::max(simulation.sources().senders(), {}, &Sources::Sender::load).load;
   step_ = Tick{std::llround(std::clamp(real(simulation.hop_time()) / load, 1.0, real(kLastTick)))};
   next_sample_ = step_;
 }

@@ -5,6 +5,10 @@
 #include <algorithm>
 #include <fstream>
 
+#include "core/read.h"
+#include "routing/deadlock.h"
+#include "routing/reachability.h"
+#include "routing/route_map.h"
 #include "sim/experiment/experiment.h"
 
 namespace flitsim {
@@ -13,6 +17,10 @@ namespace {
 /// What the instruments and the traffic keep, besides the network.
 constexpr std::uint64_t kBytesPerNode = 160;
 constexpr std::uint64_t kBytesPerChannel = 8;
+/// Networks this small are checked whatever their routing, because it costs nothing.
+constexpr std::uint32_t kAlwaysCheckedNodes = 32;
+/// A few seconds. A route that is missing from a larger network is met during the run.
+constexpr double kMostCheckSteps = 1e8;
 
 std::uint64_t memory_allowed() {
   std::uint64_t bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
@@ -36,10 +44,42 @@ void check_memory(const NetworkSetup& network) {
       needed >> 20U, allowed >> 20U));
 }
 
+void check_routes(const Scenario& scenario) {
+  const Traffic& traffic = *scenario.traffic();
+  if (estimate_stops(scenario.topology(), scenario.routing(), traffic) > kMostCheckSteps) return;
+  require_routes(scenario.topology(), scenario.routing(), traffic,
+                 scenario.used().find("routing")->place());
+}
+
+std::vector<std::string> check_deadlock(const Scenario& scenario) {
+  const NetworkSetup& network = scenario.network();
+  const ProofSetup setup{scenario.topology(), scenario.routing(), network.vcs,
+                         network.mode.whole_packets, scenario.traffic()};
+  if (proof_cost(setup) > kMostCheckSteps) {
+    return {"the network is too large to check this routing for deadlock before the run"};
+  }
+  const DeadlockProof proof = prove_deadlock_freedom(setup);
+  if (proof.deadlock_free()) return {};
+  return {fmt::format(
+      "this routing can deadlock: {} channels may wait for each other in a cycle, which 'flitsim "
+      "check' shows",
+      proof.cycle.size())};
+}
+
 }  // namespace
 
 std::vector<std::string> check_before_run(const Scenario& scenario) {
   check_memory(scenario.network());
+  // The built-in algorithms are known to serve whole networks of their own families.
+  const Value& routing = *scenario.used().find("routing");
+  const Value* dateline = routing.find("dateline");
+  const Graph& graph = scenario.topology().graph;
+  const bool unproven = routing.find("file") != nullptr || graph.nodes() <= kAlwaysCheckedNodes;
+  if (unproven || graph.has_failures() ||
+      scenario.used().find("topology")->find("file") != nullptr) {
+    check_routes(scenario);
+  }
+  if (unproven || (dateline != nullptr && !read_flag(*dateline))) return check_deadlock(scenario);
   return {};
 }
 

@@ -64,7 +64,8 @@ void Simulation::report_progress() {
 
 void Simulation::watch_for_deadlock() {
   const Graph& graph = scenario_.topology().graph;
-  const std::int64_t vcs = (std::int64_t{graph.channels()} + graph.nodes()) * scenario_.network().vcs;
+  const std::int64_t vcs =
+      (std::int64_t{graph.channels()} + graph.nodes()) * scenario_.network().vcs;
   if (network_->next_event() == kNever ||
       network_->flit_visits() - visits_at_last_look_ >= kVisitsPerVcBetweenLooks * vcs) {
     look_for_deadlock();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/model/load_bound.h"
+
 namespace flitsim {
 
 Sources::Sources(const Scenario& scenario, const Window& window)
@@ -10,14 +12,10 @@ Sources::Sources(const Scenario& scenario, const Window& window)
       framing_(scenario.network().framing),
       tallies_(scenario.topology().graph.nodes()) {
   const Graph& graph = scenario.topology().graph;
-  const Timing& timing = scenario.timing();
   for (Node node{0}; node.index < graph.nodes(); ++node.index) {
     const double load = scenario.traffic()->load(node);
     if (load <= 0) continue;
-    const LinkTiming& link = graph.degree(node) == 0
-                                 ? timing.base
-                                 : timing.links[graph.link_class(graph.channel(node, Port{0}))];
-    senders_.push_back({node, load, static_cast<double>(link.tw.count)});
+    senders_.push_back({node, load, static_cast<double>(injection_tw(scenario, node).count)});
   }
 }
 

@@ -35,7 +35,9 @@ Tick divided(Tick time, std::int64_t parts) { return Tick{divide_up(time.count, 
 class SteadyState {
  public:
   SteadyState(Simulation& simulation, double tolerance)
-      : simulation_(simulation), run_(simulation.scenario().run()), monitor_(simulation, tolerance) {}
+      : simulation_(simulation),
+        run_(simulation.scenario().run()),
+        monitor_(simulation, tolerance) {}
 
   RunResult measure() {
     warm_up();
@@ -220,7 +222,7 @@ class SteadyState {
     // Only now is it known what the sources really created in the window.
     const Sources& sources = simulation_.sources();
     result.carried.load->offered = Meter::load_of(sources.total().measured_words,
-                                          result.window_end - result.window_start, sources);
+                                                  result.window_end - result.window_start, sources);
     const auto estimate = simulation_.batches().estimate();
     if (estimate) result.latency->ci95 = estimate->half_width;
     return result;
@@ -243,6 +245,8 @@ RunResult measure_steady_state(Simulation& simulation) {
   return SteadyState(simulation, kRunTolerance).measure();
 }
 
-Status try_load(Simulation& simulation) { return SteadyState(simulation, kTrialTolerance).try_load(); }
+Status try_load(Simulation& simulation) {
+  return SteadyState(simulation, kTrialTolerance).try_load();
+}
 
 }  // namespace flitsim

@@ -11,7 +11,8 @@ constexpr int kRelease = SIGURG;
 
 }  // namespace
 
-InterruptGuard::InterruptGuard(std::vector<std::filesystem::path> files) : files_(std::move(files)) {
+InterruptGuard::InterruptGuard(std::vector<std::filesystem::path> files)
+    : files_(std::move(files)) {
   sigemptyset(&watched_);
   sigaddset(&watched_, kRelease);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {

@@ -135,8 +135,8 @@ Field result_fields(const RunResult& result, const Scenario& scenario) {
       {"fairness", describe.fairness()},
       {"completion", describe.completion()},
       {"deadlock", describe.deadlock()},
-      {"performance", Field::object({{"wall_seconds", result.wall_seconds},
-                                     {"flit_visits", result.flit_visits}})},
+      {"performance",
+       Field::object({{"wall_seconds", result.wall_seconds}, {"flit_visits", result.flit_visits}})},
   });
   // Moved in, because a literal would copy it and a list of messages can be long.
   fields.set("config", Field::settings(scenario.used()));

@@ -62,12 +62,14 @@ class Summary {
         {"+ blocked", mean(of.blocked), "the head waiting on the way"},
         {"+ stalled", mean(of.stalled), "the tail falling behind: shared links, short buffers"},
         {"= simulated", mean(of.mean), of.ci95 ? fmt::format("+/- {} (95%)", mean(*of.ci95)) : ""}};
-    std::string text = fmt::format("\n{} in {}\n{}\n", result_.measured == 1 ? "Latency" : "Mean latency",
-                                   unit_, format_table(rows, "lr", 2));
+    std::string text =
+        fmt::format("\n{} in {}\n{}\n", result_.measured == 1 ? "Latency" : "Mean latency", unit_,
+                    format_table(rows, "lr", 2));
     text += fmt::format("  {}\n", verdict());
     if (of.min != of.max) {
       text += fmt::format("  min {}, median {}, 95% {}, 99% {}, max {}\n", short_time(of.min),
-                          short_time(of.p50), short_time(of.p95), short_time(of.p99), short_time(of.max));
+                          short_time(of.p50), short_time(of.p95), short_time(of.p99),
+                          short_time(of.max));
     }
     if (result_.buffer_needed) {
       text += fmt::format(
@@ -139,24 +141,26 @@ class Summary {
     const std::string precision = fmt::format("{:g}%", 100 * scenario_.run().precision);
     switch (result_.stop) {
       case Stop::finished:
-        return fmt::format("Completed: {} delivered by {} {}.", counted(result_.measured, "message"),
-                           time(result_.end_time), unit_);
+        return fmt::format("Completed: {} delivered by {} {}.",
+                           counted(result_.measured, "message"), time(result_.end_time), unit_);
       case Stop::window:
         return fmt::format("Completed: {}.", measured);
       case Stop::precision:
         return fmt::format("Completed: {}, which met the precision of {}.", measured, precision);
       case Stop::limit:
-        return fmt::format("Completed: {}.\nIt stopped at {} before meeting the precision of {}; a {} allows more.",
-                           measured, scenario_.run().limit ? "run.limit" : "the default limit of work", precision,
-                           scenario_.run().limit ? "higher one" : "run.limit");
+        return fmt::format(
+            "Completed: {}.\nIt stopped at {} before meeting the precision of {}; a {} allows "
+            "more.",
+            measured, scenario_.run().limit ? "run.limit" : "the default limit of work", precision,
+            scenario_.run().limit ? "higher one" : "run.limit");
       case Stop::saturation:
         return "Saturated: the network cannot carry this load, so queues and latency grow without "
                "bound.";
       case Stop::deadlock:
         break;
     }
-    return fmt::format("Deadlocked by {} {}, with {} of {} delivered.", time(result_.end_time), unit_,
-                       format_count(result_.delivered), counted(result_.created, "message"));
+    return fmt::format("Deadlocked by {} {}, with {} of {} delivered.", time(result_.end_time),
+                       unit_, format_count(result_.delivered), counted(result_.created, "message"));
   }
 
   std::string verdict() const {
@@ -181,14 +185,17 @@ class Summary {
       text += fmt::format(", th = {}, tw = {}", short_time(timing.links.front().th),
                           short_time(timing.links.front().tw));
     }
-    if (timing.switch_latency > Tick{0}) text += ", switch_latency = " + short_time(timing.switch_latency);
+    if (timing.switch_latency > Tick{0})
+      text += ", switch_latency = " + short_time(timing.switch_latency);
     const Framing& framing = network_.framing;
     if (framing.packets(network_.largest_message) > 1) {
       text += fmt::format(", k packets of P = {} words", framing.packet->count);
     }
-    if (framing.header > Words{0}) text += fmt::format(", h = {} header words", framing.header.count);
-    return text + fmt::format(", {}l = {} links, m = {} words", result_.measured == 1 ? "" : "mean ",
-                              format_number(result_.model->hops), format_number(result_.model->words));
+    if (framing.header > Words{0})
+      text += fmt::format(", h = {} header words", framing.header.count);
+    return text +
+           fmt::format(", {}l = {} links, m = {} words", result_.measured == 1 ? "" : "mean ",
+                       format_number(result_.model->hops), format_number(result_.model->words));
   }
 
   const RunResult& result_;

@@ -20,7 +20,8 @@ std::string MessageTable::header() const {
 
 void MessageTable::add_number(std::uint64_t number, char after) {
   std::array<char, 24> digits{};
-  row_.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
+  row_.append(digits.data(),
+              std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
   row_ += after;
 }
 

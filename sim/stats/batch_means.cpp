@@ -50,7 +50,8 @@ std::optional<BatchMeans::Estimate> BatchMeans::estimate() const {
   double previous = 0;
   for (const Batch& batch : batches_) {
     if (batch.count == 0) continue;
-    const double residual = static_cast<double>(batch.sum) - mean * static_cast<double>(batch.count);
+    const double residual =
+        static_cast<double>(batch.sum) - mean * static_cast<double>(batch.count);
     squares += residual * residual;
     products += residual * previous;
     previous = residual;

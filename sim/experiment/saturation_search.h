@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sim/config/config.h"
+#include "sim/experiment/experiment.h"
+
+namespace flitsim {
+
+struct LoadTrial {
+  double load = 0;
+  Status status = Status::completed;
+};
+
+struct SaturationSearch {
+  /// The highest load that was sustained. The lowest that was not is within 1% above it. Empty if
+  /// a trial deadlocked, which ends the search.
+  std::optional<double> saturation_load;
+  std::vector<LoadTrial> trials;
+};
+
+/// The config with its traffic's `load` set. The entries of a list keep their proportions, and
+/// their loads add up to it. Throws an InputError if the traffic takes no load.
+Config with_load(Config config, double load, const Registry& registry);
+
+/// Bisects on the load, between 0 and 1, by simulation alone.
+SaturationSearch find_saturation(const Config& config, const Registry& registry,
+                                 const RunOptions& options = {});
+
+}  // namespace flitsim

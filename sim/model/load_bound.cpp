@@ -1,0 +1,41 @@
+#include "sim/model/load_bound.h"
+
+#include "routing/channel_load.h"
+
+namespace flitsim {
+
+Tick injection_tw(const Scenario& scenario, Node node) {
+  const Graph& graph = scenario.topology().graph;
+  if (graph.degree(node) == 0) return scenario.timing().base.tw;
+  return scenario.timing().links[graph.link_class(graph.channel(node, Port{0}))].tw;
+}
+
+double offered_load(const Scenario& scenario) {
+  // Summed as departures from one sender's load, so that equal loads give exactly that load.
+  double first = 0;
+  double beyond = 0;
+  double bandwidth = 0;
+  for (Node node{0}; node.index < scenario.topology().graph.nodes(); ++node.index) {
+    const double load = scenario.traffic()->load(node);
+    if (load <= 0) continue;
+    if (first == 0) first = load;
+    const auto tw = static_cast<double>(injection_tw(scenario, node).count);
+    beyond += (load - first) / tw;
+    bandwidth += 1 / tw;
+  }
+  return first == 0 ? 0 : first + beyond / bandwidth;
+}
+
+std::optional<double> load_bound(const Scenario& scenario, double most_steps) {
+  const LoadSetup setup{scenario.topology(), scenario.routing(), *scenario.traffic(),
+                        scenario.timing(), scenario.network().ports};
+  if (scenario.traffic()->finite() || scenario.topology().graph.nodes() > most_steps ||
+      channel_load_cost(setup) > most_steps) {
+    return std::nullopt;
+  }
+  const ChannelLoad load = channel_load(setup);
+  if (!load.exact || load.peak <= 0) return std::nullopt;
+  return offered_load(scenario) / load.peak;
+}
+
+}  // namespace flitsim
