@@ -20,3 +20,8 @@ endfunction()
 foreach(folder IN ITEMS core routing switching traffic sim)
   flitsim_tests(${folder})
 endforeach()
+
+# The reference engine is the exception: it runs for longer than it takes to optimise.
+file(GLOB reference_sources CONFIGURE_DEPENDS switching/reference/*.cpp)
+set_source_files_properties(${reference_sources} PROPERTIES COMPILE_OPTIONS -O2
+                            SKIP_PRECOMPILE_HEADERS ON)

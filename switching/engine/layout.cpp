@@ -7,8 +7,6 @@
 namespace flitsim::engine {
 namespace {
 
-/// With fewer channels than this each, threads would spend their time waiting for each other.
-constexpr std::uint32_t kFewestChannelsPerThread = 16;
 constexpr std::uint32_t kMostThreads = 1024;
 
 std::vector<std::uint32_t> ports_by_node(const NetworkSetup& setup) {
@@ -116,7 +114,7 @@ Partitioning::Partitioning(const NetworkSetup& setup, bool closed_loop) {
       setup.trace_flits) {
     return;
   }
-  count = std::clamp(graph.channels() / kFewestChannelsPerThread, 1U,
+  count = std::clamp(graph.vertices() / 2, 1U,
                      std::min(static_cast<std::uint32_t>(setup.threads), kMostThreads));
   if (count == 1) return;
   assign_vertices(graph, *this);

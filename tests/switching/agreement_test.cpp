@@ -1,0 +1,107 @@
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+
+#include "core/random.h"
+#include "tests/switching/random_case.h"
+#include "tests/switching/reference/reference.h"
+
+namespace flitsim {
+namespace {
+
+/// FLITSIM_SOAK=100 tries a hundred times as many seeds.
+std::uint64_t seeds(std::uint64_t usual) {
+  const char* factor = std::getenv("FLITSIM_SOAK");
+  return factor == nullptr ? usual : usual * std::stoull(factor);
+}
+
+struct Tally {
+  std::uint64_t messages = 0;
+  std::uint64_t delayed = 0;
+  std::uint64_t deadlocks = 0;
+};
+
+/// Cuts the run at random times, and asks for a deadlock at each, which must change nothing.
+bool run_in_pieces(Network& network, Tick until, std::uint64_t seed) {
+  Random cuts(seed, 1, Purpose::data);
+  bool deadlocked = false;
+  for (Tick time{0}; time < until && network.next_event() != kNever;) {
+    time = std::min(until, time + Tick{1 + static_cast<std::int64_t>(cuts.below(400))});
+    network.advance_until(time);
+    const bool found = !network.find_deadlock().empty();
+    EXPECT_TRUE(found || !deadlocked) << "a deadlock went away";
+    deadlocked = found;
+    network.flit_visits();
+  }
+  return deadlocked;
+}
+
+void expect_agreement(const Case& tried, Tick until, Tally& tally) {
+  const NetworkSetup& setup = tried.setup;
+  Script plain_script = tried.script();
+  Recorder expected(setup.record_paths);
+  const ReferenceTotals totals = run_reference(setup, plain_script, expected, until);
+
+  Script script = tried.script();
+  Recorder found(setup.record_paths);
+  const std::unique_ptr<Network> network = make_network(setup, script, found);
+  const bool deadlocked = run_in_pieces(*network, until, setup.seed);
+
+  for (std::size_t i = 0; i < std::min(found.rows.size(), expected.rows.size()); ++i) {
+    ASSERT_EQ(found.rows[i], expected.rows[i]);
+    tally.delayed += found.rows[i].head_wait > 0 ? 1 : 0;
+  }
+  ASSERT_EQ(found.rows.size(), expected.rows.size());
+  if (script.closed_loop()) {
+    ASSERT_TRUE(script.sent_at == plain_script.sent_at);
+  }
+  ASSERT_EQ(network->flit_visits(), totals.flit_visits);
+  for (std::uint32_t channel = 0; channel < tried.graph->channels(); ++channel) {
+    ASSERT_EQ(network->carried(Channel{channel}).count, totals.carried[channel].count);
+  }
+  if (until == kNever) {
+    ASSERT_EQ(deadlocked, found.rows.size() < tried.lines.size());
+  }
+  tally.messages += found.rows.size();
+  tally.deadlocks += deadlocked ? 1 : 0;
+}
+
+void expect_agreement(const CaseKind& kind, std::uint64_t count, int threads = 1) {
+  Tally tally;
+  for (std::uint64_t seed = 0; seed < seeds(count) && !testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    Case tried = random_case(seed, kind);
+    tried.setup.threads = threads;
+    // Some runs stop midway, where the counters must agree too.
+    expect_agreement(tried, seed % 5 == 0 ? Tick{kind.longest_message * 3} : kNever, tally);
+  }
+  // The cases must contend for the comparison to mean anything, and some must deadlock.
+  EXPECT_GT(tally.delayed, tally.messages / 8);
+  EXPECT_GT(tally.deadlocks, 0);
+}
+
+TEST(ReferenceAgreement, ShortMessages) { expect_agreement({}, 600); }
+
+TEST(ReferenceAgreement, ShortMessagesInEveryModeWithEveryOption) {
+  expect_agreement({.rare_options = true}, 900);
+}
+
+TEST(ReferenceAgreement, LongMessagesThatMeetMidway) {
+  expect_agreement({.longest_message = 300, .most_messages = 40}, 400);
+}
+
+TEST(ReferenceAgreement, LongMessagesInEveryModeWithEveryOption) {
+  expect_agreement({.rare_options = true, .longest_message = 300, .most_messages = 40}, 600);
+}
+
+TEST(ReferenceAgreement, VeryLongMessages) {
+  expect_agreement({.rare_options = true, .longest_message = 6000, .most_messages = 12}, 120);
+}
+
+TEST(ReferenceAgreement, OnSeveralThreads) {
+  expect_agreement({.longest_message = 60, .most_messages = 80}, 200, 2);
+  expect_agreement({.rare_options = true, .longest_message = 60, .most_messages = 80}, 300, 3);
+}
+
+}  // namespace
+}  // namespace flitsim

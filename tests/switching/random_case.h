@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "routing/routing.h"
+#include "routing/selection.h"
+#include "switching/network.h"
+#include "tests/switching/script.h"
+
+namespace flitsim {
+
+/// Shortest paths on any graph. With a VC class for each hop it cannot deadlock; without, it can.
+class ShortestPaths final : public Routing {
+ public:
+  struct Style {
+    Choice choice = Choice::adaptive;
+    /// Whether only the first shortest hop is offered.
+    bool single = true;
+    int classes = 1;
+    bool escape = false;
+  };
+
+  ShortestPaths(Graph graph, Style style);
+
+  void route(const Header& header, Candidates& out) const override;
+  Choice choice() const override { return style_.choice; }
+  bool has_escape() const override { return style_.escape; }
+  int vc_classes() const override { return style_.classes; }
+
+ private:
+  Graph graph_;
+  Style style_;
+  /// By vertex, then by vertex.
+  std::vector<std::vector<std::uint32_t>> distance_;
+};
+
+/// A network and its messages. It owns what `setup` points to.
+struct Case {
+  std::unique_ptr<Graph> graph;
+  std::unique_ptr<Routing> routing;
+  std::unique_ptr<Selection> selection;
+  NetworkSetup setup;
+  std::vector<Script::Line> lines;
+
+  void add(std::uint32_t source, std::uint32_t destination, std::int64_t words,
+           std::int64_t at = 0);
+  Script script() const { return {graph->nodes(), lines}; }
+};
+
+/// A wormhole network with th = tw = credit_delay = 1 and no messages.
+Case make_case(Graph graph, ShortestPaths::Style style = {});
+/// Two-way links along the rows and the columns.
+Graph make_mesh(std::uint32_t columns, std::uint32_t rows);
+
+struct CaseKind {
+  /// Whether to use what only the general router has.
+  bool rare_options = false;
+  std::int64_t longest_message = 12;
+  std::uint64_t most_messages = 150;
+};
+
+/// A seeded network, timing and workload, under contention.
+Case random_case(std::uint64_t seed, const CaseKind& kind);
+
+}  // namespace flitsim

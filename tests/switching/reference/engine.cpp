@@ -1,0 +1,181 @@
+#include "tests/switching/reference/engine.h"
+
+#include <algorithm>
+
+#include "core/random.h"
+
+namespace flitsim {
+
+ReferenceTotals run_reference(const NetworkSetup& setup, Workload& workload, Observer& observer,
+                              Tick until) {
+  return reference::Engine(setup, workload, observer).run(until);
+}
+
+namespace reference {
+
+Engine::Engine(const NetworkSetup& setup, Workload& workload, Observer& observer)
+    : setup_(setup), graph_(*setup.graph), workload_(workload), observer_(observer) {
+  const auto vcs = static_cast<std::size_t>(setup.vcs);
+  std::map<Medium, std::shared_ptr<Wire>> media;
+  for (std::uint32_t index = 0; index < graph_.channels(); ++index) {
+    const Channel channel{index};
+    std::shared_ptr<Wire> wire = std::make_shared<Wire>();
+    if (graph_.medium(channel) != kNoMedium) {
+      wire = media.emplace(graph_.medium(channel), wire).first->second;
+    }
+    inputs_.push_back({.number = index,
+                       .vertex = graph_.target(channel),
+                       .timing = setup.timing.links[graph_.link_class(channel)],
+                       .buffers = std::vector<Buffer>(vcs)});
+    outputs_.push_back({.channel = channel,
+                        .downstream = &inputs_.back(),
+                        .wire = wire,
+                        .vcs = std::vector<OutputVc>(vcs, {.credits = setup.buffer})});
+    inputs_.back().upstream = &outputs_.back();
+  }
+  add_terminals();
+  totals_.carried.resize(graph_.channels());
+}
+
+void Engine::add_terminals() {
+  for (std::uint32_t index = 0; index < graph_.nodes(); ++index) {
+    const Node node{index};
+    std::int64_t ports = setup_.ports;
+    if (ports == kAllPorts) {
+      ports = std::max<std::int64_t>(
+          {std::ranges::count(inputs_, node, &Input::vertex), graph_.degree(node), 1});
+    }
+    std::vector<Output*>& ejection = ejection_ports_.emplace_back();
+    for (std::int64_t port = 0; port < ports; ++port) {
+      inputs_.push_back({.number = inputs_.size(),
+                         .vertex = node,
+                         .timing = setup_.timing.base,
+                         .buffers = std::vector<Buffer>(1)});
+      outputs_.push_back({.wire = std::make_shared<Wire>(),
+                          .vcs = std::vector<OutputVc>(static_cast<std::size_t>(setup_.vcs),
+                                                       {.credits = setup_.buffer})});
+      ejection.push_back(&outputs_.back());
+    }
+    std::size_t seen = 0;
+    for (Input& input : inputs_) {
+      if (input.vertex == node) input.ejection = seen++ % ejection.size();
+    }
+  }
+}
+
+ReferenceTotals Engine::run(Tick until) {
+  events_[{Tick{0}, 0}];
+  workload_.start(*this);
+  while (!events_.empty() && events_.begin()->first.first < until) {
+    auto due = events_.extract(events_.begin());
+    std::tie(now_, round_) = due.key();
+    for (const auto& action : due.mapped()) action();
+    report();
+
+    std::vector<Bid> bids;
+    for (Input& input : inputs_) {
+      if (input.upstream == nullptr) inject(input);
+    }
+    for (Input& input : inputs_) {
+      if (const std::optional<Bid> made = bid(input)) bids.push_back(*made);
+    }
+    arbitrate(bids);
+  }
+  return totals_;
+}
+
+void Engine::after(Tick delay, std::function<void()> action) {
+  events_[{now_ + delay, delay == Tick{0} ? round_ + 1 : 0}].push_back(std::move(action));
+}
+
+void Engine::wake_at(Tick time) {
+  if (time > now_ && time != kNever) events_[{time, 0}];
+}
+
+void Engine::set_alarm(Tick time) {
+  alarms_.insert(time);
+  wake_at(time);
+}
+
+void Engine::report() {
+  std::ranges::sort(sent_, {}, &Message::id);
+  for (const Message& message : std::exchange(sent_, {})) workload_.sent(message, now_);
+
+  std::ranges::sort(delivered_, {}, [](const auto& journey) { return journey->record.message.id; });
+  for (const auto& journey : std::exchange(delivered_, {})) {
+    journey->record.delivered = now_;
+    journey->record.hops = static_cast<std::uint32_t>(journey->shortest_path.size());
+    journey->record.path = journey->shortest_path;
+    observer_.delivered(journey->record);
+    workload_.delivered(journey->record.message, now_);
+  }
+  while (alarms_.erase(now_) > 0) workload_.alarm(now_);
+}
+
+void Engine::inject(Input& port) {
+  if (!port.buffers[0].flits.empty() || port.free_at > now_) return;
+  if (port.unsent == Words{0}) {
+    const Tick ready = workload_.next_ready(port.vertex);
+    wake_at(ready);
+    if (ready > now_) return;
+    port.journey = std::make_shared<Journey>();
+    const Message message = port.journey->record.message = workload_.take(port.vertex);
+    port.journey->packets_due = setup_.mode.holds_path ? 1 : setup_.framing.packets(message.size);
+    port.unsent = message.size;
+    port.packets_made = 0;
+  }
+  make_packet(port);
+}
+
+void Engine::make_packet(Input& port) {
+  const Framing& framing = setup_.framing;
+  const Message& message = port.journey->record.message;
+  Words words;
+  do {
+    const Words payload = std::min(port.unsent, framing.packet.value_or(port.unsent));
+    port.unsent -= payload;
+    words += payload + framing.header;
+  } while (setup_.mode.holds_path && port.unsent > Words{0});
+
+  Buffer& buffer = port.buffers[0];
+  const auto packet = std::make_shared<Packet>();
+  packet->journey = port.journey;
+  packet->number = port.packets_made++;
+  packet->dice = Random(setup_.seed, message.id, Purpose::route)
+                     .at(static_cast<std::uint64_t>(packet->number));
+  const bool travels =
+      message.source != message.destination || graph_.hangs_off_switch(message.source);
+  if (travels) {
+    const std::uint64_t starts = setup_.routing->starts(message.source, message.destination);
+    packet->state = setup_.routing->start(message.source, message.destination,
+                                          scale_below(scramble(packet->dice), starts));
+  }
+
+  const Flit blank{.packet = packet, .leading_edge = message.ready, .trailing_edge = message.ready};
+  if (setup_.mode.acknowledges && travels) buffer.flits.emplace_back(blank).probe = true;
+  while (words > Words{0}) {
+    buffer.flits.emplace_back(blank).words = std::min(words, framing.flit);
+    words -= buffer.flits.back().words;
+    buffer.flits.back().head = packet->flits++ == 0;
+  }
+  buffer.flits.back().tail = true;
+}
+
+void Engine::deliver(const Packet& packet) {
+  Journey& journey = *packet.journey;
+  if (packet.number == 0) journey.record.head_wait = packet.waited;
+  if (!journey.shortest_packet ||
+      std::pair(packet.path.size(), packet.number) <
+          std::pair(journey.shortest_path.size(), *journey.shortest_packet)) {
+    journey.shortest_packet = packet.number;
+    journey.shortest_path.clear();
+    for (const Hop& hop : packet.path) journey.shortest_path.push_back(hop.output->channel);
+  }
+  if (setup_.mode.holds_path) {
+    for (const Hop& hop : packet.path) hop.output->vcs[hop.vc].taken = false;
+  }
+  if (--journey.packets_due == 0) delivered_.push_back(packet.journey);
+}
+
+}  // namespace reference
+}  // namespace flitsim

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "tests/switching/reference/parts.h"
+#include "tests/switching/reference/reference.h"
+
+namespace flitsim::reference {
+
+class Engine final : public WorkloadHost {
+ public:
+  Engine(const NetworkSetup& setup, Workload& workload, Observer& observer);
+  ReferenceTotals run(Tick until);
+
+  // Every node is asked at every instant, so there is nothing to poke.
+  void poke(Node /*node*/) override {}
+  void set_alarm(Tick time) override;
+
+ private:
+  // engine.cpp: time, and the nodes.
+  void add_terminals();
+  void after(Tick delay, std::function<void()> action = [] {});
+  void wake_at(Tick time);
+  void report();
+  void inject(Input& port);
+  void make_packet(Input& port);
+  void deliver(const Packet& packet);
+
+  // bids.cpp
+  std::optional<Bid> bid(Input& input);
+  std::optional<Bid> bid_for_body(Input& input, std::size_t vc);
+  std::optional<Bid> bid_for_head(Input& input, std::size_t vc);
+  std::vector<Route> routes(const Input& input, const Packet& packet);
+  Tick head_arrival(const Input& input, const Buffer& buffer) const;
+  std::optional<Hop> free_vc(const Route& route, const Packet& packet) const;
+  std::size_t select(const Input& input, const Packet& packet, const std::vector<Bid>& bids) const;
+
+  // grants.cpp
+  void arbitrate(const std::vector<Bid>& bids);
+  void take_vc(const Bid& bid);
+  void send(const Bid& bid);
+  Tick flit_end(const Bid& bid, const Flit& flit) const;
+  void cross(const Hop& hop, Flit flit, Tick end);
+  void end_packet(const Bid& bid, const Flit& tail, Tick end);
+
+  const NetworkSetup& setup_;
+  const Graph& graph_;
+  Workload& workload_;
+  Observer& observer_;
+
+  /// By channel, and then the terminals.
+  std::deque<Input> inputs_;
+  std::deque<Output> outputs_;
+  /// By node.
+  std::vector<std::vector<Output*>> ejection_ports_;
+
+  Tick now_;
+  int round_ = 0;
+  std::map<std::pair<Tick, int>, std::vector<std::function<void()>>> events_;
+  std::set<Tick> alarms_;
+  std::vector<Message> sent_;
+  std::vector<std::shared_ptr<Journey>> delivered_;
+  ReferenceTotals totals_;
+};
+
+}  // namespace flitsim::reference

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <ostream>
+#include <vector>
+
+#include "switching/network.h"
+
+namespace flitsim {
+
+/// A workload from a list. A message may wait for another's delivery.
+class Script final : public Workload {
+ public:
+  struct Line {
+    Message message;
+    /// The id whose delivery creates it, or -1.
+    std::int64_t after = -1;
+  };
+
+  Script(std::uint32_t nodes, std::vector<Line> lines) : queues_(nodes) {
+    std::ranges::stable_sort(lines, {}, [](const Line& line) { return line.message.ready; });
+    for (const Line& line : lines) {
+      if (line.after < 0) {
+        queues_[line.message.source.index].push_back(line.message);
+      } else {
+        waiting_.emplace(line.after, line.message);
+      }
+    }
+  }
+
+  void start(WorkloadHost& host) override { host_ = &host; }
+  Tick next_ready(Node node) const override {
+    return queues_[node.index].empty() ? kNever : queues_[node.index].front().ready;
+  }
+  Message take(Node node) override {
+    const Message message = queues_[node.index].front();
+    queues_[node.index].pop_front();
+    return message;
+  }
+
+  bool closed_loop() const override { return !waiting_.empty(); }
+  void sent(const Message& message, Tick now) override { sent_at[message.id] = now; }
+  void delivered(const Message& message, Tick now) override {
+    const auto [first, last] = waiting_.equal_range(message.id);
+    for (auto waiter = first; waiter != last; ++waiter) {
+      Message next = waiter->second;
+      next.ready = now + (next.ready - next.created);
+      next.created = now;
+      std::deque<Message>& queue = queues_[next.source.index];
+      queue.insert(std::ranges::upper_bound(queue, next.ready, {}, &Message::ready), next);
+      host_->poke(next.source);
+    }
+  }
+
+  std::map<std::uint64_t, Tick> sent_at;
+
+ private:
+  std::vector<std::deque<Message>> queues_;
+  std::multimap<std::uint64_t, Message> waiting_;
+  WorkloadHost* host_ = nullptr;
+};
+
+/// Keeps every delivery, in order.
+class Recorder final : public Observer {
+ public:
+  struct Row {
+    std::uint64_t id = 0;
+    std::uint32_t destination = 0;
+    std::int64_t delivered = 0;
+    std::int64_t source_wait = 0;
+    std::int64_t head_wait = 0;
+    std::uint32_t hops = 0;
+    std::vector<Channel> path;
+
+    friend bool operator==(const Row&, const Row&) = default;
+    friend std::ostream& operator<<(std::ostream& stream, const Row& row) {
+      return stream << "message " << row.id << " to " << row.destination << " at " << row.delivered
+                    << ", waits " << row.source_wait << " and " << row.head_wait << ", " << row.hops
+                    << " hops";
+    }
+  };
+
+  explicit Recorder(bool with_paths = false) : with_paths_(with_paths) {}
+
+  void delivered(const Delivery& delivery) override {
+    rows.push_back({delivery.message.id, delivery.message.destination.index,
+                    delivery.delivered.count, delivery.source_wait.count, delivery.head_wait.count,
+                    delivery.hops});
+    if (with_paths_) rows.back().path.assign(delivery.path.begin(), delivery.path.end());
+  }
+
+  std::vector<Row> rows;
+
+ private:
+  bool with_paths_;
+};
+
+}  // namespace flitsim
