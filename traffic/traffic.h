@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "core/clock.h"
 #include "core/demand.h"
@@ -15,7 +16,9 @@
 
 namespace flitsim {
 
+class Options;
 class Registry;
+class ScheduleRun;
 struct Setting;
 struct Topology;
 
@@ -38,6 +41,8 @@ class TrafficRun : public Workload {
   /// The network is empty and idle, yet the traffic has not finished: throws an InputError that
   /// says who waits for what.
   virtual void explain_stall() const {}
+  /// The collectives, programs and GOAL files among the traffic.
+  virtual std::vector<ScheduleRun*> schedules() { return {}; }
 };
 
 /// Checked traffic, from which any number of identical runs can start.
@@ -50,8 +55,11 @@ class Traffic : public Demand {
     const Topology& topology;
     /// Whether routers store and forward, which changes the best default for a collective.
     bool store_and_forward = false;
+    /// `(ts + th) / tw`: the words that could be sent in the time it takes to start a message.
+    double startup_words = 1;
   };
 
+  /// The traffic outlives the run.
   virtual std::unique_ptr<TrafficRun> start(const WorkloadSetup& setup) const = 0;
 
   /// Whether it ends. Open-ended traffic offers a load for as long as the run lasts.
@@ -62,6 +70,12 @@ class Traffic : public Demand {
   virtual double load(Node /*node*/) const { return 0; }
   virtual bool has_multicast() const { return false; }
 };
+
+/// The factory of a kind of traffic whose constructor reads its options.
+template <class Kind>
+std::unique_ptr<Traffic> make_traffic(Options& options, const Traffic::Context& context) {
+  return std::make_unique<Kind>(options, context);
+}
 
 /// Builds the config's `traffic`: one component, or a list of them that run together. `used`
 /// receives the settings used, in the same form.

@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <functional>
+#include <tuple>
+
+#include "core/read.h"
+#include "core/setting.h"
+#include "core/topology/topology.h"
+#include "traffic/injection/injection.h"
+#include "traffic/origin.h"
+#include "traffic/pair_traffic.h"
+#include "traffic/sizes.h"
+#include "traffic/table.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kList{"list", Option::Type::list, Option::kOptional,
+                       "the flows, each {src, dst, load, size}"};
+constexpr std::size_t kLoadColumn = 3;
+
+struct Flow {
+  Node source;
+  Node destination;
+  double load = 0;
+  Sizes sizes;
+  std::unique_ptr<Arrivals> arrivals;
+};
+
+class FlowRun final : public TrafficRun {
+ public:
+  FlowRun(const std::vector<Flow>& flows, const Graph& graph, const WorkloadSetup& setup,
+          std::uint64_t seed)
+      : flows_(flows), origin_(setup, seed), streams_(graph.nodes()) {
+    for (std::size_t i = 0; i < flows.size(); ++i) {
+      Stream stream{.number = i, .tw = word_time(flows[i].source, graph, setup.timing)};
+      Random random = origin_.random(stream.number, Purpose::gap);
+      wait(stream, flows[i].arrivals->first(random));
+      streams_[flows[i].source.index].push_back(stream);
+    }
+    for (auto& heap : streams_) std::make_heap(heap.begin(), heap.end(), later);
+  }
+
+  Tick next_ready(Node node) const override {
+    const auto& heap = streams_[node.index];
+    return heap.empty() ? kNever : heap.front().ready;
+  }
+
+  Message take(Node node) override {
+    auto& heap = streams_[node.index];
+    std::pop_heap(heap.begin(), heap.end(), later);
+    Stream& stream = heap.back();
+    const Flow& flow = flows_[stream.number % flows_.size()];
+    const Words size = flow.sizes.draw(origin_.random(stream.number, Purpose::size));
+    const Message message =
+        origin_.message(stream.number, node, flow.destination, size, stream.ready);
+    stream.number += flows_.size();
+    Random random = origin_.random(stream.number, Purpose::gap);
+    wait(stream, flow.arrivals->gap(random));
+    std::push_heap(heap.begin(), heap.end(), later);
+    return message;
+  }
+
+ private:
+  /// A flow's next message. Its number, modulo the number of flows, is the flow's position.
+  struct Stream {
+    Tick ready;
+    std::uint64_t number = 0;
+    Tick tw;
+    ArrivalClock clock;
+  };
+
+  static bool later(const Stream& a, const Stream& b) {
+    return std::tie(a.ready, a.number) > std::tie(b.ready, b.number);
+  }
+
+  void wait(Stream& stream, double gap) const {
+    stream.ready = origin_.ready_after(gap, stream.clock, stream.tw);
+  }
+
+  const std::vector<Flow>& flows_;
+  Origin origin_;
+  std::vector<std::vector<Stream>> streams_;
+};
+
+class Flows final : public PairTraffic {
+ public:
+  Flows(Options& options, const Context& context)
+      : graph_(context.topology.graph), seed_(context.setting.seed), loads_(graph_.nodes()) {
+    const Framing& framing = context.setting.framing;
+    const auto injection = read_injection(options, context.setting);
+    const Value one_word = Value::scalar("1");
+    Table table(options, kList, endpoint_columns({{"load"}}), context.setting);
+    while (table.next()) {
+      Flow flow{read_node(table[kSourceColumn], context.topology),
+                read_node(table[kDestinationColumn], context.topology),
+                read_real(table[kLoadColumn], 0, kMostLoad),
+                Sizes(table[kSizeColumn].is_null() ? one_word : table[kSizeColumn], framing)};
+      largest_ = std::max(largest_, flow.sizes.largest());
+      if (flow.load == 0) continue;
+      flow.arrivals = injection->at(
+          {flow.sizes.mean_on_wire() / flow.load, static_cast<double>(framing.flit.count)});
+      loads_[flow.source.index] += flow.load;
+      flows_.push_back(std::move(flow));
+    }
+    if (largest_ == Words{0}) throw InputError(options.place(), "there are no flows; give some");
+  }
+
+  std::unique_ptr<TrafficRun> start(const WorkloadSetup& setup) const override {
+    return std::make_unique<FlowRun>(flows_, graph_, setup, seed_);
+  }
+  bool finite() const override { return false; }
+  Words largest_message() const override { return largest_; }
+  double load(Node node) const override { return loads_[node.index]; }
+
+ protected:
+  void list_pairs(const PairVisitor& visit) const override {
+    for (const Flow& flow : flows_) visit(flow.source, flow.destination, flow.load);
+  }
+
+ private:
+  Graph graph_;
+  std::uint64_t seed_;
+  std::vector<Flow> flows_;
+  std::vector<double> loads_;
+  Words largest_;
+};
+
+}  // namespace
+
+void register_flows(Registry& registry) {
+  registry.add<Traffic>(
+      {"flows", "steady loads between given pairs of nodes", {kList, kTableFile, kInjection}},
+      make_traffic<Flows>);
+}
+
+}  // namespace flitsim

@@ -1,0 +1,50 @@
+#include "traffic/node_list.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/options.h"
+#include "core/read.h"
+#include "core/topology/topology.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kFrom{"from", Option::Type::node, "0", "the first node"};
+constexpr Option kTo{"to", Option::Type::node, Option::kRequired, "the last node"};
+constexpr Option kStep{"step", Option::Type::integer, "1", "from one node to the next"};
+
+std::vector<Node> read_range(const Value& value, const Topology& topology) {
+  const Options range(value, std::array{kFrom, kTo, kStep}, "a range of nodes");
+  const Node first = read_node(range[kFrom], topology);
+  const Node last = read_node(range[kTo], topology);
+  if (last < first) range[kTo].reject(fmt::format("a node from {} up", first.index));
+  const auto step = static_cast<std::uint32_t>(read_integer(range[kStep], 1, kMostNodes));
+  std::vector<Node> nodes;
+  for (Node node = first; node <= last; node.index += step) nodes.push_back(node);
+  return nodes;
+}
+
+}  // namespace
+
+std::vector<Node> read_node_list(const Value& value, const Topology& topology) {
+  if (value.is_map()) return read_range(value, topology);
+  std::vector<Node> nodes;
+  std::vector<bool> listed(topology.graph.nodes());
+  for (const Value& item : read_list(value)) {
+    const Node node = read_node(item, topology);
+    if (listed[node.index]) {
+      throw InputError(item.place(),
+                       fmt::format("node {} is listed twice; coordinates go in a list of their "
+                                   "own, as in [[3, 3]]",
+                                   node.index));
+    }
+    listed[node.index] = true;
+    nodes.push_back(node);
+  }
+  if (nodes.empty()) value.reject("at least one node");
+  return nodes;
+}
+
+}  // namespace flitsim

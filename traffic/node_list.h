@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "core/units.h"
+#include "core/value.h"
+
+namespace flitsim {
+
+struct Topology;
+
+/// One node, a list of different nodes, or `{from, to, step}` with both ends included.
+std::vector<Node> read_node_list(const Value& value, const Topology& topology);
+
+}  // namespace flitsim

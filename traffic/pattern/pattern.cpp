@@ -1,0 +1,177 @@
+#include "traffic/pattern/pattern.h"
+
+#include <cstdint>
+#include <utility>
+
+#include "core/read.h"
+#include "core/setting.h"
+#include "core/topology/topology.h"
+#include "traffic/injection/injection.h"
+#include "traffic/origin.h"
+#include "traffic/sizes.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kSize{"size", Option::Type::any, "1",
+                       "words per message: a size, {min, max}, or a list of {size, weight}"};
+constexpr Option kLoad{"load", Option::Type::real, Option::kOptional,
+                       "the share of its injection bandwidth that each sending node offers"};
+constexpr Option kCount{"count", Option::Type::integer, Option::kOptional,
+                        "instead of a load: messages per node, all created at time 0"};
+constexpr std::int64_t kMostCount = 1'000'000'000;
+
+/// What both kinds of run make their messages from.
+struct Recipe {
+  std::unique_ptr<Pattern> pattern;
+  Sizes sizes;
+  Graph graph;
+  std::uint64_t seed = 0;
+
+  std::uint64_t number(Node node, std::uint64_t serial) const {
+    return (serial * graph.nodes()) + node.index;
+  }
+
+  Message make(const Origin& origin, Node node, std::uint64_t serial, Tick ready) const {
+    const std::uint64_t own = number(node, serial);
+    return origin.message(own, node,
+                          pattern->destination(node, origin.random(own, Purpose::destination)),
+                          sizes.draw(origin.random(own, Purpose::size)), ready);
+  }
+};
+
+class LoadRun final : public TrafficRun {
+ public:
+  /// Without `arrivals` every node is silent.
+  LoadRun(const Recipe& recipe, const Arrivals* arrivals, const WorkloadSetup& setup)
+      : recipe_(recipe),
+        arrivals_(arrivals),
+        timing_(setup.timing),
+        origin_(setup, recipe.seed),
+        sources_(recipe.graph.nodes()) {
+    for (Node node; arrivals != nullptr && node.index < sources_.size(); ++node.index) {
+      if (!recipe.pattern->sends(node)) continue;
+      Random random = gaps(node);
+      wait(node, arrivals->first(random));
+    }
+  }
+
+  Tick next_ready(Node node) const override { return sources_[node.index].ready; }
+
+  Message take(Node node) override {
+    Source& source = sources_[node.index];
+    const Message message = recipe_.make(origin_, node, source.taken++, source.ready);
+    Random random = gaps(node);
+    wait(node, arrivals_->gap(random));
+    return message;
+  }
+
+ private:
+  struct Source {
+    Tick ready = kNever;
+    std::uint64_t taken = 0;
+    ArrivalClock clock;
+  };
+
+  Random gaps(Node node) const {
+    return origin_.random(recipe_.number(node, sources_[node.index].taken), Purpose::gap);
+  }
+
+  void wait(Node node, double gap) {
+    Source& source = sources_[node.index];
+    source.ready = origin_.ready_after(gap, source.clock, word_time(node, recipe_.graph, timing_));
+  }
+
+  const Recipe& recipe_;
+  const Arrivals* arrivals_;
+  Timing timing_;
+  Origin origin_;
+  std::vector<Source> sources_;
+};
+
+class CountRun final : public TrafficRun {
+ public:
+  CountRun(const Recipe& recipe, std::uint32_t count, const WorkloadSetup& setup)
+      : recipe_(recipe), count_(count), origin_(setup, recipe.seed), left_(recipe.graph.nodes()) {
+    for (Node node; node.index < left_.size(); ++node.index) {
+      if (recipe.pattern->sends(node)) undelivered_ += left_[node.index] = count;
+    }
+  }
+
+  Tick next_ready(Node node) const override {
+    return left_[node.index] == 0 ? kNever : origin_.ts();
+  }
+  Message take(Node node) override {
+    return recipe_.make(origin_, node, count_ - left_[node.index]--, origin_.ts());
+  }
+  bool closed_loop() const override { return true; }
+  void delivered(const Message& /*message*/, Tick /*now*/) override { --undelivered_; }
+  bool finished() const override { return undelivered_ == 0; }
+
+ private:
+  const Recipe& recipe_;
+  std::uint32_t count_;
+  Origin origin_;
+  std::vector<std::uint32_t> left_;
+  std::uint64_t undelivered_ = 0;
+};
+
+class PatternTraffic final : public Traffic {
+ public:
+  PatternTraffic(std::unique_ptr<Pattern> pattern, Options& options, const Context& context)
+      : recipe_{std::move(pattern), Sizes(options[kSize], context.setting.framing),
+                context.topology.graph, context.setting.seed} {
+    if (options.has(kLoad) == options.has(kCount)) {
+      throw InputError(options.place(),
+                       options.has(kLoad)
+                           ? "'load' and 'count' exclude each other; remove one, or set it to null"
+                           : "give 'load' (a share of the injection bandwidth, such as 0.2) or "
+                             "'count' (messages per node)");
+    }
+    const auto injection = read_injection(options, context.setting);
+    if (options.has(kCount)) {
+      count_ = static_cast<std::uint32_t>(read_integer(options[kCount], 1, kMostCount));
+      return;
+    }
+    load_ = read_real(options[kLoad], 0, kMostLoad);
+    const auto flit = static_cast<double>(context.setting.framing.flit.count);
+    if (load_ > 0) arrivals_ = injection->at({recipe_.sizes.mean_on_wire() / load_, flit});
+  }
+
+  std::unique_ptr<TrafficRun> start(const WorkloadSetup& setup) const override {
+    if (finite()) return std::make_unique<CountRun>(recipe_, count_, setup);
+    return std::make_unique<LoadRun>(recipe_, arrivals_.get(), setup);
+  }
+
+  bool finite() const override { return count_ > 0; }
+  Words largest_message() const override { return recipe_.sizes.largest(); }
+  double load(Node node) const override { return recipe_.pattern->sends(node) ? load_ : 0; }
+
+  void senders_to(Node destination, const Visitor& visit) const override {
+    const double amount = finite() ? count_ * recipe_.sizes.mean() : load_;
+    if (amount == 0) return;
+    recipe_.pattern->senders_to(destination,
+                                [&](Node source, double share) { visit(source, share * amount); });
+  }
+
+ private:
+  Recipe recipe_;
+  std::uint32_t count_ = 0;
+  double load_ = 0;
+  std::unique_ptr<Arrivals> arrivals_;
+};
+
+}  // namespace
+
+std::vector<Option> pattern_options(std::initializer_list<Option> own) {
+  std::vector<Option> options(own);
+  options.insert(options.end(), {kSize, kLoad, kInjection, kCount});
+  return options;
+}
+
+std::unique_ptr<Traffic> pattern_traffic(std::unique_ptr<Pattern> pattern, Options& options,
+                                         const Traffic::Context& context) {
+  return std::make_unique<PatternTraffic>(std::move(pattern), options, context);
+}
+
+}  // namespace flitsim

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <vector>
+
+#include "core/demand.h"
+#include "core/options.h"
+#include "core/random.h"
+#include "traffic/traffic.h"
+
+namespace flitsim {
+
+/// Where each node's messages go. As a `Demand`, its amounts are shares of a source's messages.
+class Pattern : public Demand {
+ public:
+  virtual bool sends(Node /*source*/) const { return true; }
+  /// `random` belongs to this one message.
+  virtual Node destination(Node source, Random random) const = 0;
+};
+
+inline constexpr Option kIncludeSelf{"include_self", Option::Type::flag, "false",
+                                     "a node may send to itself"};
+
+/// A pattern's own options, followed by those that all patterns take.
+std::vector<Option> pattern_options(std::initializer_list<Option> own);
+
+/// Traffic that follows the pattern with the sizes, and the load or count, that `options` give.
+std::unique_ptr<Traffic> pattern_traffic(std::unique_ptr<Pattern> pattern, Options& options,
+                                         const Traffic::Context& context);
+
+}  // namespace flitsim

@@ -1,0 +1,27 @@
+#include "core/read.h"
+#include "core/setting.h"
+#include "traffic/pattern/permutation.h"
+#include "traffic/shuffle.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kSeed{"seed", Option::Type::integer, Option::kOptional,
+                       "fixes the permutation whatever the config's seed"};
+
+std::unique_ptr<Permutation> build(Options& options, const Permutation::Context& context) {
+  const std::uint64_t seed = options.has(kSeed)
+                                 ? static_cast<std::uint64_t>(read_integer(options[kSeed], 0))
+                                 : context.setting.seed;
+  auto permutation = context.tabulate([](std::uint32_t address) { return address; });
+  shuffle(permutation->destinations, Random(seed, 0, Purpose::permutation));
+  return permutation;
+}
+
+}  // namespace
+
+void register_random_permutation(Registry& registry) {
+  registry.add<Permutation>({"random", "one permutation, drawn before the run", {kSeed}}, build);
+}
+
+}  // namespace flitsim

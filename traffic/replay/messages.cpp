@@ -1,0 +1,209 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/read.h"
+#include "core/setting.h"
+#include "core/topology/topology.h"
+#include "traffic/replay/replay.h"
+#include "traffic/table.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kList{"list", Option::Type::list, Option::kOptional,
+                       "the messages, each {src, dst, size, at, after}; ids count from 0"};
+constexpr std::size_t kAtColumn = 3;
+constexpr std::size_t kAfterColumn = 4;
+
+std::vector<CsvColumn> columns() {
+  return endpoint_columns({{"at", false, {"time", "created"}}, {"after", false}});
+}
+
+bool earlier(Duration a, Duration b) {
+  return static_cast<__int128_t>(a.numerator) * b.denominator <
+         static_cast<__int128_t>(b.numerator) * a.denominator;
+}
+
+/// A list of ids, or one cell with any of the usual separators between them.
+void read_ids(const Value& value, std::vector<std::uint64_t>& ids) {
+  constexpr std::string_view kSeparators = " \t\r\n,;|[]";
+  for (const Value& item : read_list(value)) {
+    const std::string& text = read_text(item);
+    for (std::size_t end = 0;;) {
+      const std::size_t begin = text.find_first_not_of(kSeparators, end);
+      if (begin == std::string::npos) break;
+      end = text.find_first_of(kSeparators, begin);
+      const Value id = Value::scalar(text.substr(begin, end - begin), item.place());
+      ids.push_back(static_cast<std::uint64_t>(read_integer(id, 0)));
+    }
+  }
+}
+
+/// A table's rows as they stand.
+class Rows final : public RecordStream {
+ public:
+  /// The times are noted in `times`, if given.
+  Rows(Table table, const Topology& topology, const Framing& framing, TimeBase* times = nullptr)
+      : table_(std::move(table)), topology_(topology), framing_(framing), times_(times) {}
+
+  const Table& table() const { return table_; }
+
+  const Record* next() override {
+    if (!table_.next()) return nullptr;
+    const Value& size = table_[kSizeColumn];
+    const Value& at = table_[kAtColumn];
+    record_.id = rows_++;
+    record_.source = read_node(table_[kSourceColumn], topology_);
+    record_.destination = read_node(table_[kDestinationColumn], topology_);
+    record_.size = size.is_null() ? Words{1} : read_words(size, framing_);
+    record_.at = at.is_null() ? Duration{} : read_time(at, times_ != nullptr ? *times_ : unheard_);
+    record_.after.clear();
+    if (!table_[kAfterColumn].is_null()) read_ids(table_[kAfterColumn], record_.after);
+    return &record_;
+  }
+
+ private:
+  Table table_;
+  const Topology& topology_;
+  Framing framing_;
+  TimeBase* times_;
+  TimeBase unheard_;
+  std::uint64_t rows_ = 0;
+  Record record_;
+};
+
+class Loaded final : public RecordStream {
+ public:
+  explicit Loaded(const std::vector<Record>& records) : records_(records) {}
+  const Record* next() override { return read_ < records_.size() ? &records_[read_++] : nullptr; }
+
+ private:
+  const std::vector<Record>& records_;
+  std::size_t read_ = 0;
+};
+
+/// Every message that still has something to wait for waits for another such, so following them
+/// from any one leads into a cycle.
+[[noreturn]] void reject_cycle(const std::vector<Record>& records, const std::vector<Place>& places,
+                               const std::vector<std::size_t>& awaited) {
+  constexpr int kMostShown = 8;
+  const auto stuck = [&](std::uint64_t id) { return awaited[id] > 0; };
+  const auto follow = [&](std::uint64_t id) {
+    return *std::ranges::find_if(records[id].after, stuck);
+  };
+  std::uint64_t first = 0;
+  while (!stuck(first)) ++first;
+  for (std::vector<bool> seen(records.size()); !seen[first]; first = follow(first)) {
+    seen[first] = true;
+  }
+  std::string chain = fmt::format("message {} waits for {}", first, follow(first));
+  std::uint64_t at = follow(first);
+  for (int shown = 0; at != first && shown < kMostShown; ++shown) {
+    at = follow(at);
+    chain += fmt::format(", which waits for {}", at);
+  }
+  throw InputError(places[first], fmt::format("'after' makes a dependency cycle: {}{}", chain,
+                                              at == first ? "" : ", and so on"));
+}
+
+/// Orders the records by time, each behind those that it waits for. One whose time is before
+/// theirs is given theirs, which changes nothing: it waits for their delivery anyway.
+std::vector<Record> in_playing_order(std::vector<Record> records,
+                                     const std::vector<Place>& places) {
+  std::vector<std::size_t> awaited(records.size());
+  std::vector<std::vector<std::uint64_t>> dependants(records.size());
+  std::vector<std::uint64_t> order;
+  for (const Record& record : records) {
+    for (const std::uint64_t id : record.after) {
+      if (id >= records.size()) {
+        throw InputError(places[record.id],
+                         fmt::format("message {} waits for message {}, but the ids are 0 to {}",
+                                     record.id, id, records.size() - 1));
+      }
+      dependants[id].push_back(record.id);
+    }
+    awaited[record.id] = record.after.size();
+    if (record.after.empty()) order.push_back(record.id);
+  }
+  for (std::size_t done = 0; done < order.size(); ++done) {
+    const std::uint64_t id = order[done];
+    for (const std::uint64_t dependant : dependants[id]) {
+      records[dependant].at = std::max(records[dependant].at, records[id].at, earlier);
+      if (--awaited[dependant] == 0) order.push_back(dependant);
+    }
+  }
+  if (order.size() < records.size()) reject_cycle(records, places, awaited);
+  std::stable_sort(order.begin(), order.end(), [&](std::uint64_t a, std::uint64_t b) {
+    return earlier(records[a].at, records[b].at);
+  });
+  std::vector<Record> ordered;
+  ordered.reserve(order.size());
+  for (const std::uint64_t id : order) ordered.push_back(std::move(records[id]));
+  return ordered;
+}
+
+class Messages final : public Replay {
+ public:
+  Messages(Options& options, const Context& context)
+      : Replay(context.topology.graph.nodes()),
+        topology_(context.topology),
+        framing_(context.setting.framing) {
+    TimeBase& times = context.setting.times;
+    Rows rows(Table(options, kList, columns(), context.setting), topology_, framing_, &times);
+    file_ = rows.table().file();
+    if (file_.empty()) {
+      load(rows);
+    } else if (!can_stream(rows)) {
+      Rows again(Table(file_, columns()), topology_, framing_, &times);
+      load(again);
+    }
+    if (!open()->next()) throw InputError(options.place(), "there are no messages; give some");
+  }
+
+ protected:
+  std::unique_ptr<RecordStream> open() const override {
+    if (!loaded_.empty() || file_.empty()) return std::make_unique<Loaded>(loaded_);
+    return std::make_unique<Rows>(Table(file_, columns()), topology_, framing_);
+  }
+
+ private:
+  bool can_stream(Rows& rows) {
+    Duration last;
+    while (const Record* record = rows.next()) {
+      const auto is_ahead = [&](std::uint64_t id) { return id >= record->id; };
+      if (earlier(record->at, last) || std::ranges::any_of(record->after, is_ahead)) return false;
+      last = record->at;
+      survey(*record);
+    }
+    return true;
+  }
+
+  void load(Rows& rows) {
+    std::vector<Record> records;
+    std::vector<Place> places;
+    while (const Record* record = rows.next()) {
+      survey(*record);
+      records.push_back(*record);
+      places.push_back(rows.table().place());
+    }
+    loaded_ = in_playing_order(std::move(records), places);
+  }
+
+  const Topology& topology_;
+  Framing framing_;
+  std::filesystem::path file_;
+  /// Empty if the file is streamed.
+  std::vector<Record> loaded_;
+};
+
+}  // namespace
+
+void register_messages(Registry& registry) {
+  registry.add<Traffic>(
+      {"messages", "listed messages, with times and dependencies", {kList, kTableFile}},
+      make_traffic<Messages>);
+}
+
+}  // namespace flitsim

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "traffic/pair_traffic.h"
+
+namespace flitsim {
+
+/// A message of a list or a trace. It is created at `at`, or when the last message that it waits
+/// for is delivered if that is later.
+struct Record {
+  std::uint64_t id = 0;
+  Node source;
+  Node destination;
+  Words size{1};
+  Duration at;
+  /// Earlier records that this one waits for.
+  std::vector<std::uint64_t> after;
+  /// Later records that wait for this one.
+  std::vector<std::uint64_t> before;
+};
+
+/// Records in order of time.
+class RecordStream {
+ public:
+  virtual ~RecordStream() = default;
+  /// Valid until the next call. Null at the end.
+  virtual const Record* next() = 0;
+};
+
+/// Traffic that plays a stream of records. A run holds only the messages whose time has come and
+/// that have not been delivered.
+class Replay : public PairTraffic {
+ public:
+  explicit Replay(std::uint32_t nodes) : nodes_(nodes) {}
+
+  std::unique_ptr<TrafficRun> start(const WorkloadSetup& setup) const final;
+  bool finite() const final { return true; }
+  Words largest_message() const final { return largest_; }
+
+ protected:
+  virtual std::unique_ptr<RecordStream> open() const = 0;
+  /// The checking pass shows every record to this.
+  void survey(const Record& record);
+  void list_pairs(const PairVisitor& visit) const final;
+
+ private:
+  std::uint32_t nodes_;
+  Words largest_{1};
+  bool has_dependencies_ = false;
+};
+
+}  // namespace flitsim

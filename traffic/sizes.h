@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "core/framing.h"
+#include "core/random.h"
+#include "core/units.h"
+#include "core/value.h"
+
+namespace flitsim {
+
+/// The distribution of message sizes.
+class Sizes {
+ public:
+  /// One size, `{min, max}`, or a list of sizes and of `{size, weight}`.
+  Sizes(const Value& value, const Framing& framing);
+
+  Words draw(Random random) const { return least_ == most_ ? most_ : draw_mixed(random); }
+  Words largest() const { return most_; }
+  double mean() const { return mean_; }
+  /// With packet headers.
+  double mean_on_wire() const { return mean_on_wire_; }
+
+ private:
+  void read_range(const Value& value, const Framing& framing);
+  void read_weighted(const Value& value, const Framing& framing);
+  Words draw_mixed(Random& random) const;
+
+  Words least_;
+  Words most_;
+  /// A weighted list's sizes and running total of weights. Empty for a range.
+  std::vector<Words> choices_;
+  std::vector<double> cumulative_;
+  double mean_ = 0;
+  double mean_on_wire_ = 0;
+};
+
+}  // namespace flitsim

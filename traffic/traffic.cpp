@@ -1,0 +1,124 @@
+// Builds the config's traffic, and runs a list of entries together.
+
+#include "traffic/traffic.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/setting.h"
+
+namespace flitsim {
+namespace {
+
+/// A node sends the messages of all entries in the order in which they become ready.
+class MixedRun final : public TrafficRun {
+ public:
+  MixedRun(const std::vector<std::unique_ptr<Traffic>>& entries, WorkloadSetup setup) {
+    setup.parts = static_cast<std::uint32_t>(entries.size());
+    for (setup.part = 0; setup.part < setup.parts; ++setup.part) {
+      runs_.push_back(entries[setup.part]->start(setup));
+      if (entries[setup.part]->finite()) finite_.push_back(runs_.back().get());
+    }
+  }
+
+  void start(WorkloadHost& host) override {
+    for (const auto& run : runs_) run->start(host);
+  }
+
+  Tick next_ready(Node node) const override { return earliest(node).next_ready(node); }
+  Message take(Node node) override { return earliest(node).take(node); }
+
+  bool closed_loop() const override {
+    return std::ranges::any_of(runs_, [](const auto& run) { return run->closed_loop(); });
+  }
+  void sent(const Message& message, Tick now) override { runs_[message.part]->sent(message, now); }
+  void delivered(const Message& message, Tick now) override {
+    runs_[message.part]->delivered(message, now);
+  }
+  /// An entry ignores the alarms that it did not set.
+  void alarm(Tick now) override {
+    for (const auto& run : runs_) run->alarm(now);
+  }
+
+  bool finished() const override {
+    return !finite_.empty() && std::ranges::all_of(finite_, &TrafficRun::finished);
+  }
+  void explain_stall() const override {
+    for (const TrafficRun* run : finite_) {
+      if (!run->finished()) run->explain_stall();
+    }
+  }
+  std::vector<ScheduleRun*> schedules() override {
+    std::vector<ScheduleRun*> all;
+    for (const auto& run : runs_) std::ranges::copy(run->schedules(), std::back_inserter(all));
+    return all;
+  }
+
+ private:
+  TrafficRun& earliest(Node node) const {
+    return **std::ranges::min_element(runs_, {},
+                                      [node](const auto& run) { return run->next_ready(node); });
+  }
+
+  std::vector<std::unique_ptr<TrafficRun>> runs_;
+  std::vector<const TrafficRun*> finite_;
+};
+
+class Mixed final : public Traffic {
+ public:
+  explicit Mixed(std::vector<std::unique_ptr<Traffic>> entries) : entries_(std::move(entries)) {}
+
+  std::unique_ptr<TrafficRun> start(const WorkloadSetup& setup) const override {
+    return std::make_unique<MixedRun>(entries_, setup);
+  }
+
+  /// Open-ended entries are then the background of the finite ones.
+  bool finite() const override {
+    return std::ranges::any_of(entries_, [](const auto& entry) { return entry->finite(); });
+  }
+  bool has_multicast() const override {
+    return std::ranges::any_of(entries_, [](const auto& entry) { return entry->has_multicast(); });
+  }
+  Words largest_message() const override {
+    Words largest;
+    for (const auto& entry : entries_) largest = std::max(largest, entry->largest_message());
+    return largest;
+  }
+  double load(Node node) const override {
+    double total = 0;
+    for (const auto& entry : entries_) total += entry->load(node);
+    return total;
+  }
+  void senders_to(Node destination, const Visitor& visit) const override {
+    for (const auto& entry : entries_) entry->senders_to(destination, visit);
+  }
+
+ private:
+  std::vector<std::unique_ptr<Traffic>> entries_;
+};
+
+std::unique_ptr<Traffic> build_entry(const Value& spec, const Traffic::Context& context,
+                                     Value& used) {
+  auto built = context.setting.registry.build<Traffic>(spec, context);
+  used = std::move(built.used);
+  return std::move(built.product);
+}
+
+}  // namespace
+
+std::unique_ptr<Traffic> build_traffic(const Value& spec, const Traffic::Context& context,
+                                       Value& used) {
+  if (!spec.is_list()) return build_entry(spec, context, used);
+  if (spec.items().empty()) spec.reject("at least one kind of traffic");
+  std::vector<std::unique_ptr<Traffic>> entries;
+  std::vector<Value> all_used;
+  for (const Value& item : spec.items()) {
+    entries.push_back(build_entry(item, context, all_used.emplace_back()));
+  }
+  used = Value::list(std::move(all_used), spec.place());
+  if (entries.size() == 1) return std::move(entries.front());
+  return std::make_unique<Mixed>(std::move(entries));
+}
+
+}  // namespace flitsim
