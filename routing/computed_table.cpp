@@ -81,6 +81,9 @@ class Planner {
     for (Vertex at; at.index < graph_.vertices() && two_way_; ++at.index) {
       two_way_ = neighbors(outgoing, at) == neighbors(incoming_, at);
     }
+    // The root cannot reach itself: that would be down and then up. A node may need to.
+    if (outgoing.hangs_off_switch(root) && graph_.is_node(root))
+      root = outgoing.neighbor(root, Port{0});
     ranks_[0] = breadth_first_ranks(outgoing, root);
     ranks_[1] = two_way_ ? ranks_[0] : breadth_first_ranks(incoming_, root);
   }
@@ -114,6 +117,10 @@ class Planner {
     std::uint64_t load = 0;
     Channel channel;
     std::uint32_t senders = 0;
+
+    std::tuple<std::uint32_t, std::uint32_t, std::uint64_t, Channel> cost() const {
+      return {links, phase, load, channel};
+    }
   };
 
   /// Breadth first, backwards, over the hops that the layers allow.
@@ -149,8 +156,7 @@ class Planner {
       if (phase >= 2 * layers_) return false;
     }
     const Way offer{rest.links + 1, phase, rest.load + loads_[channel.index], channel};
-    if (std::tie(offer.links, offer.phase, offer.load) >=
-        std::tie(way.links, way.phase, way.load)) {
+    if (offer.cost() >= way.cost()) {
       return false;
     }
     way = offer;

@@ -19,9 +19,12 @@ std::string explain(const Topology& topology, Node source, Node destination,
 
 std::vector<Unreachable> find_unreachable(const Topology& topology, const Routing& routing,
                                           const Demand& demand, std::size_t most) {
+  const std::uint32_t nodes = topology.graph.nodes();
+  if (const Routing* phase = routing.each_of_two_phases()) {
+    return find_unreachable(topology, *phase, AllPairs(nodes), most);
+  }
   std::vector<Unreachable> found;
   RouteMap map(topology, routing);
-  const std::uint32_t nodes = topology.graph.nodes();
   std::vector<Node> last_asked(nodes, Node{nodes});
   for (Node destination; destination.index < nodes && found.size() < most; ++destination.index) {
     map.reset(destination);
@@ -42,10 +45,7 @@ std::vector<Unreachable> find_unreachable(const Topology& topology, const Routin
 
 void require_routes(const Topology& topology, const Routing& routing, const Demand& demand,
                     const Place& place) {
-  const Routing* phase = routing.each_of_two_phases();
-  const std::vector<Unreachable> found =
-      phase != nullptr ? find_unreachable(topology, *phase, AllPairs(topology.graph.nodes()), 1)
-                       : find_unreachable(topology, routing, demand, 1);
+  const std::vector<Unreachable> found = find_unreachable(topology, routing, demand, 1);
   if (!found.empty()) throw InputError(place, found.front().reason);
 }
 

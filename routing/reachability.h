@@ -18,7 +18,8 @@ struct Unreachable {
   std::string reason;
 };
 
-/// Up to `most` of the demand's pairs, by destination.
+/// Up to `most` of the demand's pairs, by destination. Any pair may be a phase of a two-phase
+/// routing, so for that it lists the pairs that a phase cannot serve.
 std::vector<Unreachable> find_unreachable(const Topology& topology, const Routing& routing,
                                           const Demand& demand, std::size_t most);
 

@@ -19,12 +19,12 @@ using StopId = RouteMap::StopId;
 /// Merges the stops of one destination that behave alike, last stops first.
 class Tabulator {
  public:
-  Tabulator(const Topology& topology, const Routing& routing)
+  Tabulator(const Topology& topology, const Routing& routing, bool at_random)
       : topology_(topology),
         graph_(topology.graph),
         map_(topology, routing),
-        at_random_(routing.choice() == Routing::Choice::oblivious),
-        has_escape_(routing.has_escape()) {}
+        at_random_(at_random),
+        has_escape_(routing.has_escape() && !at_random) {}
 
   std::vector<TableRow> rows_for(Node destination) {
     destination_ = destination;
@@ -168,9 +168,26 @@ class Tabulator {
 
 }  // namespace
 
-void tabulate(const Topology& topology, const Routing& routing,
+bool chooses_at_random(const Topology& topology, const Routing& routing) {
+  if (routing.choice() == Routing::Choice::oblivious) return true;
+  if (routing.has_escape()) return false;
+  const Graph& graph = topology.graph;
+  RouteMap map(topology, routing);
+  for (Node destination; destination.index < graph.nodes(); ++destination.index) {
+    map.reset(destination);
+    map.enter_all(AllPairs(graph.nodes()));
+    for (const StopId stop : map.backwards()) {
+      for (const RouteMap::Hop& hop : map.hops(stop)) {
+        if (graph.target(hop.channel) != graph.target(map.hops(stop).front().channel)) return false;
+      }
+    }
+  }
+  return true;
+}
+
+void tabulate(const Topology& topology, const Routing& routing, bool with_weights,
               const std::function<void(const TableRow&)>& visit) {
-  Tabulator tabulator(topology, routing);
+  Tabulator tabulator(topology, routing, with_weights);
   for (Node destination; destination.index < topology.graph.nodes(); ++destination.index) {
     for (const TableRow& row : tabulator.rows_for(destination)) visit(row);
   }

@@ -26,10 +26,14 @@ struct TableRow {
   friend auto operator<=>(const TableRow&, const TableRow&) = default;
 };
 
+/// Whether the routing chooses at random, and not by congestion, wherever it has a choice of
+/// vertices. A table can do only one or the other.
+bool chooses_at_random(const Topology& topology, const Routing& routing);
+
 /// Visits the rows of a table that allows exactly the routing's paths, by destination and then by
 /// vertex. States that behave alike share a label, so most algorithms need only state 0. Pairs that
 /// the routing cannot serve are left out.
-void tabulate(const Topology& topology, const Routing& routing,
+void tabulate(const Topology& topology, const Routing& routing, bool with_weights,
               const std::function<void(const TableRow&)>& visit);
 
 }  // namespace flitsim

@@ -1,0 +1,191 @@
+#include <fmt/core.h>
+
+#include "routing/channel_load.h"
+#include "routing/deadlock.h"
+#include "routing/passage.h"
+#include "routing/reachability.h"
+#include "routing/route_map.h"
+#include "sim/cli/command.h"
+#include "sim/config/scenario.h"
+#include "sim/model/load_bound.h"
+#include "sim/output/text.h"
+
+namespace flitsim {
+namespace {
+
+constexpr std::size_t kMostPairsListed = 100;
+constexpr std::size_t kMostPairsShown = 5;
+
+/// Each check adds its fields and a paragraph of text.
+class Checks {
+ public:
+  explicit Checks(const Scenario& scenario)
+      : scenario_(scenario), topology_(scenario.topology()), traffic_(scenario.traffic()) {
+    const int vcs = scenario.network().vcs;
+    text_ = fmt::format("{}, routing {}, {} switching, {} {}\n\n", topology_.description,
+                        type_of("routing"), type_of("switching"), vcs, vcs == 1 ? "VC" : "VCs");
+    fields_ = Field::object({{"deadlock_free", {}},
+                             {"cycle", {}},
+                             {"unreachable", {}},
+                             {"vcs", vcs},
+                             {"load", Field::object({{"bound", {}}, {"busiest", {}}})},
+                             {"permutation", {}}});
+  }
+
+  const Field& fields() const { return fields_; }
+  const std::string& text() const { return text_; }
+
+  bool check_deadlock() {
+    const NetworkSetup& network = scenario_.network();
+    const DeadlockProof proof = prove_deadlock_freedom(
+        {topology_, scenario_.routing(), network.vcs, network.mode.whole_packets});
+    const char* among = proof.by_escape ? "escape VCs (Duato's condition)" : "channels";
+    fields_.set("deadlock_free", proof.deadlock_free());
+    if (proof.deadlock_free()) {
+      say("deadlock", fmt::format("impossible: no cycle of dependencies among {}", among));
+      return true;
+    }
+    say("deadlock", fmt::format("{}: a cycle of dependencies among {}",
+                                proof.adaptive ? "not ruled out" : "possible", among));
+    say("", "A packet that holds one of these may wait for the next, and the last for the first.");
+    Field cycle = Field::list();
+    for (const auto& [channel, vc] : proof.cycle) {
+      Field entry = fields_of(channel);
+      entry.set("vc", vc);
+      cycle.push(std::move(entry));
+      say("", fmt::format("  {}, VC {}", name_of(channel), vc));
+    }
+    fields_.set("cycle", std::move(cycle));
+    return false;
+  }
+
+  bool check_reachability() {
+    const AllPairs all(topology_.graph.nodes());
+    const Demand& demand = traffic_ != nullptr ? static_cast<const Demand&>(*traffic_) : all;
+    const Routing& routing = scenario_.routing();
+    const std::vector<Unreachable> pairs =
+        find_unreachable(topology_, routing, demand, kMostPairsListed);
+    Field listed = Field::list();
+    for (const Unreachable& pair : pairs) {
+      listed.push(Field::object(
+          {{"src", pair.source.index}, {"dst", pair.destination.index}, {"reason", pair.reason}}));
+    }
+    fields_.set("unreachable", std::move(listed));
+    if (pairs.empty()) {
+      say("routes", traffic_ != nullptr ? "every pair that the traffic uses is routed"
+                                        : "every pair of nodes is routed");
+      return true;
+    }
+    say("routes",
+        fmt::format("{}{} {} unreachable", pairs.size() == kMostPairsListed ? "at least " : "",
+                    pairs.size(), pairs.size() == 1 ? "pair is" : "pairs are"));
+    for (std::size_t shown = 0; shown < std::min(pairs.size(), kMostPairsShown); ++shown) {
+      say("", "  " + pairs[shown].reason);
+    }
+    return false;
+  }
+
+  void report_load() {
+    if (traffic_ == nullptr || traffic_->finite()) return;
+    const LoadSetup setup{topology_, scenario_.routing(), *traffic_, scenario_.timing(),
+                          scenario_.network().ports};
+    if (channel_load_cost(setup) > kMostRoutingSteps) {
+      say("load bound", fmt::format("not found: it is past the limit of {:.0e} routing steps",
+                                    kMostRoutingSteps));
+      return;
+    }
+    const ChannelLoad load = channel_load(setup);
+    if (load.peak <= 0) return;
+    if (!load.exact) {
+      say("load bound",
+          "none, since congestion steers the routing; 'flitsim saturate' measures it");
+      return;
+    }
+    const double bound = offered_load(scenario_) / load.peak;
+    fields_.set("load", Field::object({{"bound", bound}, {"busiest", load.busiest}}));
+    say("load bound", fmt::format("{}, which fills {}", format_number(bound), load.busiest));
+  }
+
+  void report_permutation() {
+    if (traffic_ == nullptr) return;
+    const std::optional<Passage> passage =
+        permutation_passage(topology_, scenario_.routing(), *traffic_);
+    if (!passage) return;
+    Field fields = Field::object({{"passes", !passage->conflict}, {"conflict", {}}});
+    if (const auto& conflict = passage->conflict) {
+      Field entry = fields_of(conflict->channel);
+      entry.set("messages",
+                Field::list({fields_of(conflict->first_source, conflict->first_destination),
+                             fields_of(conflict->second_source, conflict->second_destination)}));
+      entry.set("certain", passage->certain);
+      fields.set("conflict", std::move(entry));
+      say("permutation",
+          fmt::format("{}: the messages {} and {} {} the {} {}",
+                      passage->certain ? "blocks" : "may block",
+                      name_of(conflict->first_source, conflict->first_destination),
+                      name_of(conflict->second_source, conflict->second_destination),
+                      passage->certain ? "share" : "can share",
+                      topology_.graph.medium(conflict->channel) == kNoMedium ? "link" : "medium of",
+                      name_of(conflict->channel)));
+    } else {
+      say("permutation", "passes: no two messages share a link");
+    }
+    fields_.set("permutation", std::move(fields));
+  }
+
+ private:
+  void say(std::string_view topic, std::string_view line) {
+    text_ += fmt::format("{:<13}{}\n", topic, line);
+  }
+  const std::string& type_of(std::string_view key) const {
+    return scenario_.used().find(key)->find("type")->text();
+  }
+  std::string name_of(Vertex from, Vertex to) const {
+    return describe(from, topology_) + " -> " + describe(to, topology_);
+  }
+  std::string name_of(Channel channel) const {
+    return name_of(topology_.graph.source(channel), topology_.graph.target(channel));
+  }
+  static Field fields_of(Node source, Node destination) {
+    return Field::object({{"src", source.index}, {"dst", destination.index}});
+  }
+  Field fields_of(Channel channel) const {
+    return Field::object({{"from", topology_.graph.source(channel).index},
+                          {"to", topology_.graph.target(channel).index}});
+  }
+
+  const Scenario& scenario_;
+  const Topology& topology_;
+  const Traffic* traffic_;
+  Field fields_;
+  std::string text_;
+};
+
+class CheckCommand final : public Command {
+ public:
+  std::vector<Argument> arguments() const override { return {kConfigArgument}; }
+
+  Exit run(const Invocation& invocation) const override {
+    const Scenario scenario(invocation.config(), invocation.registry(), Scenario::Extent::network);
+    invocation.report(scenario.findings());
+    Checks checks(scenario);
+    // First, because it refuses at once a network that is too large for any of the checks.
+    const bool deadlock_free = checks.check_deadlock();
+    const bool reachable = checks.check_reachability();
+    if (reachable) {
+      checks.report_load();
+      checks.report_permutation();
+    }
+    invocation.print(checks.fields(), checks.text());
+    return deadlock_free && reachable ? Exit::done : Exit::check_failed;
+  }
+};
+
+}  // namespace
+
+void register_check_command(Registry& registry) {
+  add_command<CheckCommand>(
+      registry, "check", "Check the config, reachability and deadlock freedom, without simulating");
+}
+
+}  // namespace flitsim

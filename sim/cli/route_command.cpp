@@ -1,0 +1,144 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/topology/grid.h"
+#include "core/topology/multistage.h"
+#include "routing/reachability.h"
+#include "sim/cli/command.h"
+#include "sim/config/scenario.h"
+#include "sim/output/routing_table.h"
+#include "sim/output/text.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Argument kSource{"SRC", "", "The source: a number, coordinates (2,1), binary or a name"};
+constexpr Argument kDestination{"DST", "", "The destination"};
+constexpr Argument kExport{"--export", "FILE.csv", "Write the whole routing table instead"};
+
+/// Such as "east", on a 2-D grid. Elsewhere, the class of the link.
+std::string name_of_hop(const Topology& topology, Vertex from, Channel channel) {
+  const Graph& graph = topology.graph;
+  const Grid* grid = topology.view<Grid>();
+  if (grid == nullptr || grid->dimensions() != 2) {
+    return topology.link_classes[graph.link_class(channel)].name;
+  }
+  const Grid::Offset offset = grid->offset(from, graph.target(channel));
+  const int step = offset.x + offset.y;
+  const bool up = step == 1 || step < -1;
+  if (offset.x != 0) return up ? "east" : "west";
+  return up ? "north" : "south";
+}
+
+/// One pair's path, ready to print.
+class PathReport {
+ public:
+  PathReport(const Scenario& scenario, Node source, Node destination)
+      : scenario_(scenario),
+        topology_(scenario.topology()),
+        trace_(trace_route(topology_, scenario.routing(), source, destination)),
+        path_{source} {
+    for (const Trace::Step& step : trace_.steps)
+      path_.push_back(topology_.graph.target(step.channel));
+    const Multistage* stages = topology_.view<Multistage>();
+    const auto is_node = [&](Vertex vertex) { return topology_.graph.is_node(vertex); };
+    if (stages == nullptr || std::ranges::count_if(path_, is_node) != 2) return;
+    settings_ = stages->settings(path_);
+    if (stages->is_omega) {
+      tag_ = fmt::format("{:0{}b}", source.index ^ destination.index, stages->stages.size());
+    }
+  }
+
+  Field fields() const {
+    Field path = Field::list();
+    Field names = topology_.names.empty() ? Field() : Field::list();
+    for (const Vertex vertex : path_) {
+      path.push(vertex.index);
+      if (!names.is_null()) names.push(topology_.names[vertex.index]);
+    }
+    return Field::object(
+        {{"path", path},
+         {"hops", trace_.steps.size()},
+         {"names", names},
+         {"only_path", !trace_.has_alternatives},
+         {"switches",
+          settings_.empty() ? Field() : Field::list({settings_.begin(), settings_.end()})},
+         {"xor_tag", tag_}});
+  }
+
+  std::string text() const {
+    const std::size_t hops = trace_.steps.size();
+    std::string text = fmt::format(
+        "{} to {} on the {}, routing {}: {} {}\n\n", describe(path_.front(), topology_),
+        describe(path_.back(), topology_), topology_.description,
+        scenario_.used().find("routing")->find("type")->text(), hops, hops == 1 ? "hop" : "hops");
+    text += hops == 0 ? "The message does not leave its node.\n" : format_table(rows(), "r", 2);
+    if (tag_) text += fmt::format("\nXOR tag: {}\n", *tag_);
+    if (trace_.has_alternatives) text += "\nThe routing has other paths for this pair too.\n";
+    return text;
+  }
+
+ private:
+  std::vector<std::vector<std::string>> rows() const {
+    const bool has_classes = scenario_.routing().vc_classes() > 1;
+    std::vector<std::vector<std::string>> rows = {{"hop", "from", "to", "link"}};
+    if (has_classes) rows.back().emplace_back("VC class");
+    if (!settings_.empty()) rows.back().emplace_back("switch");
+    for (std::size_t hop = 0; hop < trace_.steps.size(); ++hop) {
+      const auto [channel, vc_class] = trace_.steps[hop];
+      rows.push_back({std::to_string(hop + 1), describe(path_[hop], topology_),
+                      describe(path_[hop + 1], topology_),
+                      name_of_hop(topology_, path_[hop], channel)});
+      if (has_classes) rows.back().push_back(vc_class == kAnyVc ? "any" : std::to_string(vc_class));
+      if (hop < settings_.size()) rows.back().emplace_back(settings_[hop]);
+    }
+    return rows;
+  }
+
+  const Scenario& scenario_;
+  const Topology& topology_;
+  Trace trace_;
+  std::vector<Vertex> path_;
+  /// Of the 2x2 switches on the path.
+  std::vector<std::string_view> settings_;
+  std::optional<std::string> tag_;
+};
+
+class RouteCommand final : public Command {
+ public:
+  std::vector<Argument> arguments() const override {
+    return {kConfigArgument, kSource, kDestination, kExport};
+  }
+
+  Exit run(const Invocation& invocation) const override {
+    if (invocation.has(kExport) ? invocation.has(kSource) : !invocation.has(kDestination)) {
+      throw InputError(
+          "route takes either two nodes, as in 'flitsim route CONFIG SRC DST', or --export "
+          "FILE.csv");
+    }
+    const Scenario scenario(invocation.config(), invocation.registry(), Scenario::Extent::network);
+    invocation.report(scenario.findings());
+    const Topology& topology = scenario.topology();
+    if (invocation.has(kExport)) {
+      const std::string file = invocation.text(kExport);
+      const std::int64_t rows = write_routing_table(file, topology, scenario.routing());
+      invocation.print(Field::object({{"file", file}, {"rows", rows}}),
+                       fmt::format("Wrote {} rows to {}\n", format_count(rows), file));
+      return Exit::done;
+    }
+    const Node source = read_node(invocation.value(kSource), topology);
+    const PathReport report(scenario, source, read_node(invocation.value(kDestination), topology));
+    invocation.print(report.fields(), report.text());
+    return Exit::done;
+  }
+};
+
+}  // namespace
+
+void register_route_command(Registry& registry) {
+  add_command<RouteCommand>(registry, "route",
+                            "Show the path of a message, or export the routing table");
+}
+
+}  // namespace flitsim

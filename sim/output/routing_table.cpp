@@ -1,0 +1,87 @@
+#include "sim/output/routing_table.h"
+
+#include <fmt/core.h>
+
+#include "core/csv.h"
+#include "routing/route_map.h"
+#include "routing/tabulate.h"
+#include "sim/output/output_file.h"
+
+namespace flitsim {
+namespace {
+
+constexpr double kMostStops = 1e8;
+
+/// A name that a spreadsheet or the table's reader would take for something else gives way to the
+/// vertex's number. That is in binary, since another vertex may have a decimal for a name.
+std::string cell_for(Vertex vertex, const Topology& topology) {
+  if (topology.names.empty()) return std::to_string(vertex.index);
+  const std::string& name = topology.names[vertex.index];
+  std::string cell = csv_text(name);
+  const bool altered = cell.starts_with('\'') || cell.starts_with("\"'");
+  if (altered || name.empty() || name == "*" || name.starts_with(' ') || name.ends_with(' ')) {
+    return fmt::format("{:#b}", vertex.index);
+  }
+  return cell;
+}
+
+std::string unless_zero(std::uint32_t number) { return number == 0 ? "" : std::to_string(number); }
+
+/// The optional columns.
+struct Columns {
+  bool vc = false;
+  bool states = false;
+  bool escape = false;
+  bool weight = false;
+
+  void include(const TableRow& row) {
+    states |= row.next_state != 0;
+    escape |= row.escape;
+    weight |= row.weight != 0;
+  }
+
+  std::string header() const {
+    return fmt::format("node,dst,next{}{}{}{}\n", vc ? ",vc" : "",
+                       states ? ",state,next_state" : "", escape ? ",escape" : "",
+                       weight ? ",weight" : "");
+  }
+
+  std::string cells(const TableRow& row) const {
+    std::string text;
+    if (vc) text += row.vc_class == kAnyVc ? ",*" : "," + std::to_string(row.vc_class);
+    if (states) text += "," + unless_zero(row.state) + "," + unless_zero(row.next_state);
+    if (escape) text += row.escape ? ",true" : ",false";
+    if (weight) text += "," + unless_zero(row.weight);
+    return text;
+  }
+};
+
+}  // namespace
+
+std::int64_t write_routing_table(const std::filesystem::path& path, const Topology& topology,
+                                 const Routing& routing) {
+  const double stops = estimate_stops(topology, routing, AllPairs(topology.graph.nodes()));
+  if (stops > kMostStops) {
+    throw InputError(
+        fmt::format("the routing table of the {} would take about {:.0e} routing steps, but the "
+                    "limit is {:.0e}",
+                    topology.description, stops, kMostStops));
+  }
+  OutputFile file(path);
+  const bool with_weights = chooses_at_random(topology, routing);
+  Columns columns{.vc = routing.vc_classes() > 1};
+  tabulate(topology, routing, with_weights, [&](const TableRow& row) { columns.include(row); });
+
+  file.write(columns.header());
+  std::int64_t rows = 0;
+  tabulate(topology, routing, with_weights, [&](const TableRow& row) {
+    file.write(fmt::format("{},{},{}{}\n", cell_for(row.at, topology),
+                           cell_for(row.destination, topology), cell_for(row.next, topology),
+                           columns.cells(row)));
+    ++rows;
+  });
+  file.commit();
+  return rows;
+}
+
+}  // namespace flitsim
