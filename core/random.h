@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 namespace flitsim {
 
@@ -33,6 +34,11 @@ class Random {
   constexpr result_type operator()() { return scramble(counter_ += kStep); }
 
   constexpr std::uint64_t below(std::uint64_t bound) { return scale_below((*this)(), bound); }
+  /// `std::shuffle` differs between standard libraries.
+  template <class Items>
+  constexpr void shuffle(Items& items) {
+    for (auto left = items.size(); left > 1; --left) std::swap(items[left - 1], items[below(left)]);
+  }
   /// In [0, 1).
   constexpr double unit() { return static_cast<double>((*this)() >> 11U) * 0x1p-53; }
   /// The stream's draw number `position`, counted from 0, without moving the stream.

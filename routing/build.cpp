@@ -4,6 +4,7 @@
 
 #include "core/setting.h"
 #include "core/topology/topology.h"
+#include "routing/adapt.h"
 
 namespace flitsim {
 namespace {
@@ -32,9 +33,9 @@ void require_vcs(const Registry::Built<Routing>& built, const Value& spec,
 }  // namespace
 
 Registry::Built<Routing> build_part(const Value& spec, const Routing::Context& context) {
-  const Value named =
-      spec.is_null() ? Value::scalar(context.topology.default_routing, spec.place()) : spec;
-  return context.setting.registry.build<Routing>(named, context);
+  Registry::Built<Routing> built = build_on_structure(spec, context);
+  built.product = over_working_links(std::move(built.product), context.topology);
+  return built;
 }
 
 Registry::Built<Routing> build_routing(const Value& spec, const Routing::Context& context) {

@@ -2,7 +2,9 @@
 
 #include "core/read.h"
 #include "core/registry.h"
+#include "core/topology/topology.h"
 #include "routing/grid_routing.h"
+#include "routing/hyperx_order.h"
 
 namespace flitsim {
 namespace {
@@ -84,6 +86,8 @@ class TorusOrder final : public Routing {
 
 std::unique_ptr<Routing> make_order(std::string_view name, const Options& options,
                                     const Routing::Context& context) {
+  if (const auto* hyperx = context.topology.view<HyperX>())
+    return std::make_unique<HyperXOrder>(*hyperx);
   const Grid& grid = require_grid(context, name, options.place());
   const bool datelines = read_flag(options[kDateline]);
   if (grid.wrap() == Grid::Wrap::none) return std::make_unique<MeshOrder>(grid);

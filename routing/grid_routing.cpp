@@ -1,8 +1,6 @@
 #include "routing/grid_routing.h"
 
-#include <fmt/core.h>
-
-#include "core/topology/topology.h"
+#include "routing/require_view.h"
 
 namespace flitsim {
 namespace {
@@ -14,21 +12,13 @@ bool has_rings(const Grid& grid) {
   return false;
 }
 
-[[noreturn]] void refuse(const Topology& topology, std::string_view algorithm,
-                         std::string_view needed, const Place& place) {
-  throw InputError(place,
-                   fmt::format("routing '{}' needs {}, but the topology is the {}, whose "
-                               "default routing is '{}'",
-                               algorithm, needed, topology.description, topology.default_routing));
-}
-
 }  // namespace
 
 const Grid& require_grid(const Routing::Context& context, std::string_view algorithm,
                          const Place& place) {
   const Grid* grid = context.topology.view<Grid>();
   if (grid == nullptr) {
-    refuse(context.topology, algorithm, "a line, ring, mesh, torus or hypercube", place);
+    refuse_topology(context.topology, algorithm, "a line, ring, mesh, torus or hypercube", place);
   }
   return *grid;
 }
@@ -37,7 +27,7 @@ const Grid& require_plane(const Routing::Context& context, std::string_view algo
                           const Place& place) {
   const Grid* grid = context.topology.view<Grid>();
   if (grid == nullptr || grid->dimensions() > 2 || has_rings(*grid)) {
-    refuse(context.topology, algorithm, "a 2-D mesh", place);
+    refuse_topology(context.topology, algorithm, "a 2-D mesh", place);
   }
   return *grid;
 }
@@ -46,7 +36,7 @@ const Grid& require_mesh(const Routing::Context& context, std::string_view algor
                          const Place& place) {
   const Grid* grid = context.topology.view<Grid>();
   if (grid == nullptr || has_rings(*grid)) {
-    refuse(context.topology, algorithm, "a line, mesh or hypercube", place);
+    refuse_topology(context.topology, algorithm, "a line, mesh or hypercube", place);
   }
   return *grid;
 }

@@ -52,6 +52,7 @@ class Candidates {
   void add(Port port) { list_.push_back({.port = port}); }
   void add(const Candidate& candidate) { list_.push_back(candidate); }
   void clear() { list_.clear(); }
+  void keep_first(std::size_t count) { list_.resize(count); }
   std::size_t size() const { return list_.size(); }
   std::span<const Candidate> all() const { return list_; }
   std::span<Candidate> all() { return list_; }

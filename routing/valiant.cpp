@@ -4,6 +4,7 @@
 #include "core/setting.h"
 #include "core/topology/topology.h"
 #include "routing/build.h"
+#include "routing/dragonfly_routing.h"
 
 namespace flitsim {
 namespace {
@@ -88,6 +89,8 @@ class Valiant final : public Routing {
 };
 
 std::unique_ptr<Routing> make_valiant(Options& options, const Routing::Context& context) {
+  const auto* dragonfly = context.topology.view<Dragonfly>();
+  if (dragonfly != nullptr && !options.has(kBase)) return make_group_valiant(*dragonfly);
   const int vcs = context.vcs == 0 ? 0 : std::max(1, context.vcs / 2);
   auto [base, used] = build_part(options[kBase], {context.setting, context.topology, vcs});
   if (base->each_of_two_phases() != nullptr) options[kBase].reject("a routing with one phase");

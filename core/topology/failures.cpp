@@ -142,8 +142,7 @@ class Damage {
 
     Random random(options.has(kSeed) ? read_integer(options[kSeed], 0) : setting_.seed, population,
                   Purpose::failure);
-    for (std::size_t left = parts.size(); left > 1; --left)
-      std::swap(parts[left - 1], parts[random.below(left)]);
+    random.shuffle(parts);
     const std::vector<Part> failed = fail_first(parts, std::min(wanted, parts.size()));
     if (failed.size() < wanted) {
       throw InputError(value.place(),

@@ -18,9 +18,11 @@ struct Multistage {
     std::uint32_t switches = 1;
     std::uint32_t inputs = 2;
     std::uint32_t outputs = 2;
-    /// The port to a destination is `destination / divisor % outputs`. If this is 0, any will do.
+    /// The weight of the destination's digit that picks the port, or 0 if any port will do.
     std::uint32_t divisor = 0;
     std::uint32_t first_vertex = 0;
+
+    Port port_to(Node destination) const { return Port{destination.index / divisor % outputs}; }
   };
 
   std::vector<Stage> stages;

@@ -1,0 +1,61 @@
+#include "core/topology/metrics.h"
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <vector>
+
+#include "core/memory.h"
+
+namespace flitsim {
+namespace {
+
+void count_ports(const Graph& graph, const Links& links, Metrics& metrics) {
+  metrics.least_degree = std::numeric_limits<std::uint32_t>::max();
+  for (Vertex vertex; vertex.index < graph.vertices(); ++vertex.index) {
+    const auto degree = static_cast<std::uint32_t>(links.at(vertex).size());
+    if (degree == 0 && !graph.is_node(vertex)) continue;
+    metrics.least_degree = std::min(metrics.least_degree, degree);
+    metrics.most_degree = std::max(metrics.most_degree, degree);
+    if (graph.is_node(vertex)) continue;
+    std::int64_t inputs = 0;
+    std::int64_t outputs = 0;
+    for (const std::uint32_t link : links.at(vertex)) {
+      const bool one_way = links.channels(link).size() == 1;
+      const bool inward = graph.target(links.channels(link).front()) == vertex;
+      inputs += !one_way || inward ? 1 : 0;
+      outputs += !one_way || !inward ? 1 : 0;
+    }
+    metrics.crosspoints += inputs * outputs;
+  }
+}
+
+}  // namespace
+
+Metrics measure(const Topology& topology, std::span<const double> rates) {
+  constexpr double kBytesPerChannel = 150;
+  const Graph& graph = topology.graph;
+  require_memory(kBytesPerChannel * graph.channels(), "measuring the " + topology.description);
+  const Links links(graph);
+  Metrics metrics{.links = links.size(),
+                  .distances = measure_distances(graph),
+                  .connectivity = measure_connectivity(graph, links)};
+  count_ports(graph, links, metrics);
+
+  std::vector<double> weights(links.size(), 1);
+  metrics.bisection = topology.bisection ? Cut{static_cast<double>(*topology.bisection)}
+                                         : find_bisection(graph, links, weights);
+  // No cut at all is lighter than the connectivity.
+  if (metrics.bisection.weight == metrics.connectivity) metrics.bisection.exact = true;
+
+  for (std::uint32_t link = 0; link < links.size(); ++link)
+    weights[link] = rates[graph.link_class(links.channels(link).front())];
+  if (std::ranges::adjacent_find(weights, std::not_equal_to{}) != weights.end()) {
+    metrics.bandwidth = find_bisection(graph, links, weights);
+  } else if (!weights.empty()) {
+    metrics.bandwidth = {metrics.bisection.weight * weights.front(), metrics.bisection.exact};
+  }
+  return metrics;
+}
+
+}  // namespace flitsim

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+
+#include "core/registry.h"
+#include "routing/routing.h"
+
+// Wrappers that let an algorithm work unchanged on a topology built around the one that it knows.
+
+namespace flitsim {
+
+/// Builds what `spec` names, or the default, on the part of the topology that it is meant for. The
+/// result is blind to parallel and failed links.
+Registry::Built<Routing> build_on_structure(const Value& spec, const Routing::Context& context);
+
+/// For a topology with a `Concentration` view. The algorithm routes between the switches.
+Registry::Built<Routing> build_concentrated(const Value& spec, const Routing::Context& context);
+
+/// For a topology with a `Clusters` view. The algorithm routes at each level that it suits, and a
+/// level that it does not suit keeps its default.
+Registry::Built<Routing> build_clustered(const Value& spec, const Routing::Context& context);
+
+/// Adds to each candidate the links parallel to it, and drops the links that have failed.
+std::unique_ptr<Routing> over_working_links(std::unique_ptr<Routing> routing,
+                                            const Topology& topology);
+
+/// Passes every question about the algorithm as a whole on to another routing.
+class RoutingWrapper : public Routing {
+ public:
+  explicit RoutingWrapper(std::unique_ptr<Routing> inner) : inner_(std::move(inner)) {}
+
+  Choice choice() const override { return inner_->choice(); }
+  bool has_escape() const override { return inner_->has_escape(); }
+  int vc_classes() const override { return inner_->vc_classes(); }
+  VcMask vcs_of(int vc_class, int vcs) const override { return inner_->vcs_of(vc_class, vcs); }
+
+ protected:
+  const Routing& inner() const { return *inner_; }
+
+ private:
+  std::unique_ptr<Routing> inner_;
+};
+
+}  // namespace flitsim

@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <limits>
+
+#include "core/registry.h"
+#include "core/topology/chordal_ring.h"
+#include "routing/require_view.h"
+
+namespace flitsim {
+namespace {
+
+/// Shortest paths on a chordal ring, with the hops sorted by port. Hops commute there, so sorting
+/// costs nothing, and the way depends only on how far round the destination is.
+///
+/// Only a run of hops through one port can close a cycle. Its VC class is the number of times that
+/// it has yet to pass node 0.
+class ChordOrder final : public Routing {
+ public:
+  ChordOrder(const ChordalRing& ring, const Graph& graph)
+      : steps_(ring.steps), runs_(graph.nodes()), repeats_(steps_.size()) {
+    const std::uint32_t nodes = graph.nodes();
+    std::vector<std::uint32_t> distance(nodes, std::numeric_limits<std::uint32_t>::max());
+    std::vector<std::uint32_t> queue = {0};
+    distance[0] = 0;
+    for (std::size_t done = 0; done < queue.size(); ++done) {
+      const std::uint32_t rest = queue[done];
+      for (Port port; port.index < steps_.size(); ++port.index) {
+        const std::uint32_t gap = graph.neighbor(Vertex{rest}, port).index;
+        if (distance[gap] <= distance[rest]) continue;
+        const bool first = distance[gap] != distance[rest] + 1;
+        if (first) queue.push_back(gap);
+        distance[gap] = distance[rest] + 1;
+        if (first || port < runs_[gap].port)
+          runs_[gap] = {port, runs_[rest].port == port ? runs_[rest].hops + 1 : 1};
+      }
+    }
+    for (const Run& run : runs_) {
+      if (run.hops < 2) continue;
+      repeats_[run.port.index] = true;
+      classes_ = std::max(classes_, 1 + laps(nodes - 1, run));
+    }
+  }
+
+  void route(const Header& header, Candidates& out) const override {
+    const auto nodes = static_cast<std::uint32_t>(runs_.size());
+    const std::uint32_t at = header.at.index;
+    const Run run = runs_[(header.destination.index + nodes - at) % nodes];
+    const std::uint32_t progress = steps_[run.port.index] > 0 ? at : nodes - 1 - at;
+    out.add({.port = run.port,
+             .vc_class = repeats_[run.port.index] ? static_cast<std::uint8_t>(laps(progress, run))
+                                                  : kAnyVc});
+  }
+
+  int vc_classes() const override { return classes_; }
+
+ private:
+  struct Run {
+    Port port;
+    std::uint32_t hops = 0;
+  };
+
+  int laps(std::uint64_t progress, Run run) const {
+    return static_cast<int>(
+        (progress + std::uint64_t{run.hops} * std::abs(steps_[run.port.index])) / runs_.size());
+  }
+
+  const std::vector<std::int32_t>& steps_;
+  /// The first run of the way to each node from node 0.
+  std::vector<Run> runs_;
+  /// By port: whether any way takes it twice.
+  std::vector<bool> repeats_;
+  int classes_ = 1;
+};
+
+}  // namespace
+
+void register_chord_order(Registry& registry) {
+  registry.add<Routing>(
+      {"chord_order", "shortest paths round a chordal ring or PM2I, short links first"},
+      [](Options& options, const Routing::Context& context) -> std::unique_ptr<Routing> {
+        return std::make_unique<ChordOrder>(
+            require_view<ChordalRing>(context, "chord_order", "a chordal ring or PM2I network",
+                                      options.place()),
+            context.topology.graph);
+      });
+}
+
+}  // namespace flitsim

@@ -1,0 +1,63 @@
+#include "core/topology/concentration.h"
+#include "routing/adapt.h"
+#include "routing/grouped_demand.h"
+
+namespace flitsim {
+namespace {
+
+class Concentrated final : public RoutingWrapper {
+ public:
+  Concentrated(std::unique_ptr<Routing> between_switches, const Concentration& view)
+      : RoutingWrapper(std::move(between_switches)),
+        base_(view.base->graph),
+        per_switch_(view.per_switch),
+        nodes_(base_.nodes() * per_switch_),
+        escape_(inner().has_escape()) {}
+
+  void route(const Header& header, Candidates& out) const override {
+    Port terminal;
+    if (header.at.index >= nodes_) {
+      const Header between{Vertex{header.at.index - nodes_}, switch_of(header.destination),
+                           header.state};
+      if (!between.arrived()) {
+        inner().route(between, out);
+        return;
+      }
+      terminal = Port{base_.degree(between.at) + header.destination.index % per_switch_};
+    }
+    out.add({.port = terminal, .vc_class = kAnyVc, .escape = escape_, .state = header.state});
+  }
+
+  std::uint64_t starts(Node source, Node destination) const override {
+    const Node from = switch_of(source);
+    const Node to = switch_of(destination);
+    return from == to ? 1 : inner().starts(from, to);
+  }
+
+  RouteState start(Node source, Node destination, std::uint64_t which) const override {
+    const Node from = switch_of(source);
+    const Node to = switch_of(destination);
+    return from == to ? 0 : inner().start(from, to, which);
+  }
+
+ private:
+  Node switch_of(Node node) const { return Node{node.index / per_switch_}; }
+
+  const Graph& base_;
+  std::uint32_t per_switch_;
+  std::uint32_t nodes_;
+  bool escape_;
+};
+
+}  // namespace
+
+Registry::Built<Routing> build_concentrated(const Value& spec, const Routing::Context& context) {
+  const Concentration& view = *context.topology.view<Concentration>();
+  const GroupedDemand demand(context.demand, view.per_switch);
+  Registry::Built<Routing> built =
+      build_on_structure(spec, {context.setting, *view.base, context.vcs, demand.get()});
+  built.product = std::make_unique<Concentrated>(std::move(built.product), view);
+  return built;
+}
+
+}  // namespace flitsim

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "core/topology/dragonfly.h"
+#include "routing/routing.h"
+
+namespace flitsim {
+
+/// What `valiant` means on a dragonfly: minimal routing to a random third group, and on from there.
+std::unique_ptr<Routing> make_group_valiant(const Dragonfly& dragonfly);
+
+}  // namespace flitsim

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/options.h"
+#include "core/read.h"
+#include "routing/routing.h"
+
+namespace flitsim {
+
+inline constexpr Option kSpread{
+    "spread", Option::Type::text, "random",
+    "how one of several equally good links is picked: random, adaptive or destination"};
+
+/// The free choices on the way up a fat tree, or to the middle of a Clos or Benes network.
+class Spread {
+ public:
+  explicit Spread(const Value& name)
+      : kind_(static_cast<Kind>(read_choice(name, {"random", "adaptive", "destination"}))) {}
+
+  /// Offers some of `count` ports. `key` is what is left of the destination after earlier choices.
+  void offer(Port first, std::uint32_t count, std::uint32_t key, Candidates& out) const {
+    if (kind_ == Kind::destination) {
+      out.add(Port{first.index + key % count});
+      return;
+    }
+    for (std::uint32_t i = 0; i < count; ++i) out.add(Port{first.index + i});
+  }
+
+  Routing::Choice choice() const {
+    return kind_ == Kind::random ? Routing::Choice::oblivious : Routing::Choice::adaptive;
+  }
+
+ private:
+  enum class Kind : std::uint8_t { random, adaptive, destination };
+  Kind kind_;
+};
+
+}  // namespace flitsim

@@ -1,0 +1,107 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/topology/topology.h"
+#include "routing/adapt.h"
+
+namespace flitsim {
+namespace {
+
+/// By channel, the next port that leads to the same vertex, round in a circle. Empty if there are
+/// no parallel links.
+std::vector<Port> find_twins(const Graph& graph) {
+  std::vector<Port> twins;
+  // By target: the last channel seen to lead there, plus 1.
+  std::vector<std::uint32_t> last_to(graph.vertices());
+  for (Vertex at; at.index < graph.vertices(); ++at.index) {
+    const std::uint32_t first = graph.channel(at, Port{0}).index;
+    for (std::uint32_t channel = first; channel < first + graph.degree(at); ++channel) {
+      const std::uint32_t earlier =
+          std::exchange(last_to[graph.target(Channel{channel}).index], channel + 1);
+      if (earlier <= first) continue;
+      for (Vertex each; twins.size() < graph.channels(); ++each.index) {
+        for (Port port; port.index < graph.degree(each); ++port.index) twins.push_back(port);
+      }
+      std::swap(twins[channel], twins[earlier - 1]);
+    }
+  }
+  return twins;
+}
+
+class WorkingLinks final : public RoutingWrapper {
+ public:
+  WorkingLinks(std::unique_ptr<Routing> routing, const Topology& topology, std::vector<Port> twins)
+      : RoutingWrapper(std::move(routing)),
+        topology_(topology),
+        graph_(topology.graph),
+        twins_(std::move(twins)) {}
+
+  void route(const Header& header, Candidates& out) const override {
+    const std::size_t first = out.size();
+    inner().route(header, out);
+    if (!twins_.empty()) add_twins(header.at, first, out);
+    if (graph_.has_failures()) drop_failed(header.at, first, out);
+  }
+
+  std::uint64_t starts(Node source, Node destination) const override {
+    return inner().starts(source, destination);
+  }
+  RouteState start(Node source, Node destination, std::uint64_t which) const override {
+    return inner().start(source, destination, which);
+  }
+  /// Its phases are built through this wrapper too.
+  const Routing* each_of_two_phases() const override { return inner().each_of_two_phases(); }
+
+ private:
+  Port twin(Vertex at, Port port) const { return twins_[graph_.channel(at, port).index]; }
+
+  /// An algorithm that offers a twin itself knows of them, and is left to choose.
+  void add_twins(Vertex at, std::size_t first, Candidates& out) const {
+    const std::size_t count = out.size() - first;
+    for (std::size_t i = 0; i < count; ++i) {
+      Candidate hop = out.all()[first + i];
+      const Port own = hop.port;
+      if (own.index >= graph_.degree(at) || twin(at, own) == own) continue;
+      bool known = false;
+      for (std::size_t step = 1; step < count && !known; ++step) {
+        const Candidate& other = out.all()[first + (i + step) % count];
+        known = other.port != own && other.port.index < graph_.degree(at) &&
+                graph_.neighbor(at, other.port) == graph_.neighbor(at, own);
+      }
+      if (known) continue;
+      for (hop.port = twin(at, own); hop.port != own; hop.port = twin(at, hop.port)) out.add(hop);
+    }
+  }
+
+  void drop_failed(Vertex at, std::size_t first, Candidates& out) const {
+    std::size_t kept = first;
+    for (const Candidate& hop : out.all().subspan(first)) {
+      if (hop.port.index >= graph_.degree(at) || !graph_.failed(graph_.channel(at, hop.port)))
+        out.all()[kept++] = hop;
+    }
+    if (kept == first && out.size() > first) {
+      throw InputError(
+          fmt::format("the route takes the failed link from {} to {}; routing 'table' without a "
+                      "file goes round failures",
+                      describe(at, topology_),
+                      describe(graph_.neighbor(at, out.all()[first].port), topology_)));
+    }
+    out.keep_first(kept);
+  }
+
+  const Topology& topology_;
+  const Graph& graph_;
+  std::vector<Port> twins_;
+};
+
+}  // namespace
+
+std::unique_ptr<Routing> over_working_links(std::unique_ptr<Routing> routing,
+                                            const Topology& topology) {
+  std::vector<Port> twins = find_twins(topology.graph);
+  if (twins.empty() && !topology.graph.has_failures()) return routing;
+  return std::make_unique<WorkingLinks>(std::move(routing), topology, std::move(twins));
+}
+
+}  // namespace flitsim
