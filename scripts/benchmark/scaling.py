@@ -1,0 +1,155 @@
+"""How flitsim's cost changes with message length, time resolution, threads and network size."""
+
+from dataclasses import replace
+
+from process import Config, Flitsim, print_table
+from workloads import WORKLOADS, Workload
+
+MODES = ["wormhole", "cut_through", "store_and_forward"]
+
+
+def uniform(topology: Config, load: float, size: int, cycles: int, **more: object) -> Config:
+    return {
+        "topology": topology,
+        "traffic": {"type": "uniform", "load": load, "size": size},
+        "run": {"warmup": 0, "measure": cycles},
+        **more,
+    }
+
+
+def gigabytes(pairs: list[tuple[int, int]], **more: object) -> Config:
+    messages = [{"src": source, "dst": target, "size": "1GiB"} for source, target in pairs]
+    return {
+        "topology": {"type": "mesh", "dims": [32, 32]},
+        "traffic": {"type": "messages", "list": messages},
+        **more,
+    }
+
+
+def long_messages(flitsim: Flitsim) -> None:
+    cases = {f"1 GiB across 32x32, {mode}": gigabytes([(0, 1023)], switching=mode) for mode in MODES}
+    cases["the same, wormhole with short buffers"] = gigabytes(
+        [(0, 1023)], timing={"th": 4}, router={"buffer": 3}
+    )
+    cases["three of them sharing links, 4 VCs"] = gigabytes(
+        [(0, 1023), (1, 991), (2, 959)], router={"vcs": 4}
+    )
+    cases["ring all-reduce of 1 GiB on 256 nodes"] = {
+        "topology": {"type": "ring", "nodes": 256},
+        "traffic": {"type": "collective", "op": "all_reduce", "algorithm": "ring", "size": "1GiB"},
+    }
+    mesh = {"type": "mesh", "dims": [8, 8]}
+    for mode in MODES:
+        for size in (100, 100_000):
+            name = f"8x8 at load 0.25, 32,000 packets of {size:,} flits, {mode}"
+            cases[name] = uniform(mesh, 0.25, size, 2000 * size, switching=mode)
+    rows = [
+        {"workload": name, "CPU s": f"{flitsim.run(config).cpu_seconds:.3f}"}
+        for name, config in cases.items()
+    ]
+    print_table("Long messages", rows)
+
+
+def cost_per_visit(flitsim: Flitsim, title: str, cases: dict[str, Config]) -> None:
+    costs = {name: flitsim.run(config).nanoseconds_per_visit for name, config in cases.items()}
+    first = next(iter(costs.values()))
+    rows = [
+        {"workload": name, "ns per flit visit": f"{cost:.1f}", "ratio": f"{cost / first:.2f}"}
+        for name, cost in costs.items()
+    ]
+    print_table(title, rows)
+
+
+def resolution(flitsim: Flitsim) -> None:
+    """A 64-byte flit at 56 Gb/s takes 9.14 ns, so a hop of 170 ns is about 19 of them."""
+    cases = {}
+    for injection in ("bernoulli", "poisson"):
+        common = {
+            "topology": {"type": "mesh", "dims": [16, 16]},
+            "framing": {"word": "64B"},
+            "router": {"vcs": 4},
+            "traffic": {"type": "uniform", "load": 0.12, "size": 4, "injection": injection},
+        }
+        cases[f"{injection}, cycles"] = common | {
+            "timing": {"th": 19, "tw": 1},
+            "run": {"warmup": 0, "measure": 14_000},
+        }
+        cases[f"{injection}, 170 ns and 56 Gb/s"] = common | {
+            "timing": {"th": "170ns", "bandwidth": "56Gb/s"},
+            "run": {"warmup": "0ns", "measure": "128us"},
+        }
+    cost_per_visit(flitsim, "Time resolution, on a 16x16 mesh", cases)
+
+
+def radix(flitsim: Flitsim) -> None:
+    cases = {
+        "32x32 mesh": uniform({"type": "mesh", "dims": [32, 32]}, 0.06, 4, 4000),
+        "crossbar of 1,024": uniform({"type": "crossbar", "nodes": 1024}, 0.4, 4, 4000),
+        "star of 1,024": uniform({"type": "star", "nodes": 1024}, 0.4, 4, 4000),
+    }
+    cost_per_visit(flitsim, "Wide switches", cases)
+
+
+def threads(flitsim: Flitsim) -> None:
+    torus = next(workload for workload in WORKLOADS if workload.name == "torus4096")
+    rows = []
+    for workload in (
+        replace(torus, warmup=1000),
+        Workload("mesh128", "mesh", 128, 2, load=0.015, flits=4, warmup=500),
+    ):
+        one, two = (flitsim.run(workload.flitsim(), "--threads", count) for count in "12")
+        same = one.result | {"performance": None} == two.result | {"performance": None}
+        rows.append(
+            {
+                "workload": workload.name,
+                "1 thread s": f"{one.wall_seconds:.2f}",
+                "2 threads s": f"{two.wall_seconds:.2f}",
+                "speed-up": f"{one.wall_seconds / two.wall_seconds:.2f}",
+                "same result": "yes" if same else "NO",
+            }
+        )
+    print_table("Threads, by wall time", rows)
+
+
+def size(flitsim: Flitsim) -> None:
+    # Every link is equally busy in both.
+    cases = {
+        "64x64 torus": uniform({"type": "torus", "dims": [64, 64]}, 0.02, 4, 8000),
+        "256x256 torus": uniform({"type": "torus", "dims": [256, 256]}, 0.005, 4, 2000),
+    }
+    cost_per_visit(flitsim, "From 4,096 to 65,536 nodes", cases)
+
+    million = uniform({"type": "torus", "dims": [1024, 1024]}, 0.001, 4, 2000, router={"vcs": 2})
+    one_message = {"type": "messages", "list": [{"src": 0, "dst": 1}]}
+    large = {
+        "1024x1024 torus, set-up alone": million | {"traffic": one_message, "run": {}},
+        "1024x1024 torus, load 0.001 for 2,000 cycles": million,
+        "dragonfly, load 0.1 for 300 cycles": uniform(
+            {"type": "dragonfly", "p": 13, "a": 26, "h": 13}, 0.1, 4, 300
+        ),
+        "fat tree, load 0.1 for 300 cycles": uniform(
+            {"type": "fat_tree", "arity": 47, "levels": 3}, 0.1, 4, 300
+        ),
+    }
+    rows = []
+    for name, config in large.items():
+        run = flitsim.once(config, "--threads", "2")
+        rows.append(
+            {
+                "workload": name,
+                "nodes": f"{run.result['nodes']:,}",
+                "flit visits": f"{run.result['performance']['flit_visits']:,}",
+                "wall s": f"{run.wall_seconds:.1f}",
+                "MiB": f"{run.megabytes:.0f}",
+            }
+        )
+    print_table("Large networks, on two threads", rows)
+
+
+SUITES = {
+    "long": long_messages,
+    "resolution": resolution,
+    "radix": radix,
+    "threads": threads,
+    "size": size,
+}
