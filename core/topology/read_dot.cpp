@@ -8,7 +8,38 @@
 namespace flitsim {
 namespace {
 
-namespace dot = boost::read_graphviz_detail;
+namespace dot = boost::detail::graph;
+
+/// What Boost's parser fills in. Its ready-made kind needs to know the attributes in advance.
+struct DotGraph final : dot::mutate_graph {
+  struct Edge {
+    std::string source;
+    std::string target;
+    GraphDraft::Attributes attributes;
+  };
+
+  bool is_directed() const override { return directed; }
+  void do_add_vertex(const std::string& name) override { nodes[name]; }
+  void do_add_edge(const dot::edge_t& /*edge*/, const std::string& source,
+                   const std::string& target) override {
+    edges.push_back({source, target});
+  }
+  void set_node_property(const std::string& key, const std::string& name,
+                         const std::string& value) override {
+    nodes[name][key] = value;
+  }
+  /// An edge's attributes come right after it.
+  void set_edge_property(const std::string& key, const dot::edge_t& /*edge*/,
+                         const std::string& value) override {
+    edges.back().attributes[key] = value;
+  }
+  void set_graph_property(const std::string& /*key*/, const std::string& /*value*/) override {}
+  void finish_building_graph() override {}
+
+  bool directed = false;
+  std::map<std::string, GraphDraft::Attributes> nodes;
+  std::vector<Edge> edges;
+};
 
 /// Boost's parser recurses once for each level of braces.
 void limit_nesting(const std::string& text, const Place& place) {
@@ -21,14 +52,14 @@ void limit_nesting(const std::string& text, const Place& place) {
   }
 }
 
-/// The parser alone, because `read_graphviz` needs the attributes' names and types in advance.
-dot::parser_result parse(const std::string& text, bool directed) {
-  dot::parser_result result;
-  dot::parse_graphviz_from_string(text, result, directed);
-  return result;
+DotGraph parse(const std::string& text, bool directed) {
+  DotGraph graph;
+  graph.directed = directed;
+  dot::read_graphviz_new(text, &graph);
+  return graph;
 }
 
-dot::parser_result parse_either_kind(const std::string& text) {
+DotGraph parse_either_kind(const std::string& text) {
   try {
     return parse(text, false);
   } catch (const boost::undirected_graph_error&) {
@@ -51,7 +82,7 @@ void read_dot(const std::filesystem::path& file, GraphDraft& draft) {
   if (text.find('\0') != std::string::npos)
     throw InputError(draft.place(), "the file is UTF-16 or binary. Save it as UTF-8 text");
   limit_nesting(text, draft.place());
-  dot::parser_result graph;
+  DotGraph graph;
   try {
     graph = parse_either_kind(text);
   } catch (const std::exception& error) {
@@ -60,12 +91,11 @@ void read_dot(const std::filesystem::path& file, GraphDraft& draft) {
 
   for (const auto& [name, attributes] : graph.nodes)
     draft.described_vertex(unescaped(name), attributes);
-  for (dot::edge_info& edge : graph.edges) {
-    const auto arrows = edge.props.extract("dir");
+  for (DotGraph::Edge& edge : graph.edges) {
+    const auto arrows = edge.attributes.extract("dir");
     const bool both_ways = arrows && (arrows.mapped() == "both" || arrows.mapped() == "none");
-    draft.described_edge(draft.vertex(unescaped(edge.source.name)),
-                         draft.vertex(unescaped(edge.target.name)),
-                         graph.graph_is_directed && !both_ways, edge.props, 0);
+    draft.described_edge(draft.vertex(unescaped(edge.source)), draft.vertex(unescaped(edge.target)),
+                         graph.directed && !both_ways, edge.attributes, 0);
   }
 }
 
