@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/topology/build.h"
 #include "sim/cli/command.h"
 #include "sim/config/keys.h"
 #include "sim/output/text.h"
@@ -34,6 +35,10 @@ std::vector<Registry::Entry> everything(const Registry& registry) {
     }
     entries.push_back({kConfigKind, std::move(info)});
   }
+  const std::span<const Option> common = common_topology_options();
+  entries.push_back({kConfigKind,
+                     {key::kTopology.name, "what every topology takes besides its own options",
+                      {common.begin(), common.end()}}});
   for (const Registry::Entry& entry : registry.entries()) {
     if (entry.kind != Command::kKind) entries.push_back(entry);
   }
