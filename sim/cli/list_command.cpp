@@ -37,7 +37,8 @@ std::vector<Registry::Entry> everything(const Registry& registry) {
   }
   const std::span<const Option> common = common_topology_options();
   entries.push_back({kConfigKind,
-                     {key::kTopology.name, "what every topology takes besides its own options",
+                     {key::kTopology.name,
+                      "what every topology takes besides its own options",
                       {common.begin(), common.end()}}});
   for (const Registry::Entry& entry : registry.entries()) {
     if (entry.kind != Command::kKind) entries.push_back(entry);

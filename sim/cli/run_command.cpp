@@ -37,7 +37,7 @@ class Run final : public Command {
       };
     }
     options.record_paths = invocation.has(kPaths);
-    RunFiles files(scenario, options.record_paths);
+    RunFiles files(scenario, invocation.text(kConfigArgument), options.record_paths);
     if (invocation.has(kOut)) files.add_directory(invocation.text(kOut));
     if (invocation.has(kMessages)) files.add_messages(invocation.text(kMessages));
     files.attach(options);

@@ -4,13 +4,16 @@
 
 namespace flitsim {
 
-RunFiles::RunFiles(const Scenario& scenario, bool with_paths)
-    : scenario_(scenario), table_(scenario, with_paths) {}
+RunFiles::RunFiles(const Scenario& scenario, const std::filesystem::path& config, bool with_paths)
+    : scenario_(scenario), table_(scenario, with_paths), inputs_(scenario.findings().files) {
+  inputs_.push_back(config);
+}
 
 OutputFile& RunFiles::add(const std::filesystem::path& file) {
-  for (const std::filesystem::path& input : scenario_.findings().files) {
+  for (const std::filesystem::path& input : inputs_) {
     std::error_code absent;
-    if (std::filesystem::equivalent(file, input, absent)) {
+    if (std::filesystem::is_regular_file(input, absent) &&
+        std::filesystem::equivalent(file, input, absent)) {
       throw InputError(fmt::format("cannot write '{}': the run reads that file", file.string()));
     }
   }

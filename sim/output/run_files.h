@@ -17,7 +17,8 @@ namespace flitsim {
 /// simulation, and none takes its name until all are whole.
 class RunFiles {
  public:
-  RunFiles(const Scenario& scenario, bool with_paths);
+  /// Refuses to overwrite `config` or a file that it names.
+  RunFiles(const Scenario& scenario, const std::filesystem::path& config, bool with_paths);
 
   void add_messages(const std::filesystem::path& file);
   /// messages.csv, links.csv, vertices.csv and summary.json.
@@ -32,7 +33,8 @@ class RunFiles {
  private:
   const Scenario& scenario_;
   MessageTable table_;
-  /// First, so that it outlasts the files.
+  std::vector<std::filesystem::path> inputs_;
+  /// Declared before the files, so that it outlasts them.
   std::optional<InterruptGuard> guard_;
   std::deque<OutputFile> files_;
   std::vector<OutputFile*> message_files_;

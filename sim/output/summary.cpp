@@ -57,7 +57,8 @@ class Summary {
     const LatencySummary& of = *result_.latency;
     const Rows rows{
         {"  model", mean(result_.model->mean), model_.formula()},
-        {"", "", "with " + symbols()},
+        {"", "", "with " + times()},
+        {"", "", " and " + sizes()},
         {"+ source wait", mean(of.source_wait), "waiting to leave the source"},
         {"+ blocked", mean(of.blocked), "the head waiting on the way"},
         {"+ stalled", mean(of.stalled), "the tail falling behind: shared links, short buffers"},
@@ -87,12 +88,12 @@ class Summary {
               {"accepted", fmt::format("{:.4g}", carried.load->accepted)}};
     if (result_.load_bound) {
       rows.push_back({"bound", fmt::format("{:.4g}", *result_.load_bound),
-                      "where the busiest link or port is full"});
+                      "the offered load that fills the busiest link or port"});
     }
     const Fairness& fairness = *carried.fairness;
     std::string remark = fmt::format("Jain's index; node {} sent {} of its load",
                                      name(fairness.least_served), format_share(fairness.min));
-    if (const auto& spread = result_.source_latency) {
+    if (const auto& spread = result_.source_latency; spread && spread->min < spread->max) {
       remark = fmt::format("Jain's index; sources' mean latencies run from {} to {}, at node {}",
                            mean(spread->min), mean(spread->max), name(spread->slowest));
     }
@@ -124,7 +125,14 @@ class Summary {
   }
 
  private:
-  std::string time(Tick ticks) const { return scenario_.clock().format(ticks); }
+  /// Exact, unless that takes many decimals.
+  std::string time(Tick ticks) const {
+    constexpr std::size_t kMostDecimals = 6;
+    const std::string exact = scenario_.clock().format(ticks);
+    const std::size_t point = exact.find('.');
+    if (point == std::string::npos || exact.size() - point - 1 <= kMostDecimals) return exact;
+    return fmt::format("{:.3f}", scenario_.clock().units(ticks));
+  }
   std::string short_time(Tick ticks) const { return mean(static_cast<double>(ticks.count)); }
   std::string mean(double ticks) const {
     return format_number(ticks / static_cast<double>(scenario_.clock().ticks_per_unit()));
@@ -177,25 +185,28 @@ class Summary {
                        format_share(of.exact_share));
   }
 
-  /// The values to put into the formula.
-  std::string symbols() const {
+  /// These two give the values to put into the formula.
+  std::string times() const {
     const Timing& timing = network_.timing;
     std::string text = "ts = " + short_time(timing.ts);
-    if (model_.has_equal_links()) {
-      text += fmt::format(", th = {}, tw = {}", short_time(timing.links.front().th),
-                          short_time(timing.links.front().tw));
-    }
-    if (timing.switch_latency > Tick{0})
-      text += ", switch_latency = " + short_time(timing.switch_latency);
+    text += model_.has_equal_links()
+                ? fmt::format(", th = {}, tw = {}", short_time(timing.links.front().th),
+                              short_time(timing.links.front().tw))
+                : ", each link's own th and tw";
+    if (timing.switch_latency == Tick{0}) return text;
+    return text + ", switch_latency = " + short_time(timing.switch_latency);
+  }
+
+  std::string sizes() const {
     const Framing& framing = network_.framing;
+    std::string text =
+        fmt::format("{}l = {} links, m = {} words", result_.measured == 1 ? "" : "on average ",
+                    format_number(result_.model->hops), format_number(result_.model->words));
     if (framing.packets(network_.largest_message) > 1) {
-      text += fmt::format(", k packets of P = {} words", framing.packet->count);
+      text += fmt::format(", in k packets of P = {}", framing.packet->count);
     }
-    if (framing.header > Words{0})
-      text += fmt::format(", h = {} header words", framing.header.count);
-    return text +
-           fmt::format(", {}l = {} links, m = {} words", result_.measured == 1 ? "" : "mean ",
-                       format_number(result_.model->hops), format_number(result_.model->words));
+    if (framing.header == Words{0}) return text;
+    return text + fmt::format(", header h = {}", framing.header.count);
   }
 
   const RunResult& result_;

@@ -41,11 +41,11 @@ TEST(Config, YamlAsPeopleSaveItGivesTheCleanResult) {
   for (const std::string& text : std::vector<std::string>{
            "\xEF\xBB\xBF" + kMesh + timing + kBatch,
            "topology:\r\n  type: mesh\r\n  dims: [4, 4]\r\n" + timing + kBatch,
-           "---\n" + kMesh + timing + kBatch + "...\n",
-           kMesh + timing + kBatch + "---\n",
+           "---\n" + kMesh + timing + kBatch + "...\n", kMesh + timing + kBatch + "---\n",
            "Topology: {type: MESH, dims: [&k '4', *k]}\n" + timing + kBatch,
            kMesh + "timing: {ts: 1.5µs, th: 170 ns, tw: \"1ns\"}\n" + kBatch,
-           kMesh + "timing: {<<: [{ts: 1500ns, th: 1ns}, {ts: 9ns, tw: 1ns}], th: 170ns}\n" + kBatch,
+           kMesh + "timing: {<<: [{ts: 1500ns, th: 1ns}, {ts: 9ns, tw: 1ns}], th: 170ns}\n" +
+               kBatch,
            kMesh + "timing: {ts: 1500ns, th: 170ns}\nrouter:\n" + kBatch,
            kMesh + timing + messages + "010}", kMesh + timing + messages + "1e1}",
            kMesh + timing + messages + "40B}"}) {
@@ -98,10 +98,9 @@ TEST(Config, LimitsAreNamed) {
   std::string bomb = "a0: &a0 [1, 1, 1, 1]\n";
   for (int i = 1; i < 30; ++i) bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}]\n", i, i - 1);
   expect_refusal(bomb, {"a million values"});
-  expect_refusal("topology: {type: mesh, dims: [4096, 4096]}\n" + kBatch, {"4,194,304"});
-  expect_refusal(
-      "topology: {type: ring, nodes: 100000}\nrouter: {vcs: 64, ports: 4096}\n" + kBatch,
-      {"MiB"});
+  expect_refusal("topology: {type: mesh, dims: [4096, 4096]}\n" + kBatch, {"4194304"});
+  expect_refusal("topology: {type: ring, nodes: 100000}\nrouter: {vcs: 64, ports: 4096}\n" + kBatch,
+                 {"MiB"});
 }
 
 std::string after(const std::string& config, const std::vector<std::string>& assignments) {
@@ -142,7 +141,8 @@ TEST(Config, DefaultsFollowTheModeAndTheSlowestCreditLoop) {
   EXPECT_EQ(router(kMesh + "switching: cut_through")["buffer"], 10 + 2);
   EXPECT_EQ(router(kMesh + "switching: store_and_forward")["buffer"], 20 + 2);
   EXPECT_EQ(router(kMesh + "timing: {th: 10, tw: 2, switch_latency: 3}")["buffer"], 12);
-  EXPECT_EQ(router("topology: {type: mesh, dims: [4, 4], links: {dim_1: {th: 50}}}")["buffer"], 100);
+  EXPECT_EQ(router("topology: {type: mesh, dims: [4, 4], links: {dim_1: {th: 50}}}")["buffer"],
+            100);
 }
 
 TEST(Config, FilesAreFoundBesideTheConfigAndCheckedBeforeTheRun) {

@@ -60,8 +60,9 @@ TEST(Run, EveryExampleRunsAndSoDoesTheConfigThatItReports) {
 TEST(Run, ResultsDependOnTheSeedAndNotOnWhoWatches) {
   const Sandbox box;
   const Field plain = reproducible(box.json("run", kLoaded));
-  EXPECT_EQ(reproducible(box.json("run", kLoaded, {"--threads", "2", "--out", box.path("o"), "--paths"})),
-            plain);
+  EXPECT_EQ(
+      reproducible(box.json("run", kLoaded, {"--threads", "2", "--out", box.path("o"), "--paths"})),
+      plain);
   EXPECT_NE(box.json("run", kLoaded + "seed: 2")["latency"], plain["latency"]);
   const Scenario scenario({parse_yaml(kLoaded, "test")}, test_registry());
   const RunResult watched = run_experiment(scenario, {.on_progress = [](const Progress&) {}});
@@ -71,11 +72,12 @@ TEST(Run, ResultsDependOnTheSeedAndNotOnWhoWatches) {
 TEST(Run, NothingIsLostOrDuplicatedAndTheExcessSplitsExactly) {
   for (const char* mode : {"wormhole", "cut_through", "store_and_forward", "circuit"}) {
     const Scenario scenario(
-        {parse_yaml(fmt::format("topology: {{type: torus, dims: [3, 5]}}\nswitching: {}\n"
-                                "timing: {{th: 3, header_delay: 1}}\nframing: {{packet: 64}}\n"
-                                "traffic: {{type: uniform, count: 50, size: {{min: 200, max: 201}}}}",
-                                mode),
-                    "test")},
+        {parse_yaml(
+            fmt::format("topology: {{type: torus, dims: [3, 5]}}\nswitching: {}\n"
+                        "timing: {{th: 3, header_delay: 1}}\nframing: {{packet: 64}}\n"
+                        "traffic: {{type: uniform, count: 50, size: {{min: 200, max: 201}}}}",
+                        mode),
+            "test")},
         test_registry());
     std::set<std::uint64_t> ids;
     std::vector<int> sent(15);
@@ -84,7 +86,8 @@ TEST(Run, NothingIsLostOrDuplicatedAndTheExcessSplitsExactly) {
       EXPECT_TRUE(ids.insert(record.message.id).second);
       ++sent[record.message.source.index];
       word_hops += record.message.size.count * record.hops;
-      EXPECT_EQ(record.latency(), record.model + record.source_wait + record.blocked + record.stalled);
+      EXPECT_EQ(record.latency(),
+                record.model + record.source_wait + record.blocked + record.stalled);
       EXPECT_GE(std::min({record.source_wait, record.blocked, record.stalled}).count, 0);
     };
     const RunResult result = run_experiment(scenario, {.all_links = true, .on_message = tally});
@@ -112,11 +115,12 @@ TEST(Run, EachKindOfWaitHasItsColumn) {
       {"run", example("basics/contention.yaml"), "--messages", box.path("m.csv"), "--paths"});
   // Message 0 holds the link from 2 to 3 until 30; message 1 reaches it at 14. Message 2 leaves
   // at 16, and sits behind message 1 in the buffer at node 1 only while that drains.
-  EXPECT_EQ(box.read("m.csv"),
-            "id,src,dst,size,hops,created,delivered,latency,model,source_wait,blocked,stalled,path\n"
-            "2,0,1,6,1,0,24,24,18,6,0,0,0 1\n"
-            "0,2,4,20,2,0,34,34,34,0,0,0,2 3 4\n"
-            "1,0,3,6,3,0,38,38,22,0,16,0,0 1 2 3\n");
+  EXPECT_EQ(
+      box.read("m.csv"),
+      "id,src,dst,size,hops,created,delivered,latency,model,source_wait,blocked,stalled,path\n"
+      "2,0,1,6,1,0,24,24,18,6,0,0,0 1\n"
+      "0,2,4,20,2,0,34,34,34,0,0,0,2 3 4\n"
+      "1,0,3,6,3,0,38,38,22,0,16,0,0 1 2 3\n");
   EXPECT_THAT(outcome.out, HasSubstr("ts + l*th + m*tw"));
   EXPECT_THAT(outcome.out, HasSubstr("33.3% of messages match it exactly"));
   EXPECT_THAT(Sandbox::flitsim({"run", example("basics/short-buffers.yaml")}).out,
@@ -140,20 +144,23 @@ TEST(Run, DeadlockInOneCornerIsFoundWhileTrafficFlowsElsewhere) {
   const Sandbox box;
   box.write("flows.csv",
             "src,dst,load,size\n0,2,0.9,64\n1,3,0.9,64\n2,0,0.9,64\n3,1,0.9,64\n8,9,0.5,1\n");
-  const Field result =
-      box.json("run",
-               "topology: {type: torus, dims: [4, 4], unidirectional: true}\n"
-               "routing: {dateline: false}\nrouter: {vcs: 1, buffer: 2}\n"
-               "traffic: {type: flows, file: flows.csv}\nrun: {warmup: 0, measure: 1e12}");
+  const Field result = box.json(
+      "run",
+      "topology: {type: torus, dims: [4, 4], unidirectional: true}\n"
+      "routing: {dateline: false}\nrouter: {vcs: 1, buffer: 2}\n"
+      "traffic: {type: flows, file: flows.csv, injection: {type: periodic, aligned: true}}\n"
+      "run: {warmup: 0, measure: 1e6}");
   EXPECT_EQ(result["status"], "deadlocked");
   EXPECT_EQ(result["deadlock.cycle"].items().size(), 4);
+  EXPECT_GT(result["messages.delivered"].integer(), 0);
+  EXPECT_LT(result["deadlock.time"].number(), 5000);
 }
 
 TEST(Run, BackgroundTrafficRunsUntilTheFiniteTrafficEnds) {
-  const Field result = Sandbox().json(
-      "run",
-      "topology: {type: ring, nodes: 8}\ntraffic:\n- {type: uniform, load: 0.1}\n"
-      "- {type: messages, list: [{src: 0, dst: 1, size: 10, at: 1000}]}");
+  const Field result =
+      Sandbox().json("run",
+                     "topology: {type: ring, nodes: 8}\ntraffic:\n- {type: uniform, load: 0.1}\n"
+                     "- {type: messages, list: [{src: 0, dst: 1, size: 10, at: 1000}]}");
   EXPECT_NEAR(result["completion.time"].number(), 1015, 4);
   EXPECT_NEAR(result["messages.measured"].number(), 800, 100);
 }
@@ -194,7 +201,7 @@ TEST(FilesDeathTest, AFullDiskOrAnInterruptLeavesTheEarlierResult) {
   const auto interrupt = [&] {
     std::signal(SIGINT, SIG_DFL);
     const Scenario scenario(read_config(config), test_registry());
-    RunFiles files(scenario, false);
+    RunFiles files(scenario, config, false);
     files.add_directory(box.path("out"));
     RunOptions options;
     files.attach(options);
@@ -218,7 +225,8 @@ TEST(CommandLine, MistakesSuggestTheNearestName) {
   EXPECT_THAT(refusal({"run"}), HasSubstr("CONFIG"));
   EXPECT_THAT(refusal({"run", "absent.yaml"}), HasSubstr("absent.yaml"));
   EXPECT_THAT(refusal({"run", "a.yaml", "--mesages", "x"}), HasSubstr("'--messages'"));
-  EXPECT_THAT(refusal({"run", example("load/md1-queue.yaml"), "--threads", "0"}), HasSubstr("--threads"));
+  EXPECT_THAT(refusal({"run", example("load/md1-queue.yaml"), "--threads", "0"}),
+              HasSubstr("--threads"));
   EXPECT_THAT(refusal({"list", "topolgy"}), HasSubstr("'topology'"));
   EXPECT_THAT(Sandbox::flitsim({"run", "--help"}).out, HasSubstr("--messages"));
 }

@@ -33,7 +33,8 @@ TEST(Histogram, PercentilesAreExactWhenSmallAndCloseWhenLarge) {
     Random random(1, 0, Purpose::data);
     std::vector<std::int64_t> values(10'000);
     Histogram histogram;
-    for (std::int64_t& value : values) histogram.add(value = static_cast<std::int64_t>(random.below(bound)));
+    for (std::int64_t& value : values)
+      histogram.add(value = static_cast<std::int64_t>(random.below(bound)));
     std::ranges::sort(values);
     for (const int percent : {1, 50, 95, 99, 100}) {
       const std::int64_t exact = values[percent * 100 - 1];
@@ -99,8 +100,10 @@ TEST(Statistics, NoLoadMeasuresNothing) {
 }
 
 TEST(Saturation, NoNetworkAcceptsMoreThanItsBusiestLinkAllows) {
-  const std::string full = "\ntraffic: {type: uniform, include_self: true, load: 1}\nrouter: {vcs: 4}";
-  for (const auto& [network, bound] : {std::pair{"mesh, dims: [8, 8]", 0.5}, {"ring, nodes: 16", 0.5}}) {
+  const std::string full =
+      "\ntraffic: {type: uniform, include_self: true, load: 1}\nrouter: {vcs: 4}";
+  for (const auto& [network, bound] :
+       {std::pair{"mesh, dims: [8, 8]", 0.5}, {"ring, nodes: 16", 0.5}}) {
     const RunResult result = simulate(fmt::format("topology: {{type: {}}}{}", network, full));
     EXPECT_EQ(result.status, Status::saturated);
     EXPECT_FALSE(result.latency);
@@ -177,7 +180,8 @@ TEST(Saturation, TheSearchFindsTheLimitWithinTwoPercent) {
   const Field found = box.json("saturate", kBottlenecks[0].settings);
   EXPECT_NEAR(found["saturation_load"].number(), 1.0 / 3, 0.02 / 3);
   EXPECT_NEAR(found["bound"].number(), 1.0 / 3, 1e-9);
-  EXPECT_EQ(box.command("saturate", std::string(kBottlenecks[0].settings) + "\n  count: 3").exit_code, 2);
+  EXPECT_EQ(
+      box.command("saturate", std::string(kBottlenecks[0].settings) + "\n  count: 3").exit_code, 2);
 }
 
 }  // namespace

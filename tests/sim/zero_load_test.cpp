@@ -102,7 +102,9 @@ TEST(ZeroLoad, DecimalsUnitsAndHugeMessages) {
 class Dice {
  public:
   explicit Dice(int seed) : random_(seed, 0, Purpose::data) {}
-  int from(int least, int most) { return least + static_cast<int>(random_.below(most - least + 1)); }
+  int from(int least, int most) {
+    return least + static_cast<int>(random_.below(most - least + 1));
+  }
   const char* of(std::initializer_list<const char*> choices) {
     return *(choices.begin() + random_.below(choices.size()));
   }
@@ -150,7 +152,8 @@ TEST(ZeroLoad, ShortBuffersStallByTheCreditLoopAndTheHintRemovesIt) {
         "topology: {{type: mesh, dims: [4, 4]}}\ntiming: {{th: {}, tw: {}, credit_delay: {}}}\n"
         "framing: {{flit: {}}}\nrouter:\n  buffer: ",
         dice.time(), dice.word_time(), dice.time(), flit);
-    const std::string message = fmt::format("src: 0, dst: {}, size: {}", dice.from(1, 15), flits * flit);
+    const std::string message =
+        fmt::format("src: 0, dst: {}, size: {}", dice.from(1, 15), flits * flit);
     SCOPED_TRACE(fmt::format("{}{}\n{}", settings, slots, message));
     const Lone lone = send_one(settings + std::to_string(slots), message);
     const LinkTiming& link = lone.network.timing.base;
@@ -162,7 +165,9 @@ TEST(ZeroLoad, ShortBuffersStallByTheCreditLoopAndTheHintRemovesIt) {
     if (!lone.buffer_needed) continue;
     ++stalls;
     latency_of(settings + std::to_string(*lone.buffer_needed), message);
-    EXPECT_GT(send_one(settings + std::to_string(*lone.buffer_needed - 1), message).record.stalled.count, 0);
+    EXPECT_GT(
+        send_one(settings + std::to_string(*lone.buffer_needed - 1), message).record.stalled.count,
+        0);
   }
   EXPECT_GT(stalls, 50);
 }
