@@ -102,7 +102,7 @@ TEST(Injection, ASourceFallsSilentPastTheLastTick) {
   bench.timing.ts = Tick{5};
   bench.timing.base.tw = Tick{1000};
   for (const char* process : {"bernoulli", "poisson", "periodic", "on_off"}) {
-    for (const char* load : {"0", "1e-30", "1e-14"}) {
+    for (const char* load : {"0", "1e-18", "1e-14"}) {
       const auto carried =
           bench.play(fmt::format("{{type: uniform, load: {}, injection: {}}}", load, process));
       EXPECT_EQ(carried.empty(), std::string(load) != "1e-14") << process << load;

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "core/value.h"
+#include "traffic/collective/layout.h"
+#include "traffic/schedule/schedule.h"
+#include "traffic/schedule/term.h"
+
+namespace flitsim {
+
+class Registry;
+
+enum class Op : std::uint8_t {
+  broadcast,
+  reduce,
+  all_gather,
+  reduce_scatter,
+  all_reduce,
+  scan,
+  scatter,
+  gather,
+  all_to_all,
+  shift,
+  barrier
+};
+
+std::string_view name_of(Op op);
+/// Takes the textbook names too.
+Op read_op(const Value& value);
+
+/// What is to be done, by which ranks, with how much data.
+struct Collective {
+  /// With blocks of `size` words each.
+  Collective(Op operation, Layout ranks, Words size);
+
+  Rank ranks() const { return layout.ranks; }
+  /// The same ranks, root and machine doing something else.
+  Collective as(Op other, BlockSizes sizes) const;
+
+  Op op;
+  Layout layout;
+  /// Gathers and scatters have block r for rank r, and `all_to_all` has block `source * p +
+  /// destination`; these may be replaced by sizes that depend on data. The others have one block.
+  BlockSizes blocks;
+  Rank root = 0;
+  /// From 0 to `ranks() - 1`.
+  Rank shift = 0;
+  /// As in `Traffic::Context`.
+  bool store_and_forward = false;
+  double startup_words = 1;
+};
+
+/// A collective as one algorithm does it.
+struct Plan {
+  static constexpr std::string_view kKind = "algorithm";
+  struct Context {
+    const Collective& collective;
+    const Registry& registry;
+    /// Where the algorithm was named.
+    Place place;
+
+    /// Throws unless the op is one of these.
+    void require(std::initializer_list<Op> ops) const;
+  };
+
+  SchedulePtr schedule;
+  /// The blocks that the schedule names: the collective's, or the pieces of its one block.
+  BlockSizes blocks;
+  /// Only on a network where it holds. It leaves `tc` out.
+  std::optional<ClosedForm> form = {};
+  bool has_multicast = false;
+};
+
+/// The name of the algorithm that suits the collective's layout and switching mode.
+std::string_view default_algorithm(const Collective& collective);
+
+/// Plans with the algorithm of that name, or with the default one.
+Plan plan(const Collective& collective, const Registry& registry, std::string_view algorithm = {});
+
+/// The symbols of closed forms.
+struct FormTerms : TimeTerms {
+  /// One block, and the number of ranks.
+  Term m;
+  Term p;
+
+  /// The time of one block over one link.
+  Term hop() const { return ts + th + m * tw; }
+  /// The sum of `term(k)` over the sizes of the axes, in its shortest spelling.
+  Term over(const std::vector<Axis>& axes, const std::function<Term(const Term&)>& term) const;
+};
+
+/// A closed form, if the layout is one on which it `holds` and the blocks are equal.
+std::optional<ClosedForm> form_if(bool holds, const Collective& collective,
+                                  std::function<Term(const FormTerms&)> formula,
+                                  bool multi_hop = false);
+
+}  // namespace flitsim

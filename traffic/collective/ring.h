@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "traffic/collective/collective.h"
+
+namespace flitsim {
+
+/// An all-gather, reduce-scatter, all-reduce or all-to-all that passes data round each axis in
+/// turn. One axis is the ring algorithm, two are rows and columns, and axes of size 2 are recursive
+/// doubling. `linked` says that each rank has a link to the next along every axis.
+Plan round_each_axis(const Collective& collective, const std::vector<Axis>& axes, bool linked);
+
+/// The axes of a hypercube. `ranks` is a power of 2.
+std::vector<Axis> binary_axes(Rank ranks);
+
+}  // namespace flitsim

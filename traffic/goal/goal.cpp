@@ -1,0 +1,248 @@
+// LogGOPSim's GOAL schedules. A rank's block is one step, ordered by its dependencies alone.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "core/read.h"
+#include "core/setting.h"
+#include "core/topology/topology.h"
+#include "traffic/goal/tokens.h"
+#include "traffic/ideal_network.h"
+#include "traffic/schedule/job.h"
+#include "traffic/schedule/placement.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kFile{"file", Option::Type::file, Option::kRequired, "the schedule, as text"};
+constexpr std::int64_t kMostCpu = 255;
+
+/// Where an operation was written, and its label if it has one.
+struct Statement {
+  int line = 0;
+  std::string label;
+};
+
+struct RankBlock {
+  bool present = false;
+  std::vector<Operation> operations;
+  std::vector<Dependency> dependencies;
+  std::vector<Statement> statements;
+};
+
+class BlockReader {
+ public:
+  BlockReader(GoalTokens& tokens, Rank ranks, const Framing& framing)
+      : tokens_(tokens), ranks_(ranks), framing_(framing) {}
+
+  RankBlock read() && {
+    tokens_.expect("{");
+    while (!tokens_.accept("}")) read_statement();
+    for (const Requirement& requirement : requirements_) {
+      block_.dependencies.push_back({find(requirement.before, requirement.line),
+                                     find(requirement.after, requirement.line),
+                                     requirement.on_start});
+    }
+    return std::move(block_);
+  }
+
+ private:
+  /// It may come before the labels that it names.
+  struct Requirement {
+    std::string_view after;
+    std::string_view before;
+    bool on_start = false;
+    int line = 0;
+  };
+
+  [[noreturn]] void fail(int line, const std::string& message) const {
+    throw InputError({tokens_.place().source, line}, message);
+  }
+
+  std::uint32_t find(std::string_view label, int line) const {
+    const auto found = labels_.find(label);
+    if (found == labels_.end()) fail(line, "this rank has no operation labelled " + quoted(label));
+    return found->second;
+  }
+
+  static std::string quoted(std::string_view word) {
+    return fmt::format("'{}'", Value::scalar(std::string(word)).show());
+  }
+
+  void read_statement() {
+    if (read_operation({})) return;
+    const int line = tokens_.line();
+    const std::string_view label = tokens_.take("an operation or '}'");
+    if (tokens_.accept(":")) {
+      if (!labels_.emplace(label, block_.operations.size()).second) {
+        fail(line, fmt::format("this rank uses the label {} twice", quoted(label)));
+      }
+      if (!read_operation(label)) tokens_.reject("'send', 'recv' or 'calc'");
+      return;
+    }
+    const bool on_start = tokens_.accept("irequires");
+    if (!on_start && !tokens_.accept("requires")) {
+      if (tokens_.peek().empty()) tokens_.reject("':' or 'requires'");
+      fail(line, fmt::format("{} is not 'send', 'recv', 'calc' or '}}', nor a label followed by "
+                             "':', 'requires' or 'irequires'",
+                             quoted(label)));
+    }
+    requirements_.push_back({label, tokens_.take("a label"), on_start, line});
+  }
+
+  bool read_operation(std::string_view label) {
+    const int line = tokens_.line();
+    Operation operation;
+    if (tokens_.accept("calc")) {
+      operation.amount = tokens_.number("a time", 0, kLastTick.count);
+    } else if (tokens_.accept("send")) {
+      operation = read_transfer(Operation::Kind::send, "to", 0);
+    } else if (tokens_.accept("recv")) {
+      operation = read_transfer(Operation::Kind::receive, "from", kAny);
+    } else {
+      return false;
+    }
+    while (read_attribute(operation)) {
+    }
+    block_.operations.push_back(operation);
+    block_.statements.push_back({line, std::string(label)});
+    return true;
+  }
+
+  /// An empty message still takes a word to cross the network.
+  Operation read_transfer(Operation::Kind kind, std::string_view preposition, Rank least_peer) {
+    const std::int64_t bytes = tokens_.number("a size in bytes", 0, kMostWords.count, "b");
+    if (!tokens_.accept(preposition)) {
+      tokens_.accept("b");
+      tokens_.expect(preposition);
+    }
+    return {.kind = kind,
+            .peer = tokens_.number("a rank", least_peer, ranks_ - 1),
+            .amount = std::max<std::int64_t>(1, divide_up(bytes, framing_.word_bytes))};
+  }
+
+  /// A `nic` is read and dropped: the network decides which port a message takes.
+  bool read_attribute(Operation& operation) {
+    if (tokens_.accept("tag")) {
+      const bool receives = operation.kind == Operation::Kind::receive;
+      operation.tag = tokens_.number("a tag", receives ? kAny : 0, kAnyInteger);
+    } else if (tokens_.accept("cpu")) {
+      operation.cpu = static_cast<std::uint16_t>(tokens_.number("a cpu", 0, kMostCpu));
+    } else if (tokens_.accept("nic")) {
+      tokens_.number("a nic", 0, kMostCpu);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  GoalTokens& tokens_;
+  Rank ranks_;
+  const Framing& framing_;
+  RankBlock block_{.present = true};
+  std::unordered_map<std::string_view, std::uint32_t> labels_;
+  std::vector<Requirement> requirements_;
+};
+
+class Goal final : public Schedule {
+ public:
+  Goal(GoalTokens& tokens, Rank ranks, const Framing& framing)
+      : Schedule(ranks, 1), source_(tokens.place().source), blocks_(ranks) {
+    do {
+      tokens.expect("rank");
+      const Place place = tokens.place();
+      const Rank rank = tokens.number("a rank", 0, ranks - 1);
+      if (blocks_[rank].present)
+        throw InputError(place, fmt::format("rank {} is given twice", rank));
+      blocks_[rank] = BlockReader(tokens, ranks, framing).read();
+    } while (!tokens.peek().empty());
+    for (const RankBlock& block : blocks_) survey(block);
+  }
+
+  void produce(Rank rank, std::int64_t /*step*/, Step& out) const override {
+    out.operations = blocks_[rank].operations;
+    out.dependencies = blocks_[rank].dependencies;
+  }
+
+  Label label(Rank rank, std::int64_t /*step*/, std::uint32_t operation) const override {
+    const auto& [line, name] = blocks_[rank].statements[operation];
+    return {{source_, line},
+            name.empty() ? fmt::format("line {}", line) : fmt::format("{} (line {})", name, line)};
+  }
+
+  /// Whether timing can change which message a receive takes.
+  bool has_wildcards() const { return has_wildcards_; }
+  /// Sends less receives.
+  std::int64_t surplus() const { return surplus_; }
+
+ private:
+  void survey(const RankBlock& block) {
+    for (std::size_t i = 0; i < block.operations.size(); ++i) {
+      const Operation& operation = block.operations[i];
+      if (operation.kind == Operation::Kind::compute) continue;
+      surplus_ += operation.kind == Operation::Kind::send ? 1 : -1;
+      has_wildcards_ = has_wildcards_ || operation.peer == kAny || operation.tag == kAny;
+      if (operation.peer != kAny && !blocks_[operation.peer].present) {
+        throw InputError({source_, block.statements[i].line},
+                         fmt::format("this operation is stuck: the file has no block for rank {}; "
+                                     "is it truncated?",
+                                     operation.peer));
+      }
+    }
+  }
+
+  std::shared_ptr<const std::string> source_;
+  std::vector<RankBlock> blocks_;
+  bool has_wildcards_ = false;
+  std::int64_t surplus_ = 0;
+};
+
+/// Without wildcards a schedule gets stuck under every timing or under none, so any will tell.
+void rehearse(Job job, std::uint32_t nodes) {
+  struct AnyTiming final : IdealNetwork {
+    Transit carry(const Message& /*message*/, Tick /*start*/) override {
+      return {Tick{1}, Tick{1}};
+    }
+  };
+  job.tc = {};
+  AnyTiming().run(*start_job(job, nodes, {}), nodes, false);
+}
+
+std::unique_ptr<Traffic> build(Options& options, const Traffic::Context& context) {
+  const Setting& setting = context.setting;
+  const std::filesystem::path file = setting.file(options, kFile);
+  Job job{.nodes = read_placement(options, context), .tc = {1}};
+  setting.times.note(job.tc);
+  GoalTokens tokens(file);
+  tokens.expect("num_ranks");
+  const Place place = tokens.place();
+  const Rank ranks = tokens.number("the number of ranks", 1, kMostNodes);
+  if (ranks > std::ssize(job.nodes)) {
+    throw InputError(place, fmt::format("the schedule has {} ranks, but there are only {} nodes",
+                                        ranks, job.nodes.size()));
+  }
+  job.nodes.resize(ranks);
+  const auto goal = std::make_shared<const Goal>(tokens, ranks, setting.framing);
+  job.schedule = goal;
+  job.title = fmt::format("{} on {} nodes", file.filename().string(), ranks);
+  if (!goal->has_wildcards()) rehearse(job, context.topology.graph.nodes());
+  if (goal->surplus() > 0) {
+    setting.findings.notes.push_back(
+        fmt::format("{}: no receive takes {} of the messages", file.string(), goal->surplus()));
+  }
+  return job_traffic(std::move(job), context.topology);
+}
+
+}  // namespace
+
+void register_goal(Registry& registry) {
+  registry.add<Traffic>({"goal",
+                         "a LogGOPSim schedule of sends, receives and computation",
+                         {kFile, kRankNodes, kPlacement}},
+                        build);
+}
+
+}  // namespace flitsim

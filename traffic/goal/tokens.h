@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "core/value.h"
+
+namespace flitsim {
+
+/// The words and marks of a GOAL file, without its comments.
+class GoalTokens {
+ public:
+  explicit GoalTokens(const std::filesystem::path& file);
+
+  /// Empty at the end of the file. Tokens are valid as long as this object is.
+  std::string_view peek() const { return token_; }
+  /// Where that token is.
+  Place place() const { return {source_, line_}; }
+  int line() const { return line_; }
+
+  /// Throws at the end of the file, saying that `wanted` is missing.
+  std::string_view take(std::string_view wanted);
+  /// Takes the token if it is `keyword`, in any case.
+  bool accept(std::string_view keyword);
+  void expect(std::string_view keyword);
+  /// A whole number, perhaps followed by `unit`. `what` names it in errors.
+  std::int64_t number(std::string_view what, std::int64_t least, std::int64_t most,
+                      std::string_view unit = {});
+  /// Throws "expected <wanted>, but found <the token>".
+  [[noreturn]] void reject(std::string_view wanted) const;
+
+ private:
+  void skip_blanks();
+  void advance();
+
+  std::shared_ptr<const std::string> source_;
+  std::string text_;
+  std::string_view rest_;
+  std::string_view token_;
+  int line_ = 1;
+};
+
+}  // namespace flitsim

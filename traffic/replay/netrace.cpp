@@ -1,0 +1,190 @@
+// netrace's traces of a chip multiprocessor's packets: bzip2, little-endian, packed.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/endian/buffers.hpp>
+#include <boost/iostreams/device/file.hpp>
+#include <boost/iostreams/filter/bzip2.hpp>
+#include <boost/iostreams/filtering_stream.hpp>
+
+#include "core/read.h"
+#include "core/setting.h"
+#include "core/topology/topology.h"
+#include "traffic/replay/replay.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kFile{"file", Option::Type::file, Option::kRequired, "the trace, a .tra.bz2"};
+constexpr Option kDependencies{"dependencies", Option::Type::flag, "true",
+                               "a packet waits for the packets that caused it"};
+
+using U32 = boost::endian::little_uint32_buf_t;
+using U64 = boost::endian::little_uint64_buf_t;
+
+struct Header {
+  U32 magic;
+  U32 version;
+  std::array<char, 30> name;
+  std::uint8_t nodes;
+  std::uint8_t padding;
+  U64 cycles;
+  U64 packets;
+  U32 notes_bytes;
+  U32 regions;
+  U64 more_padding;
+};
+static_assert(sizeof(Header) == 72);
+
+struct Packet {
+  U64 cycle;
+  U32 id;
+  U32 address;
+  std::uint8_t type;
+  std::uint8_t source;
+  std::uint8_t destination;
+  std::uint8_t node_types;
+  std::uint8_t dependants;
+};
+static_assert(sizeof(Packet) == 21);
+
+constexpr std::uint32_t kMagic = 0x484A5455;
+/// The bits of the float 1.0.
+constexpr std::uint32_t kVersion = 0x3F800000;
+constexpr std::streamsize kRegionBytes = 24;
+
+/// A control packet, or one with a cache line. 0 for a type that does not exist.
+std::int64_t bytes_of(int type) {
+  constexpr std::array kControl = {1, 5, 13, 14, 15, 25, 27, 28, 29};
+  constexpr std::array kData = {2, 3, 4, 6, 16, 30};
+  if (std::ranges::binary_search(kControl, type)) return 8;
+  return std::ranges::binary_search(kData, type) ? 72 : 0;
+}
+
+struct Source {
+  std::filesystem::path file;
+  std::int64_t word_bytes = 0;
+  bool dependencies = true;
+};
+
+class Packets final : public RecordStream {
+ public:
+  explicit Packets(const Source& source) : source_(source) {
+    in_.push(boost::iostreams::bzip2_decompressor());
+    in_.push(boost::iostreams::file_source(source.file.string(), std::ios::binary));
+    if (!read(header_) || header_.magic.value() != kMagic) {
+      fail("this is not a whole netrace trace, compressed with bzip2");
+    }
+    if (header_.version.value() != kVersion) fail("only version 1.0 of netrace's format is known");
+    in_.ignore(header_.notes_bytes.value() + (kRegionBytes * header_.regions.value()));
+  }
+
+  std::uint32_t nodes() const { return header_.nodes; }
+
+  const Record* next() override {
+    if (read_ == header_.packets.value()) {
+      if (in_.peek() != EOF || in_.bad()) fail("the trace is damaged after its last packet");
+      return nullptr;
+    }
+    Packet packet{};
+    require(packet);
+    check(packet);
+    record_.id = packet.id.value();
+    record_.source = Node{packet.source};
+    record_.destination = Node{packet.destination};
+    record_.size = Words{divide_up(bytes_of(packet.type), source_.word_bytes)};
+    record_.at = {static_cast<std::int64_t>(packet.cycle.value())};
+    record_.before.clear();
+    for (int i = 0; i < packet.dependants; ++i) {
+      U32 id{};
+      require(id);
+      if (id.value() <= record_.id) {
+        fail(fmt::format("packet {} would be stuck: it waits for packet {}, which is not earlier",
+                         id.value(), record_.id));
+      }
+      if (source_.dependencies) record_.before.push_back(id.value());
+    }
+    ++read_;
+    return &record_;
+  }
+
+ private:
+  template <class Bytes>
+  bool read(Bytes& bytes) {
+    return static_cast<bool>(in_.read(reinterpret_cast<char*>(&bytes), sizeof bytes));
+  }
+
+  template <class Bytes>
+  void require(Bytes& bytes) {
+    if (read(bytes)) return;
+    fail(fmt::format("the trace is truncated or damaged: it breaks off after {} of its {} packets",
+                     read_, header_.packets.value()));
+  }
+
+  void check(const Packet& packet) const {
+    const auto refuse = [&](const std::string& fault) {
+      fail(fmt::format("packet {} {}", packet.id.value(), fault));
+    };
+    const std::uint64_t cycle = packet.cycle.value();
+    if (bytes_of(packet.type) == 0) refuse(fmt::format("has the unknown type {}", packet.type));
+    if (const auto node = std::max(packet.source, packet.destination); node >= nodes()) {
+      refuse(fmt::format("names node {}, but the trace has {} nodes", node, nodes()));
+    }
+    if (cycle > static_cast<std::uint64_t>(kLastTick.count)) {
+      refuse(fmt::format("is at cycle {}, past the limit of {} ticks", cycle, kLastTick.count));
+    }
+    if (read_ > 0 && (packet.id.value() <= record_.id ||
+                      cycle < static_cast<std::uint64_t>(record_.at.numerator))) {
+      refuse(fmt::format("follows packet {}, but ids must rise and cycles not fall", record_.id));
+    }
+  }
+
+  [[noreturn]] void fail(const std::string& message) const {
+    throw InputError({std::make_shared<const std::string>(source_.file.string())}, message);
+  }
+
+  const Source& source_;
+  boost::iostreams::filtering_istream in_;
+  Header header_{};
+  std::uint64_t read_ = 0;
+  Record record_;
+};
+
+class Netrace final : public Replay {
+ public:
+  Netrace(Options& options, const Context& context)
+      : Replay(context.topology.graph.nodes()),
+        source_{context.setting.file(options, kFile), context.setting.framing.word_bytes,
+                read_flag(options[kDependencies])} {
+    Packets packets(source_);
+    if (const std::uint32_t nodes = context.topology.graph.nodes(); packets.nodes() > nodes) {
+      throw InputError(
+          options.place(),
+          fmt::format("the trace needs {} nodes, but the network has {}", packets.nodes(), nodes));
+    }
+    Duration last;
+    while (const Record* record = packets.next()) {
+      survey(*record);
+      last = record->at;
+    }
+    context.setting.times.note(last);
+  }
+
+ protected:
+  std::unique_ptr<RecordStream> open() const override { return std::make_unique<Packets>(source_); }
+
+ private:
+  Source source_;
+};
+
+}  // namespace
+
+void register_netrace(Registry& registry) {
+  registry.add<Traffic>(
+      {"netrace", "a netrace packet trace, with its dependencies", {kFile, kDependencies}},
+      make_traffic<Netrace>);
+}
+
+}  // namespace flitsim

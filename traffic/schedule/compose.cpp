@@ -1,0 +1,194 @@
+#include "traffic/schedule/compose.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace flitsim {
+namespace {
+
+using IdleFunction = std::function<StepRange(Rank rank, std::int64_t step)>;
+
+class FromFunctions final : public Schedule {
+ public:
+  FromFunctions(Rank ranks, std::int64_t steps, StepFunction produce, IdleFunction idle)
+      : Schedule(ranks, steps), produce_(std::move(produce)), idle_(std::move(idle)) {}
+
+  void produce(Rank rank, std::int64_t step, Step& out) const override {
+    produce_(rank, step, out);
+  }
+  StepRange idle_around(Rank rank, std::int64_t step) const override {
+    return idle_ ? idle_(rank, step) : StepRange{};
+  }
+
+ private:
+  StepFunction produce_;
+  IdleFunction idle_;
+};
+
+class Sequence final : public Schedule {
+ public:
+  Sequence(Rank ranks, std::vector<SchedulePtr> parts, std::vector<std::int64_t> starts)
+      : Schedule(ranks, starts.back()), parts_(std::move(parts)), starts_(std::move(starts)) {}
+
+  void produce(Rank rank, std::int64_t step, Step& out) const override {
+    const std::size_t part = part_at(step);
+    parts_[part]->produce(rank, step - starts_[part], out);
+  }
+  StepRange idle_around(Rank rank, std::int64_t step) const override {
+    const std::size_t part = part_at(step);
+    const StepRange idle = parts_[part]->idle_around(rank, step - starts_[part]);
+    return {idle.first + starts_[part], idle.end + starts_[part]};
+  }
+
+ private:
+  std::size_t part_at(std::int64_t step) const {
+    return static_cast<std::size_t>(std::ranges::upper_bound(starts_, step) - starts_.begin() - 1);
+  }
+
+  std::vector<SchedulePtr> parts_;
+  std::vector<std::int64_t> starts_;
+};
+
+/// Where a rank sits in a schedule for a part of the ranks. Without a schedule it is idle.
+struct Seat {
+  const Schedule* schedule = nullptr;
+  Rank rank = 0;
+};
+
+/// `seat(rank)` finds a rank's seat, and `member(rank, i)` the rank in seat i beside it.
+template <class SeatOf, class Member>
+SchedulePtr in_teams(Rank ranks, std::int64_t steps, SeatOf seat_of, Member member) {
+  const auto produce = [=](Rank rank, std::int64_t step, Step& out) {
+    const Seat seat = seat_of(rank);
+    if (seat.schedule == nullptr || step >= seat.schedule->steps()) return;
+    seat.schedule->produce(seat.rank, step, out);
+    for (Operation& operation : out.operations) {
+      if (operation.peer != kAny) operation.peer = member(rank, operation.peer);
+    }
+    for (Rank& receiver : out.group) receiver = member(rank, receiver);
+  };
+  const auto idle = [=](Rank rank, std::int64_t step) -> StepRange {
+    const Seat seat = seat_of(rank);
+    const std::int64_t end = seat.schedule == nullptr ? 0 : seat.schedule->steps();
+    return step >= end ? StepRange{end, steps} : seat.schedule->idle_around(seat.rank, step);
+  };
+  return std::make_shared<FromFunctions>(ranks, steps, produce, idle);
+}
+
+}  // namespace
+
+SchedulePtr make_schedule(Rank ranks, std::int64_t steps, StepFunction produce,
+                          std::function<StepRange(Rank)> active) {
+  IdleFunction idle;
+  if (active) {
+    idle = [steps, active = std::move(active)](Rank rank, std::int64_t step) -> StepRange {
+      const StepRange range = active(rank);
+      if (step < range.first) return {0, std::min(range.first, steps)};
+      if (step >= range.end) return {std::max<std::int64_t>(range.end, 0), steps};
+      return {};
+    };
+  }
+  return std::make_shared<FromFunctions>(ranks, steps, std::move(produce), std::move(idle));
+}
+
+SchedulePtr computation(Rank ranks, std::function<std::int64_t(Rank)> work) {
+  return make_schedule(ranks, 1, [work = std::move(work)](Rank rank, std::int64_t, Step& out) {
+    if (const std::int64_t amount = work(rank); amount > 0) out.compute(amount);
+  });
+}
+
+SchedulePtr sequence(Rank ranks, std::vector<SchedulePtr> parts) {
+  if (parts.size() == 1) return parts.front();
+  std::vector<std::int64_t> starts(1);
+  for (const SchedulePtr& part : parts) starts.push_back(starts.back() + part->steps());
+  return std::make_shared<Sequence>(ranks, std::move(parts), std::move(starts));
+}
+
+SchedulePtr reversed(SchedulePtr schedule, Merge merge) {
+  const Rank ranks = schedule->ranks();
+  const std::int64_t steps = schedule->steps();
+  const auto produce = [=](Rank rank, std::int64_t step, Step& out) {
+    schedule->produce(rank, steps - 1 - step, out);
+    for (Operation& operation : out.operations) {
+      if (operation.kind == Operation::Kind::send) {
+        operation.kind = Operation::Kind::receive;
+        operation.merge = merge;
+      } else if (operation.kind == Operation::Kind::receive) {
+        operation.kind = Operation::Kind::send;
+      }
+    }
+  };
+  auto idle = [steps, forward = std::move(schedule)](Rank rank, std::int64_t step) {
+    const StepRange range = forward->idle_around(rank, steps - 1 - step);
+    return range.first < range.end ? StepRange{steps - range.end, steps - range.first}
+                                   : StepRange{};
+  };
+  return std::make_shared<FromFunctions>(ranks, steps, produce, std::move(idle));
+}
+
+SchedulePtr side_by_side(Rank ranks, std::vector<Team> teams) {
+  struct Seating {
+    std::vector<Team> teams;
+    /// By rank: its team, or null, and its place in it.
+    std::vector<std::pair<const Team*, Rank>> places;
+  };
+  const auto seating = std::make_shared<Seating>();
+  seating->teams = std::move(teams);
+  seating->places.resize(static_cast<std::size_t>(ranks));
+  std::int64_t steps = 0;
+  for (const Team& team : seating->teams) {
+    steps = std::max(steps, team.schedule->steps());
+    Rank place = 0;
+    for (const Rank member : team.members) seating->places[member] = {&team, place++};
+  }
+  return in_teams(
+      ranks, steps,
+      [seating](Rank rank) {
+        const auto [team, place] = seating->places[rank];
+        return team == nullptr ? Seat{} : Seat{team->schedule.get(), place};
+      },
+      [seating](Rank rank, Rank place) { return seating->places[rank].first->members[place]; });
+}
+
+SchedulePtr along(const std::vector<Rank>& shape, std::size_t dimension,
+                  const std::function<SchedulePtr(Rank first)>& of_line) {
+  const auto product = [&](std::size_t count) {
+    return std::accumulate(shape.begin(), shape.begin() + static_cast<std::ptrdiff_t>(count),
+                           Rank{1}, std::multiplies<>());
+  };
+  const Rank ranks = product(shape.size());
+  const Rank stride = product(dimension);
+  const Rank size = shape[dimension];
+  const auto lines = std::make_shared<std::vector<SchedulePtr>>();
+  std::int64_t steps = 0;
+  for (Rank line = 0; line < ranks / size; ++line) {
+    lines->push_back(of_line((line / stride * stride * size) + (line % stride)));
+    if (lines->back()) steps = std::max(steps, lines->back()->steps());
+  }
+  return in_teams(
+      ranks, steps,
+      [=](Rank rank) {
+        const Rank line = (rank / (stride * size) * stride) + (rank % stride);
+        return Seat{(*lines)[line].get(), rank / stride % size};
+      },
+      [=](Rank rank, Rank place) { return rank + ((place - (rank / stride % size)) * stride); });
+}
+
+SchedulePtr renamed(SchedulePtr schedule, std::function<Block(Block)> name) {
+  const Rank ranks = schedule->ranks();
+  const std::int64_t steps = schedule->steps();
+  auto produce = [schedule, name = std::move(name)](Rank rank, std::int64_t step, Step& out) {
+    schedule->produce(rank, step, out);
+    for (std::vector<Block>& blocks : out.blocks) {
+      for (Block& block : blocks) block = name(block);
+    }
+  };
+  return std::make_shared<FromFunctions>(
+      ranks, steps, std::move(produce),
+      [inner = std::move(schedule)](Rank rank, std::int64_t step) {
+        return inner->idle_around(rank, step);
+      });
+}
+
+}  // namespace flitsim

@@ -1,0 +1,71 @@
+#include "traffic/schedule/job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/topology/topology.h"
+#include "traffic/pair_traffic.h"
+
+namespace flitsim {
+namespace {
+
+class JobTraffic final : public PairTraffic {
+ public:
+  JobTraffic(Job job, std::uint32_t nodes)
+      : job_(std::move(job)),
+        nodes_(nodes),
+        largest_(std::max(Words{1}, job_.largest_message.value_or(Words{0}))) {
+    for (Rank rank = 0; !job_.largest_message && rank < job_.schedule->ranks(); ++rank) {
+      largest_ = std::max(largest_, job_.schedule->largest_message(rank));
+    }
+    if (largest_ > kMostWords) {
+      throw InputError(fmt::format("{} needs a message of {} words, but the limit is {}",
+                                   job_.title, largest_.count, kMostWords.count));
+    }
+  }
+
+  std::unique_ptr<TrafficRun> start(const WorkloadSetup& setup) const override {
+    return start_job(job_, nodes_, setup);
+  }
+  bool finite() const override { return true; }
+  Words largest_message() const override { return largest_; }
+  bool has_multicast() const override { return job_.has_multicast; }
+
+ protected:
+  void list_pairs(const PairVisitor& visit) const override {
+    const Schedule& schedule = *job_.schedule;
+    Step out;
+    for (Rank rank = 0; rank < schedule.ranks(); ++rank) {
+      std::int64_t step = -1;
+      while ((step = schedule.produce_next(rank, step + 1, out)) < schedule.steps()) {
+        list_sends(job_.nodes[rank], out, visit);
+      }
+    }
+  }
+
+ private:
+  void list_sends(Node source, const Step& step, const PairVisitor& visit) const {
+    for (const Operation& operation : step.operations) {
+      const auto words = static_cast<double>(operation.amount);
+      if (operation.kind == Operation::Kind::send) {
+        visit(source, job_.nodes[operation.peer], words);
+      } else if (operation.kind == Operation::Kind::multicast) {
+        for (const Rank receiver : step.group) visit(source, job_.nodes[receiver], words);
+      }
+    }
+  }
+
+  Job job_;
+  std::uint32_t nodes_;
+  Words largest_;
+};
+
+}  // namespace
+
+std::unique_ptr<Traffic> job_traffic(Job job, const Topology& topology) {
+  return std::make_unique<JobTraffic>(std::move(job), topology.graph.nodes());
+}
+
+}  // namespace flitsim

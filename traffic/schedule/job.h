@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "traffic/schedule/schedule.h"
+#include "traffic/schedule/term.h"
+#include "traffic/traffic.h"
+
+namespace flitsim {
+
+/// A schedule placed on a network, and what is known about it beforehand.
+struct Job {
+  /// For people: "all_reduce of 64 words by ring on 8 nodes".
+  std::string title;
+  SchedulePtr schedule;
+  /// By rank, all different.
+  std::vector<Node> nodes;
+  /// One unit of computation. The caller has noted it in the time base.
+  Duration tc;
+  std::optional<ClosedForm> form = {};
+  /// If it is not known, every step is produced once to find it.
+  std::optional<Words> largest_message = {};
+  bool has_multicast = false;
+  /// Algorithm bandwidth is `volume` words over the time, and bus bandwidth is that times
+  /// `bus_factor`. 0 where they mean nothing.
+  double volume = 0;
+  double bus_factor = 1;
+};
+
+/// A rank computes if any of its processors does. Otherwise it sends, from the start of `ts` until
+/// the last word has left, or else it waits.
+enum class Activity : std::uint8_t { computing, sending, waiting };
+
+/// They add up to the time at which the rank finished.
+struct RankTimes {
+  Tick computing;
+  Tick sending;
+  Tick waiting;
+};
+
+/// A job being run. A job that can never finish throws, as soon as that is certain, an InputError
+/// that says who waits for what.
+class ScheduleRun : public TrafficRun {
+ public:
+  using Watcher = std::function<void(Rank rank, Activity activity, Tick from, Tick to)>;
+
+  virtual const Job& job() const = 0;
+  virtual const WorkloadSetup& setup() const = 0;
+  /// Set before the start, it hears of every span of every rank's timeline.
+  virtual void watch(Watcher watcher) = 0;
+
+  /// Once `finished`: when the last operation ended or the last message arrived.
+  virtual Tick completion() const = 0;
+  virtual RankTimes times(Rank rank) const = 0;
+  /// Messages created so far.
+  virtual std::uint64_t messages() const = 0;
+
+  std::vector<ScheduleRun*> schedules() final { return {this}; }
+};
+
+/// The job outlives the run. `nodes` counts all those of the network.
+std::unique_ptr<ScheduleRun> start_job(const Job& job, std::uint32_t nodes,
+                                       const WorkloadSetup& setup);
+
+std::unique_ptr<Traffic> job_traffic(Job job, const Topology& topology);
+
+}  // namespace flitsim

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "traffic/schedule/step.h"
+
+namespace flitsim {
+
+/// Whose message, from which step, with which tag. A receive's source and tag may be `kAny`.
+struct Envelope {
+  std::int64_t step = 0;
+  Rank source = 0;
+  std::int64_t tag = 0;
+
+  friend auto operator<=>(const Envelope&, const Envelope&) = default;
+};
+
+/// Matches one rank's receives with the messages that reach it. Whichever comes first waits for the
+/// other, and among several that fit the oldest is taken.
+class Mailbox {
+ public:
+  /// The size of the message that the receive takes. Without one it is kept for `arrive`.
+  std::optional<Words> post(const Envelope& wanted, std::uint32_t operation);
+  /// The receive that takes the message. Without one it is kept for `post`.
+  std::optional<std::uint32_t> arrive(const Envelope& envelope, Words size);
+  /// The oldest receive that is still waiting.
+  std::optional<std::uint32_t> first_waiting() const;
+
+ private:
+  struct Entry {
+    std::uint64_t order = 0;
+    /// A receive's operation, or a message's words.
+    std::int64_t content = 0;
+  };
+  using Entries = std::multimap<Envelope, Entry>;
+
+  Entries receives_;
+  Entries messages_;
+  std::uint64_t entered_ = 0;
+  bool has_wildcards_ = false;
+};
+
+}  // namespace flitsim

@@ -1,0 +1,62 @@
+#include "traffic/schedule/placement.h"
+
+#include <algorithm>
+
+#include "core/read.h"
+#include "core/setting.h"
+#include "core/topology/topology.h"
+#include "traffic/node_list.h"
+#include "traffic/shuffle.h"
+
+namespace flitsim {
+namespace {
+
+/// The node's place on a path through the grid that turns round at the end of each row, plane and
+/// so on. On a hypercube that path is the Gray code.
+std::uint32_t place_on_snake(Node node, const std::vector<std::uint32_t>& shape) {
+  std::uint32_t place = 0;
+  std::uint32_t passed = 1;
+  std::uint32_t rest = node.index;
+  for (const std::uint32_t extent : shape) {
+    const std::uint32_t coordinate = rest % extent;
+    place = (coordinate * passed) + (coordinate % 2 == 0 ? place : passed - 1 - place);
+    passed *= extent;
+    rest /= extent;
+  }
+  return (rest * passed) + place;
+}
+
+}  // namespace
+
+std::vector<Node> read_placement(const Options& options, const Traffic::Context& context,
+                                 bool snake_by_default) {
+  const Topology& topology = context.topology;
+  std::vector<Node> nodes;
+  if (options.has(kRankNodes)) {
+    nodes = read_node_list(options[kRankNodes], topology);
+  } else {
+    for (Node node; node.index < topology.graph.nodes(); ++node.index) nodes.push_back(node);
+  }
+  const Value& placement = options[kPlacement];
+  if (placement.is_list()) {
+    std::vector<Node> listed = read_node_list(placement, topology);
+    if (!options.has(kRankNodes)) return listed;
+    std::vector<Node> sorted = listed;
+    std::ranges::sort(sorted);
+    std::ranges::sort(nodes);
+    if (sorted != nodes) placement.reject("the nodes of 'nodes', in any order");
+    return listed;
+  }
+  enum Order : std::uint8_t { linear, random, snake };
+  std::size_t order = snake_by_default ? snake : linear;
+  if (!placement.is_null()) {
+    order = read_choice(placement, {"linear", "random", "snake", "gray_code", "gray"});
+  }
+  if (order == random) shuffle(nodes, Random(context.setting.seed, 1, Purpose::permutation));
+  if (order >= snake) {
+    std::ranges::sort(nodes, {}, [&](Node node) { return place_on_snake(node, topology.shape); });
+  }
+  return nodes;
+}
+
+}  // namespace flitsim

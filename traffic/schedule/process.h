@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "traffic/outbox.h"
+#include "traffic/schedule/job.h"
+#include "traffic/schedule/mailbox.h"
+
+namespace flitsim {
+
+/// One rank's progress through a schedule. It holds the current step only.
+struct Process {
+  std::int64_t step = -1;
+  /// Its dependencies are sorted by `before`.
+  Step current;
+  /// By operation: the dependencies not yet met. Empty if the step has none.
+  std::vector<std::uint32_t> awaited;
+  /// The operations of the step that have not ended. 0 once the rank has finished.
+  std::size_t open = 0;
+  /// The operations of all earlier steps. They number the rank's messages.
+  std::uint64_t earlier_operations = 0;
+  /// By processor: when it has done all that it was given.
+  std::vector<Tick> cpu_free;
+  Mailbox mailbox;
+  Outbox outbox;
+
+  /// The operations of each kind under way since `accounted`.
+  std::uint32_t computing = 0;
+  std::uint32_t sending = 0;
+  Tick accounted;
+  RankTimes times;
+};
+
+/// Throws an InputError that says who waits for what. Some process is unfinished, and nothing is in
+/// flight or computing.
+[[noreturn]] void throw_stuck(const Schedule& schedule, const std::vector<Process>& processes);
+
+}  // namespace flitsim
