@@ -15,8 +15,8 @@ namespace {
 constexpr std::int64_t kFirstEpochHops = 16;
 constexpr std::int64_t kEpochsPerRun = 8;
 /// The routing steps that the load bound may take without being noticed.
-constexpr double kFreeBoundSteps = 1e4;
-constexpr double kBoundStepsPerVisit = 0.01;
+constexpr double kFreeBoundSteps = 4e4;
+constexpr double kBoundStepsPerVisit = 0.02;
 
 /// Measures every message until the finite traffic ends.
 RunResult run_to_the_end(Simulation& simulation) {

@@ -10,8 +10,9 @@ constexpr int kSamplesPerStage = 16;
 /// In standard deviations: growth that is worth noting, and growth that settles the matter.
 constexpr double kLikely = 2;
 constexpr double kCertain = 4;
-/// In a source's own gaps: a lag that light load never gives, and one that overload must pass.
+/// In a source's own gaps: lags that moderate load does not give, and one that overload must pass.
 constexpr double kUnusualLag = 3;
+constexpr double kUnusualMeanLag = 1.5;
 constexpr double kLongLag = 100;
 /// In the largest message's time on the slowest link.
 constexpr double kLongHold = 4;
@@ -56,7 +57,8 @@ void OverloadMonitor::sample() {
     const double lag = lag_of(senders[i]);
     track.squares += (lag - track.lag) * (lag - track.lag);
     track.lag = lag;
-    track.peak = std::max(track.peak, static_cast<float>(lag));
+    track.recent.peak = std::max(track.recent.peak, static_cast<float>(lag));
+    track.recent.total += static_cast<float>(lag);
   }
   if (++samples_ == kSamplesPerStage) end_stage();
   next_sample_ += step_;
@@ -83,7 +85,7 @@ void OverloadMonitor::end_stage() {
     }
     track = {.lag = track.lag,
              .lag_at_start = track.lag,
-             .earlier_peak = track.peak,
+             .earlier = track.recent,
              .words_at_start = words,
              .grew = grew};
   }
@@ -108,10 +110,14 @@ bool OverloadMonitor::buffers_are_filling() const {
 bool OverloadMonitor::in_doubt() const {
   const auto& senders = simulation_.sources().senders();
   const double tolerated = tolerance_ * real(simulation_.now());
+  const int samples = 1 + samples_ + (stage_start_.time > Tick{0} ? kSamplesPerStage : 0);
   for (std::size_t i = 0; i < senders.size(); ++i) {
-    double peak = lag_of(senders[i]);
-    if (!tracks_.empty()) peak = std::max<double>({peak, tracks_[i].peak, tracks_[i].earlier_peak});
-    if (peak > tolerated && peak > kUnusualLag * gap_of(senders[i])) return true;
+    const Track track = tracks_.empty() ? Track{} : tracks_[i];
+    const double lag = lag_of(senders[i]);
+    const double peak = std::max<double>({lag, track.recent.peak, track.earlier.peak});
+    const double mean = (lag + track.recent.total + track.earlier.total) / samples;
+    const double gap = gap_of(senders[i]);
+    if (peak > std::max(tolerated, kUnusualLag * gap) && mean > kUnusualMeanLag * gap) return true;
   }
   return buffers_are_filling();
 }

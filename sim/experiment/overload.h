@@ -32,13 +32,18 @@ class OverloadMonitor {
 
  private:
   /// Times are in ticks.
+  struct Samples {
+    float peak = 0;
+    float total = 0;
+  };
   struct Track {
     double lag = 0;
     double lag_at_start = 0;
     /// Of the steps between this stage's samples.
     double squares = 0;
-    float peak = 0;
-    float earlier_peak = 0;
+    Samples recent;
+    /// Of the stage before.
+    Samples earlier;
     Words words_at_start;
     bool grew = false;
   };

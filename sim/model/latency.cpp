@@ -30,7 +30,7 @@ Tick LatencyModel::latency(Words size, std::uint32_t hops, std::span<const Chann
   }
   // An acknowledged circuit sends a probe out and a reply back before the data.
   const Tick head =
-      timing_.ts + (mode_.acknowledges ? 3 : 1) * flight + (hops - 1) * timing_.switch_latency;
+      timing_.ts + (mode_.acknowledges ? 3 : 1) * (flight + (hops - 1) * timing_.switch_latency);
   if (!mode_.stores) return head + words * tw;
   if (!equal_links_) return head + stored_over_unequal_links(size, path);
   return head + (words + (hops - 1) * framing_.first_packet(size).count) * tw;
@@ -77,7 +77,8 @@ std::string LatencyModel::formula() const {
         "ts + sum(th) + max_i({0}*sum(tw, j<=i) + (k-2)*{0}*max(tw, j<=i) + r*sum(tw, j>=i))",
         packet);
   }
-  return timing_.switch_latency > Tick{0} ? form + " + (l-1)*switch_latency" : form;
+  if (timing_.switch_latency == Tick{0}) return form;
+  return fmt::format("{} + {}(l-1)*switch_latency", form, trips);
 }
 
 }  // namespace flitsim

@@ -3,6 +3,10 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <fstream>
+#include <sstream>
+
+#include "sim/config/keys.h"
 #include "tests/sim/sandbox.h"
 
 namespace flitsim {
@@ -143,6 +147,21 @@ TEST(Config, DefaultsFollowTheModeAndTheSlowestCreditLoop) {
   EXPECT_EQ(router(kMesh + "timing: {th: 10, tw: 2, switch_latency: 3}")["buffer"], 12);
   EXPECT_EQ(router("topology: {type: mesh, dims: [4, 4], links: {dim_1: {th: 50}}}")["buffer"],
             100);
+}
+
+TEST(Config, TheManualHasEveryKeyWithItsDefault) {
+  std::ostringstream manual;
+  manual << std::ifstream(FLITSIM_SOURCE_DIR "/docs/config.md").rdbuf();
+  std::string text = manual.str();
+  std::erase(text, '`');
+  for (const key::Section& section : key::kSections) {
+    for (const Option& option : section.keys) {
+      std::string row =
+          fmt::format("{}{}{}", section.name, section.name.empty() ? "" : ".", option.name);
+      if (!option.fallback.starts_with('(')) row = fmt::format("| {} | {} |", row, option.fallback);
+      EXPECT_NE(text.find(row), std::string::npos) << row;
+    }
+  }
 }
 
 TEST(Config, FilesAreFoundBesideTheConfigAndCheckedBeforeTheRun) {

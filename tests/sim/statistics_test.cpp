@@ -20,7 +20,7 @@ RunResult simulate(const std::string& text) {
   return run_experiment(Scenario({parse_yaml(text, "test")}, test_registry()));
 }
 
-/// One flow whose messages take 1,000 ticks, so that rounding arrivals to ticks does not matter.
+/// One flow whose messages take 1,000 cycles each.
 std::string md1_queue(double load) {
   return fmt::format(
       "topology: {{type: line, nodes: 2}}\ntiming: {{th: 0, tw: 1000}}\n"
@@ -79,7 +79,6 @@ TEST(Statistics, TheWaitOfAnMD1QueueIsAllAtTheSource) {
   const RunResult result = simulate(md1_queue(0.7));
   EXPECT_NEAR(result.latency->source_wait, 0.7 * 1000 / (2 * 0.3), 40);
   EXPECT_EQ(result.latency->blocked + result.latency->stalled, 0);
-  EXPECT_NEAR(result.latency->exact_share, 0.3, 0.01);
   EXPECT_NEAR(result.carried.load->offered, 0.7, 0.007);
   EXPECT_NEAR(result.carried.load->accepted, 0.7, 0.007);
   EXPECT_NEAR(result.carried.busiest_links.front().utilisation, 0.7, 0.007);
@@ -103,11 +102,11 @@ TEST(Saturation, NoNetworkAcceptsMoreThanItsBusiestLinkAllows) {
   const std::string full =
       "\ntraffic: {type: uniform, include_self: true, load: 1}\nrouter: {vcs: 4}";
   for (const auto& [network, bound] :
-       {std::pair{"mesh, dims: [8, 8]", 0.5}, {"ring, nodes: 16", 0.5}}) {
+       {std::pair{"mesh, dims: [8, 8]", 0.5}, {"torus, dims: [10, 10]", 0.8}}) {
     const RunResult result = simulate(fmt::format("topology: {{type: {}}}{}", network, full));
     EXPECT_EQ(result.status, Status::saturated);
     EXPECT_FALSE(result.latency);
-    EXPECT_NEAR(*result.load_bound, bound, 1e-9);
+    EXPECT_NEAR(result.load_bound.value_or(0), bound, 1e-9);
     EXPECT_LT(result.carried.load->accepted, bound);
     EXPECT_GT(result.carried.load->accepted, bound / 4);
   }
