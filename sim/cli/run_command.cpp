@@ -1,10 +1,13 @@
 #include <algorithm>
+#include <optional>
 
 #include "sim/cli/command.h"
 #include "sim/cli/watching.h"
 #include "sim/output/result_fields.h"
 #include "sim/output/run_files.h"
 #include "sim/output/summary.h"
+#include "sim/output/text.h"
+#include "sim/output/trace_file.h"
 
 namespace flitsim {
 namespace {
@@ -13,11 +16,12 @@ constexpr Argument kMessages{"--messages", "FILE.csv", "Write a row for each mea
 constexpr Argument kPaths{"--paths", "", "Add each message's path to those rows"};
 constexpr Argument kOut{"--out", "DIR",
                         "Save the summary, the messages and the links, for plot and report"};
+constexpr Argument kTrace{"--trace", "FILE.json", "Write a timeline that Perfetto opens"};
 
 class Run final : public Command {
  public:
   std::vector<Argument> arguments() const override {
-    return {kConfigArgument, kMessages, kPaths, kOut, kThreadsArgument};
+    return {kConfigArgument, kMessages, kPaths, kOut, kTrace, kThreadsArgument};
   }
 
   Exit run(const Invocation& invocation) const override {
@@ -40,11 +44,21 @@ class Run final : public Command {
     RunFiles files(scenario, invocation.text(kConfigArgument), options.record_paths);
     if (invocation.has(kOut)) files.add_directory(invocation.text(kOut));
     if (invocation.has(kMessages)) files.add_messages(invocation.text(kMessages));
+    std::optional<TraceFile> trace;
+    if (invocation.has(kTrace)) {
+      trace.emplace(files.add(invocation.text(kTrace)), scenario).attach(options);
+    }
     files.attach(options);
 
     const RunResult result = run_experiment(scenario, options);
     const Field fields = result_fields(result, scenario);
+    if (trace) trace->finish();
     files.commit(result, fields);
+    if (trace && trace->truncated()) {
+      invocation.log().warn("the trace holds only the first " +
+                            format_count(TraceFile::kMostEvents) +
+                            " events; a shorter run.warmup and run.measure would make it whole");
+    }
     if (listed.size() > kMostListedMessages) listed.clear();
     std::ranges::stable_sort(listed, {}, [](const MessageRecord& of) { return of.message.id; });
     invocation.print(fields, format_summary(result, scenario, listed));

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "sim/output/flit_table.h"
+
 namespace flitsim {
 
 RunFiles::RunFiles(const Scenario& scenario, const std::filesystem::path& config, bool with_paths)
@@ -30,6 +32,7 @@ void RunFiles::add_directory(const std::filesystem::path& directory) {
   add_messages(directory / "messages.csv");
   write_vertices(scenario_.topology(), add(directory / "vertices.csv"));
   links_ = &add(directory / "links.csv");
+  flits_ = &add(directory / "flits.csv");
   summary_ = &add(directory / "summary.json");
 }
 
@@ -50,6 +53,7 @@ void RunFiles::attach(RunOptions& options) {
 void RunFiles::commit(const RunResult& result, const Field& fields) {
   if (summary_ != nullptr) {
     write_links(result, scenario_, *links_);
+    write_flits(result, scenario_, *flits_);
     summary_->write(to_json(fields) + '\n');
   }
   for (OutputFile& file : files_) file.finish();

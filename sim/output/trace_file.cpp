@@ -1,0 +1,123 @@
+#include "sim/output/trace_file.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "sim/output/field.h"
+
+namespace flitsim {
+namespace {
+
+constexpr double kNanosecondsPerMicrosecond = 1000;
+
+std::string microseconds(double nanoseconds) {
+  return fmt::format("{:.3f}", nanoseconds / kNanosecondsPerMicrosecond);
+}
+
+std::string json_text(const std::string& text) { return to_json(Field(text), -1); }
+
+}  // namespace
+
+TraceFile::TraceFile(OutputFile& file, const Scenario& scenario)
+    : scenario_(scenario), file_(file) {
+  file_.write(R"({"displayTimeUnit":"ns","traceEvents":[)");
+}
+
+void TraceFile::attach(RunOptions& options) {
+  options.on_crossing = [this](const Crossing& crossing) { add(crossing); };
+  options.on_message = [this, next = std::move(options.on_message)](const MessageRecord& record) {
+    add(record);
+    if (next) next(record);
+  };
+}
+
+void TraceFile::add(const Crossing& crossing) {
+  if (!has_room()) return;
+  const auto [entry, is_new] = trains_.try_emplace(crossing.channel, Train{crossing, crossing.end});
+  Train& train = entry->second;
+  if (is_new) {
+    const Topology& topology = scenario_.topology();
+    const Vertex target = topology.graph.target(crossing.channel);
+    write_event(
+        fmt::format(R"("ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}})",
+                    process(topology.graph.source(crossing.channel)), thread(crossing.channel),
+                    json_text("to " + describe(target, topology))));
+  } else if (!crossing.head && crossing.message == train.first.message &&
+             crossing.vc == train.first.vc && crossing.start == train.end) {
+    train.end = crossing.end;
+    ++train.flits;
+  } else {
+    write(train);
+    train = {crossing, crossing.end};
+  }
+}
+
+void TraceFile::add(const MessageRecord& record) {
+  if (!has_room()) return;
+  const Message& message = record.message;
+  const Clock& clock = scenario_.clock();
+  // A node's messages overlap, which only asynchronous events may. A multicast's copies share an
+  // id.
+  const std::string common =
+      fmt::format(R"("cat":"message","name":"messages","id2":{{"local":"{}.{}"}},"pid":{})",
+                  message.id, message.destination.index, process(message.source));
+  write_event(fmt::format(
+      R"("ph":"b",{},"ts":{},"args":{{"message":{},"dst":{},"size":{},"hops":{},"latency":{},)"
+      R"("model":{},"source_wait":{},"blocked":{},"stalled":{}}})",
+      common, microseconds(nanoseconds(message.created)), message.id, message.destination.index,
+      message.size.count, record.hops, clock.format(record.latency()), clock.format(record.model),
+      clock.format(record.source_wait), clock.format(record.blocked),
+      clock.format(record.stalled)));
+  write_event(
+      fmt::format(R"("ph":"e",{},"ts":{})", common, microseconds(nanoseconds(record.delivered))));
+}
+
+void TraceFile::finish() {
+  for (const auto& [channel, train] : trains_) write(train);
+  file_.write("\n]}\n");
+}
+
+bool TraceFile::has_room() {
+  truncated_ = events_ >= kMostEvents;
+  return !truncated_;
+}
+
+void TraceFile::write(const Train& train) {
+  const Crossing& first = train.first;
+  const Clock& clock = scenario_.clock();
+  const double start = nanoseconds(first.start);
+  write_event(fmt::format(
+      R"("ph":"X","cat":"flits","name":"message {}","pid":{},"tid":{},"ts":{},"dur":{},)"
+      R"("args":{{"flits":{},"vc":{},"start":{},"end":{}}})",
+      first.message, process(scenario_.topology().graph.source(first.channel)),
+      thread(first.channel), microseconds(start), microseconds(nanoseconds(train.end) - start),
+      train.flits, first.vc, clock.format(first.start), clock.format(train.end)));
+}
+
+void TraceFile::write_event(const std::string& members) {
+  file_.write(fmt::format("{}\n{{{}}}", events_++ == 0 ? "" : ",", members));
+}
+
+std::uint32_t TraceFile::process(Vertex vertex) {
+  // Viewers keep id 0 for the idle task.
+  const std::uint32_t id = vertex.index + 1;
+  if (named_.insert(vertex).second) {
+    const Topology& topology = scenario_.topology();
+    const char* kind = topology.graph.is_node(vertex) ? "node " : "switch ";
+    write_event(fmt::format(R"("ph":"M","name":"process_name","pid":{},"args":{{"name":{}}})", id,
+                            json_text(kind + describe(vertex, topology))));
+  }
+  return id;
+}
+
+std::uint32_t TraceFile::thread(Channel channel) const {
+  return scenario_.topology().graph.vertices() + channel.index + 1;
+}
+
+double TraceFile::nanoseconds(Tick time) const {
+  const Clock& clock = scenario_.clock();
+  return std::round(clock.units(time) * (clock.physical() ? 1 : kNanosecondsPerMicrosecond));
+}
+
+}  // namespace flitsim
