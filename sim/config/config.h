@@ -17,7 +17,7 @@ struct Config {
   std::filesystem::path directory;
 };
 
-/// Reads a YAML file.
+/// Reads a YAML file, or for "-" standard input, whose paths start at the working directory.
 Config read_config(const std::filesystem::path& file);
 /// Reads one YAML document, with anchors and merge keys resolved. `source` names it in places.
 Value parse_yaml(const std::string& text, const std::string& source);

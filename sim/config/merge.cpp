@@ -9,6 +9,7 @@ namespace flitsim {
 namespace {
 
 constexpr std::string_view kTypeKey = "type";
+constexpr std::string_view kSweepKey = "sweep";
 constexpr std::ptrdiff_t kMostSteps = 64;
 
 /// Components of different kinds may share a name.
@@ -63,6 +64,19 @@ Value& item_at(Value& list, std::string_view step, const Place& place) {
                                         step, list.items().size()));
   }
   return list.items()[index];
+}
+
+/// An axis's key is one name, dots and all, and new values replace its old ones. A longer path
+/// reaches into a range, as in "traffic.load.step".
+void override_axis(Value& sweep, std::string_view path, const Value& value) {
+  for (auto dot = path.find('.'); dot != std::string_view::npos; dot = path.find('.', dot + 1)) {
+    Value* axis = sweep.find(path.substr(0, dot));
+    if (axis != nullptr && axis->is_map()) {
+      override_axis(*axis, path.substr(dot + 1), value);
+      return;
+    }
+  }
+  sweep.set(path, value);
 }
 
 }  // namespace
@@ -120,7 +134,20 @@ void apply_override(Value& root, const std::string& assignment, const Registry& 
     Value::scalar(assignment, place).reject("key.path=value, such as traffic.load=0.3");
   }
   place.key = assignment.substr(0, equals);
-  merge_at(root, place.key, parse_yaml_argument(assignment.substr(equals + 1), place), registry);
+  const Value value = parse_yaml_argument(assignment.substr(equals + 1), place);
+  const std::size_t dot = place.key.find('.');
+  if (canonical_name(place.key.substr(0, dot)) != kSweepKey ||
+      (dot == std::string::npos && !value.is_map())) {
+    merge_at(root, place.key, value, registry);
+    return;
+  }
+  if (root.find(kSweepKey) == nullptr) root.set(kSweepKey, Value::map(place));
+  Value& sweep = *root.find(kSweepKey);
+  if (dot != std::string::npos) {
+    override_axis(sweep, place.key.substr(dot + 1), value);
+  } else {
+    for (const auto& [key, axis] : value.entries()) override_axis(sweep, key, axis);
+  }
 }
 
 }  // namespace flitsim

@@ -259,11 +259,12 @@ std::string to_yaml(const Value& value) {
 }
 
 Config read_config(const std::filesystem::path& file) {
-  const Place place{std::make_shared<const std::string>(file.string())};
-  if (std::filesystem::is_directory(file)) {
+  const bool piped = file == "-";
+  const Place place{std::make_shared<const std::string>(piped ? "<stdin>" : file.string())};
+  if (!piped && std::filesystem::is_directory(file)) {
     throw InputError(place, "expected a config file, but this is a directory");
   }
-  std::ifstream stream(file, std::ios::binary);
+  std::ifstream stream(piped ? "/dev/stdin" : file, std::ios::binary);
   if (!stream) {
     throw InputError(place, "cannot read the config: " + std::generic_category().message(errno));
   }
@@ -276,7 +277,7 @@ Config read_config(const std::filesystem::path& file) {
                        "the config is past the limit of 16 MiB. Keep long lists in CSV files");
     }
   }
-  Value root = parse_yaml(text, file.string());
+  Value root = parse_yaml(text, *place.source);
   if (root.is_null()) root = Value::map(place);
   if (!root.is_map()) root.reject("a map of settings, such as 'topology: {type: ring, nodes: 8}'");
   return {std::move(root), std::filesystem::absolute(file).parent_path()};

@@ -22,17 +22,6 @@ constexpr std::uint32_t kAlwaysCheckedNodes = 32;
 /// A few seconds. A route that is missing from a larger network is met during the run.
 constexpr double kMostCheckSteps = 1e8;
 
-std::uint64_t memory_allowed() {
-  std::uint64_t bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit limit{};
-    if (getrlimit(resource, &limit) == 0) bytes = std::min<std::uint64_t>(bytes, limit.rlim_cur);
-  }
-  std::uint64_t container = 0;
-  if (std::ifstream("/sys/fs/cgroup/memory.max") >> container) bytes = std::min(bytes, container);
-  return bytes;
-}
-
 void check_memory(const NetworkSetup& network) {
   const std::uint64_t needed = estimate_memory(network) + kBytesPerNode * network.graph->nodes() +
                                kBytesPerChannel * network.graph->channels();
@@ -67,6 +56,17 @@ std::vector<std::string> check_deadlock(const Scenario& scenario) {
 }
 
 }  // namespace
+
+std::uint64_t memory_allowed() {
+  std::uint64_t bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0) bytes = std::min<std::uint64_t>(bytes, limit.rlim_cur);
+  }
+  std::uint64_t container = 0;
+  if (std::ifstream("/sys/fs/cgroup/memory.max") >> container) bytes = std::min(bytes, container);
+  return bytes;
+}
 
 std::vector<std::string> check_before_run(const Scenario& scenario) {
   check_memory(scenario.network());

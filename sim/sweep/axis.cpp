@@ -1,0 +1,97 @@
+#include "sim/sweep/axis.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace flitsim {
+namespace {
+
+/// Latency is nearly flat at low load and steepest just under saturation. The last two show the
+/// plateau of the accepted load.
+constexpr std::array kAutoShares{0.05, 0.2,  0.35, 0.5,  0.62, 0.72,          0.8,
+                                 0.86, 0.91, 0.94, 0.97, 1.06, kMostLoadShare};
+
+bool is_auto(const Value* value) {
+  return value != nullptr && value->is_scalar() && canonical_name(value->text()) == "auto";
+}
+
+bool is_range(const Value& spec) {
+  return spec.find("from") != nullptr || spec.find("to") != nullptr ||
+         spec.find("step") != nullptr || spec.find("factor") != nullptr;
+}
+
+Axis auto_load_axis(const Place& place) {
+  Axis axis{std::string(kLoadAxis), Axis::Kind::auto_load, {}};
+  for (const double share : kAutoShares) {
+    axis.values.push_back(Value::scalar(fmt::format("{}", share), place));
+  }
+  return axis;
+}
+
+Axis read_cases(const Value& cases) {
+  if (cases.entries().empty()) cases.reject("a map from each case's name to its settings");
+  Axis axis{"case", Axis::Kind::cases, {}};
+  for (const auto& [name, settings] : cases.entries()) {
+    if (!settings.is_map() && !settings.is_null()) settings.reject("a map of settings");
+    for (const char* key : {"sweep", "cases"}) {
+      if (const Value* nested = settings.find(key)) {
+        throw InputError(nested->place(),
+                         fmt::format("'{}' belongs at the top, not in a case", key));
+      }
+    }
+    axis.names.push_back(name);
+    axis.values.push_back(settings.is_null() ? Value::map(settings.place()) : settings);
+  }
+  return axis;
+}
+
+auto find_axis(std::vector<Axis>& axes, std::string_view key) {
+  return std::ranges::find(axes, canonical_name(key),
+                           [](const Axis& axis) { return canonical_name(axis.name); });
+}
+
+/// `traffic: {load: [...]}` means the same as `traffic.load: [...]`.
+void add_axes(const Value& sweep, const std::string& prefix, std::vector<Axis>& axes) {
+  for (const auto& [name, spec] : sweep.entries()) {
+    const std::string key = prefix + name;
+    if (!spec.entries().empty() && !is_range(spec)) {
+      add_axes(spec, key + ".", axes);
+      continue;
+    }
+    const std::string top = canonical_name(key.substr(0, key.find('.')));
+    if (top == "sweep" || top == "cases") {
+      throw InputError(spec.place(), fmt::format("'{}' belongs at the top, not in a sweep", top));
+    }
+    if (find_axis(axes, key) != axes.end()) {
+      throw InputError(spec.place(), fmt::format("'{}' is swept twice", key));
+    }
+    // Null takes an axis away, as in `--set sweep.seed=null`.
+    if (spec.is_null()) continue;
+    const bool automatic = canonical_name(key) == kLoadAxis && is_auto(&spec);
+    axes.push_back(automatic ? auto_load_axis(spec.place())
+                             : Axis{key, Axis::Kind::key, read_axis_values(spec)});
+  }
+}
+
+}  // namespace
+
+std::vector<Axis> read_axes(const Value& root) {
+  std::vector<Axis> axes;
+  if (const Value* cases = root.find("cases"); cases != nullptr && !cases->is_null()) {
+    axes.push_back(read_cases(*cases));
+  }
+  if (const Value* sweep = root.find("sweep"); sweep != nullptr && !sweep->is_null()) {
+    if (!sweep->is_map()) sweep->reject("a map from keys to their values, such as {seed: [1, 2]}");
+    add_axes(*sweep, "", axes);
+  }
+  const Value* traffic = root.find("traffic");
+  const Value* load = traffic != nullptr ? traffic->find("load") : nullptr;
+  if (is_auto(load) && find_axis(axes, kLoadAxis) == axes.end()) {
+    axes.push_back(auto_load_axis(load->place()));
+  }
+  return axes;
+}
+
+}  // namespace flitsim

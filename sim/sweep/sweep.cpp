@@ -1,0 +1,146 @@
+#include "sim/sweep/sweep.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/read.h"
+#include "sim/experiment/experiment.h"
+#include "sim/experiment/saturation_search.h"
+#include "sim/output/result_fields.h"
+#include "sim/sweep/workers.h"
+
+namespace flitsim {
+
+Sweep::Sweep(SweepPlan plan, const std::filesystem::path& directory, int jobs, Log& log)
+    : checked_(std::move(plan), jobs, log),
+      journal_(directory / "points"),
+      jobs_(jobs),
+      log_(log) {}
+
+std::vector<std::size_t> Sweep::points_of(Shard shard) const {
+  // The points of an automatic curve stay together, so that only one shard searches it.
+  const bool automatic = plan().load_share(0).has_value();
+  std::vector<std::size_t> ranks(plan().size());
+  std::size_t units = 0;
+  std::vector<std::size_t> points;
+  for (std::size_t point = 0; point < plan().size(); ++point) {
+    const std::size_t first = automatic ? plan().curve(point) : point;
+    const std::size_t rank = ranks[point] = first == point ? units++ : ranks[first];
+    // Each round of dealing starts one shard later, or one shard could get every heavy load.
+    if ((rank + rank / shard.count) % shard.count == shard.index) points.push_back(point);
+  }
+  return points;
+}
+
+std::vector<std::size_t> Sweep::unfinished(std::vector<std::size_t> points) const {
+  std::erase_if(points, [&](std::size_t point) { return journal_.contains(checked_.key(point)); });
+  return points;
+}
+
+template <class Work>
+void Sweep::attempt(const Digest& key, const Work& work) {
+  Field record;
+  try {
+    record = work();
+  } catch (const std::exception& error) {
+    const bool no_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    const std::scoped_lock lock(mutex_);
+    failures_[key] = no_memory ? "out of memory; try fewer --jobs" : error.what();
+    return;
+  }
+  journal_.add(key, record);
+}
+
+void Sweep::run(const std::vector<std::size_t>& points) {
+  const auto fitting = memory_allowed() / std::max<std::uint64_t>(checked_.memory(), 1);
+  const int jobs = static_cast<int>(std::clamp<std::uint64_t>(fitting, 1, jobs_));
+  if (jobs < jobs_)
+    log_.note(fmt::format("the memory holds only {} of these points at once", jobs));
+
+  if (plan().load_share(0)) search_curves(points, jobs);
+  for_each_index(points.size(), jobs, "running points", log_, [&](std::size_t index) {
+    const std::size_t point = points[index];
+    const Digest key = checked_.key(point);
+    attempt(key, [&] { return simulate(point); });
+    const std::scoped_lock lock(mutex_);
+    if (failures_.contains(key)) {
+      log_.error(fmt::format("the point {} failed: {}", plan().describe(point), failures_[key]));
+    }
+  });
+}
+
+void Sweep::search_curves(const std::vector<std::size_t>& points, int jobs) {
+  std::set<std::size_t> unknown;
+  for (const std::size_t point : points) {
+    if (!journal_.contains(checked_.curve_key(point))) unknown.insert(plan().curve(point));
+  }
+  const std::vector<std::size_t> curves(unknown.begin(), unknown.end());
+  for_each_index(curves.size(), jobs, "finding saturation", log_, [&](std::size_t index) {
+    attempt(checked_.curve_key(curves[index]), [&] {
+      const Config config = checked_.config(curves[index]);
+      const SaturationSearch search = find_saturation(config, plan().registry());
+      if (!search.saturation_load) {
+        throw InputError(
+            fmt::format("no loads can be placed, since the network deadlocks at a load of {}",
+                        search.trials.back().load));
+      }
+      checked_.require_same_files(Scenario(config, plan().registry()));
+      return Field(*search.saturation_load);
+    });
+  });
+}
+
+std::optional<double> Sweep::automatic_load(std::size_t point) const {
+  const std::optional<double> share = plan().load_share(point);
+  if (!share) return std::nullopt;
+  const Digest curve = checked_.curve_key(point);
+  if (!journal_.contains(curve)) {
+    const std::scoped_lock lock(mutex_);
+    throw InputError(failures_.at(curve));
+  }
+  const double limit = journal_.read(curve).number();
+  // No node can offer more than 1, so the loads past saturation may have to stand closer.
+  const double headroom = std::min(limit, (1 - limit) / (kMostLoadShare - 1));
+  const double load = *share <= 1 ? *share * limit : limit + (*share - 1) * headroom;
+  return read_real(Value::scalar(fmt::format("{:.3g}", load)), 0, 1);
+}
+
+Field Sweep::simulate(std::size_t point) const {
+  Config config = checked_.config(point);
+  const std::optional<double> load = automatic_load(point);
+  if (load) config = with_load(std::move(config), *load, plan().registry());
+  const Scenario scenario(config, plan().registry());
+  Field fields = result_fields(run_experiment(scenario), scenario);
+  checked_.require_same_files(scenario);
+  Field settings = flat_settings(scenario.used());
+  if (load) settings.set(kLoadAxis, *load);
+  fields.set("config", std::move(settings));
+  return fields;
+}
+
+PointResult Sweep::result(std::size_t point) const {
+  PointResult result{{}, Field::object(), Field::object()};
+  const Digest key = checked_.key(point);
+  if (journal_.contains(key)) {
+    const Field record = journal_.read(key);
+    for (const auto& [name, field] : record.members()) {
+      if (name == "config") {
+        result.settings = field;
+      } else {
+        result.fields.set(name, field);
+      }
+    }
+  } else {
+    const std::scoped_lock lock(mutex_);
+    result.fields = Field::object({{"status", "failed"}, {"error", failures_.at(key)}});
+  }
+  for (std::size_t axis = 0; axis < plan().axes().size(); ++axis) {
+    const bool automatic = plan().axes()[axis].kind == Axis::Kind::auto_load;
+    result.labels.push_back(automatic ? result.settings[kLoadAxis] : plan().label(point, axis));
+  }
+  return result;
+}
+
+}  // namespace flitsim
