@@ -27,7 +27,9 @@ def gigabytes(pairs: list[tuple[int, int]], **more: object) -> Config:
 
 
 def long_messages(flitsim: Flitsim) -> None:
-    cases = {f"1 GiB across 32x32, {mode}": gigabytes([(0, 1023)], switching=mode) for mode in MODES}
+    cases = {
+        f"1 GiB across 32x32, {mode}": gigabytes([(0, 1023)], switching=mode) for mode in MODES
+    }
     cases["the same, wormhole with short buffers"] = gigabytes(
         [(0, 1023)], timing={"th": 4}, router={"buffer": 3}
     )

@@ -1,1 +1,22 @@
-"""Runs flitsim from Python."""
+"""Runs the flitsim program from Python, and returns its results as objects and data frames."""
+
+from .errors import FlitsimError, InputError, SweepError
+from .program import Config, Settings, command, program
+from .runs import Result, load_run, run
+from .sweeps import Sweep, load_sweep, sweep
+
+__all__ = [
+    "Config",
+    "FlitsimError",
+    "InputError",
+    "Result",
+    "Settings",
+    "Sweep",
+    "SweepError",
+    "command",
+    "load_run",
+    "load_sweep",
+    "program",
+    "run",
+    "sweep",
+]

@@ -1,0 +1,92 @@
+"""Places a network's vertices on the page."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+_CIRCULAR = ("ring", "chordal_ring", "complete", "dragonfly", "pm2i", "shuffle_exchange")
+# From here on NetworkX's spring layout needs SciPy, and its pictures are hairballs.
+_MOST_SPRUNG = 499
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    positions: np.ndarray
+    """An (x, y) row for each vertex."""
+    wraps: bool = False
+    """Whether links between opposite edges leave the picture and come back on the other side."""
+    stretches: bool = False
+    """Whether the two directions may have different scales."""
+
+
+def _grid(extents: list[int], count: int) -> np.ndarray:
+    """The first two dimensions make a plane, and each further one repeats it at a slant."""
+    coordinates = np.stack(np.unravel_index(np.arange(count), extents, order="F"), axis=1)
+    steps = [(1.0, 0.0), (0.0, 1.0)][: len(extents)]
+    for dimension in range(2, len(extents)):
+        if dimension == 2:
+            steps.append((0.8 / extents[2], 0.55 / extents[2]))
+        else:
+            span = np.abs(np.array(steps)).T @ (np.array(extents[:dimension]) - 1) + 0.8
+            steps.append((span[0], 0.21) if dimension % 2 else (0.17, span[1]))
+    return np.asarray(coordinates @ np.array(steps))
+
+
+def _circle(count: int) -> np.ndarray:
+    angles = math.pi / 2 - 2 * math.pi * np.arange(count) / count
+    radius = max(1, count / (2 * math.pi))
+    return np.stack([radius * np.cos(angles), radius * np.sin(angles)], axis=1)
+
+
+def _layers(graph: "nx.DiGraph[int]", roots: list[int], upwards: bool) -> np.ndarray:
+    positions = np.zeros((len(graph), 2))
+    for depth, layer in enumerate(nx.bfs_layers(graph, roots)):
+        for place, vertex in enumerate(sorted(layer)):
+            positions[vertex] = ((place + 0.5) / len(layer), depth if upwards else -depth)
+    return positions
+
+
+def _with_terminals(graph: "nx.DiGraph[int]", nodes: int, switches: np.ndarray) -> np.ndarray:
+    """Nodes go around the switch that they hang off."""
+    positions = np.concatenate([np.zeros((nodes, 2)), switches])
+    for switch in range(nodes, len(graph)):
+        own = sorted(vertex for vertex in graph.successors(switch) if vertex < nodes)
+        for place, node in enumerate(own):
+            angle = math.pi / 4 + 2 * math.pi * place / len(own)
+            positions[node] = positions[switch] + 0.33 * np.array(
+                [math.cos(angle), math.sin(angle)]
+            )
+    return positions
+
+
+def lay_out(links: pd.DataFrame, nodes: int, topology: dict[str, Any]) -> Layout:
+    graph: nx.DiGraph[int] = nx.DiGraph()
+    graph.add_nodes_from(range(max(nodes, links["from"].max() + 1, links["to"].max() + 1)))
+    graph.add_edges_from(zip(links["from"], links["to"], strict=True))
+    routers = len(graph) - nodes or nodes
+    kind = topology["type"]
+
+    def around(places: np.ndarray) -> np.ndarray:
+        return places if len(graph) == nodes else _with_terminals(graph, nodes, places)
+
+    extents = {
+        "line": [routers],
+        "hypercube": [2] * (routers.bit_length() - 1),
+    }.get(kind, [int(float(extent)) for extent in np.atleast_1d(topology.get("dims", []))])
+    extents = [extent for extent in extents if extent > 1]
+    if extents and math.prod(extents) == routers and kind != "hyperx":
+        return Layout(around(_grid(extents, routers)), wraps=kind == "torus" and len(extents) <= 3)
+    if kind in (*_CIRCULAR, "hyperx", "bus"):
+        return Layout(around(_circle(routers)))
+    if kind == "tree" and len(graph) == nodes:
+        return Layout(_layers(graph, [0], upwards=False), stretches=True)
+    if len(graph) > nodes and kind not in ("graph", "clusters", "star"):
+        return Layout(_layers(graph, list(range(nodes)), upwards=True), stretches=True)
+    if len(graph) > _MOST_SPRUNG:
+        return Layout(_circle(len(graph)))
+    sprung = nx.spring_layout(graph.to_undirected(), iterations=300, seed=1)
+    return Layout(np.array([sprung[vertex] for vertex in graph]) * math.sqrt(len(graph)))

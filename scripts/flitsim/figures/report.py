@@ -1,0 +1,147 @@
+"""One HTML page that needs no other file, no script and no network."""
+
+import base64
+import io
+import json
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from ..runs import Result
+from ..sweeps import Sweep
+from .style import Chart, number, unit_name
+
+_MOST_ROWS = 1000
+_MOST_CONFIG_LETTERS = 100_000
+_SWEEP_FIELDS = (
+    "status",
+    "latency.mean",
+    "latency.ci95",
+    "latency.p99",
+    "model.mean",
+    "load.accepted",
+    "load.bound",
+    "completion.time",
+    "completion.model",
+    "error",
+)
+_RUN_GROUPS = (
+    "messages",
+    "latency",
+    "model",
+    "breakdown",
+    "hops",
+    "load",
+    "completion",
+    "fairness",
+)
+_NOTICES = {
+    "saturated": "The network saturated: queues grow without end, so there is no steady latency. "
+    "The figures show only the messages that were delivered before the run stopped.",
+    "deadlocked": "The network deadlocked. Each of these messages waits for the next, and the last "
+    "for the first.",
+}
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1b1b1b; background: #fff;
+       max-width: 54rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
+h1 { font-size: 1.6rem; margin-bottom: 0; }
+h2 { font-size: 1.15rem; margin: 2.2rem 0 .6rem; }
+figure { margin: 0; break-inside: avoid; }
+img { width: 100%; height: auto; }
+figcaption, .quiet { color: #555; }
+.notice { background: #fff4e0; border-left: 4px solid #e69f00; padding: .6rem .9rem; }
+.scroll { overflow: auto; max-height: 40rem; }
+table { border-collapse: collapse; font-size: .88rem; overflow-wrap: normal; }
+th, td { padding: .2rem .7rem; border-bottom: 1px solid #e4e4e4; text-align: left; }
+thead th { position: sticky; top: 0; background: #f4f4f4; }
+.number { text-align: right; font-variant-numeric: tabular-nums; }
+pre { background: #f6f6f6; padding: .8rem; overflow: auto; font-size: .82rem; }
+@media print { .scroll { max-height: none; } }
+"""
+
+
+def _text(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    return escape(number(value) if isinstance(value, float) else str(value))
+
+
+def _table(frame: pd.DataFrame) -> str:
+    kinds = [" class=number" if pd.api.types.is_numeric_dtype(t) else "" for t in frame.dtypes]
+
+    def row(tag: str, values: Iterable[Any]) -> str:
+        cells = (f"<{tag}{k}>{_text(v)}</{tag}>" for k, v in zip(kinds, values, strict=True))
+        return f"<tr>{''.join(cells)}</tr>\n"
+
+    body = "".join(row("td", values) for values in frame.head(_MOST_ROWS).itertuples(index=False))
+    more = f"<p class=quiet>The first {_MOST_ROWS:,} of {len(frame):,} rows.</p>"
+    return (
+        f"<div class=scroll><table><thead>{row('th', frame.columns)}</thead>{body}</table></div>"
+        + (more if len(frame) > _MOST_ROWS else "")
+    )
+
+
+def _figure(chart: Chart) -> str:
+    image = io.BytesIO()
+    chart.save(image, "svg")
+    source = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+    return (
+        f'<h2>{escape(chart.title)}</h2>\n<figure><img alt="{escape(chart.title)}" src="{source}">'
+        f"<figcaption>{escape(chart.caption)}</figcaption></figure>\n"
+    )
+
+
+def _page(title: str, top: str, charts: Sequence[Chart], bottom: str, config: object) -> str:
+    settings = json.dumps(config, indent=2, ensure_ascii=False)
+    if len(settings) > _MOST_CONFIG_LETTERS:
+        settings = settings[:_MOST_CONFIG_LETTERS] + "\n…"
+    return f"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{escape(title)} · flitsim</title>
+<style>{_STYLE}</style>
+<h1>{escape(title)}</h1>
+{top}
+{"".join(map(_figure, charts))}
+{bottom}
+<h2>Settings</h2>
+<details><summary>The config</summary><pre>{escape(settings)}</pre></details>
+</html>
+"""
+
+
+def sweep_page(title: str, sweep: Sweep, charts: Sequence[Chart]) -> str:
+    results = sweep.results
+    counts = results["status"].value_counts()
+    tally = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    summary = f"A sweep of {len(results):,} points over {', '.join(sweep.axes)}: {tally}."
+    top = f"<p class=quiet>{escape(summary)}</p>"
+    if {"failed", "deadlocked"} & set(counts.index):
+        top += "<p class=notice>Failed and deadlocked points are in the table, not the figures.</p>"
+    fields = [name for name in _SWEEP_FIELDS if name in results and results[name].notna().any()]
+    bottom = "<h2>Points</h2>" + _table(results[[*sweep.axes, *fields]])
+    return _page(title, top, charts, bottom, sweep.config)
+
+
+def run_page(title: str, result: Result, charts: Sequence[Chart]) -> str:
+    summary = (
+        f"A run on {result['nodes']:,} nodes ({result['config.topology.type']}, "
+        f"{result['config.routing.type']} routing, {result['config.switching.type']} switching): "
+        f"{result.status}. Times are in {unit_name(result['time_unit'])}."
+    )
+    top = f"<p class=quiet>{escape(summary)}</p>"
+    if result.status in _NOTICES:
+        top += f"<p class=notice>{_NOTICES[result.status]}</p>"
+    if result["deadlock.cycle"]:
+        top += _table(pd.DataFrame(result["deadlock.cycle"]))
+    top += "<table>"
+    for group in _RUN_GROUPS:
+        fields = (result.summary.get(group) or {}).items()
+        if shown := [f"{escape(k)} <b>{_text(v)}</b>" for k, v in fields if v is not None]:
+            top += f"<tr><th>{group}</th><td>{' &nbsp;·&nbsp; '.join(shown)}</td></tr>"
+    return _page(title, top + "</table>", charts, "", result["config"])

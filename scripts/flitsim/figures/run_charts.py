@@ -1,0 +1,141 @@
+"""The figures of one run."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from ..errors import InputError
+from ..runs import Result
+from .link_map import link_chart
+from .space_time import space_time_chart
+from .style import (
+    COLOURS,
+    GREY,
+    PARTS,
+    WIDTH,
+    Chart,
+    label_log_axis,
+    legend_below,
+    new_figure,
+    number,
+    paper_style,
+    time_label,
+)
+
+_MOST_DOTS = 20_000
+_MOST_BARS = 24
+_BINS = 60
+
+
+def _against_model(messages: pd.DataFrame, unit: str) -> Chart:
+    figure, axes = new_figure()
+    many = len(messages) > 500
+    shown = messages.sample(min(len(messages), _MOST_DOTS), random_state=0)
+    dots = axes.scatter(
+        shown["model"],
+        shown["latency"],
+        s=6 if many else 20,
+        color=COLOURS[0],
+        alpha=0.3 if many else 0.8,
+        linewidths=0,
+        rasterized=many,
+    )
+    means = messages.groupby("model")["latency"].mean()
+    axes.update_datalim([(0, 0)])
+    axes.autoscale_view()
+    axes.set_xlim(left=0)
+    axes.set_ylim(bottom=0)
+    equal = axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=0.9)
+    legend = [(dots, "a message"), (equal, "measured = model")]
+    if len(means) * 10 <= len(messages) and len(means) <= 200:
+        (line,) = axes.plot(means.index, means, color=COLOURS[1], marker="o", markersize=3)
+        legend.append((line, "mean"))
+    axes.set_xlabel(time_label("model latency", unit))
+    axes.set_ylabel(time_label("measured latency", unit))
+    legend_below(figure, legend)
+    exact = (messages["latency"] == messages["model"]).mean()
+    caption = f"{exact:.1%} of the {len(messages):,} messages took exactly their closed-form time."
+    if len(shown) < len(messages):
+        caption += f" The dots are a random {len(shown):,} of them."
+    return Chart("model", "Measured against model", caption, figure)
+
+
+def _breakdown(messages: pd.DataFrame, unit: str) -> Chart:
+    figure, axes = new_figure(3.6)
+    each = len(messages) <= _MOST_BARS and messages["id"].is_unique
+    means = messages.groupby("id" if each else "hops")[list(PARTS)].mean()
+    places = np.arange(len(means)) if each else means.index.to_numpy()
+    base = np.zeros(len(means))
+    for part, (_, colour) in PARTS.items():
+        axes.bar(places, means[part], bottom=base, color=colour)
+        base = base + means[part].to_numpy()
+    if each or len(means) == 1:
+        axes.set_xticks(places, [str(label) for label in means.index])
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    margin = max(0.7, (6 - len(means)) / 2)
+    axes.set_xlim(places.min() - margin, places.max() + margin)
+    axes.set_ylim(0, 1.05 * base.max())
+    axes.set_xlabel("message" if each else "hops")
+    axes.set_ylabel(time_label("latency" if each else "mean latency", unit))
+    axes.grid(False, axis="x")
+    legend_below(figure, [(Patch(color=colour), label) for label, colour in PARTS.values()])
+    caption = (
+        "The model, plus the head's wait at the source, its waits at later routers, and the tail "
+        "falling behind."
+    )
+    return Chart("breakdown", "Where the time goes", caption, figure)
+
+
+def _bin_edges(values: np.ndarray) -> np.ndarray:
+    """Each bin holds equally many of the values that can occur, or the bars would form a comb."""
+    distinct = np.unique(values)
+    grain = np.diff(distinct).min()
+    width = grain * np.ceil((distinct[-1] - distinct[0]) / grain / _BINS)
+    return np.arange(distinct[0] - grain / 2, distinct[-1] + width, width)
+
+
+def _distribution(messages: pd.DataFrame, unit: str) -> Chart:
+    figure = Figure(figsize=(WIDTH, 3.0))
+    left, right = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
+    latency = messages["latency"].to_numpy()
+    counts, edges = np.histogram(latency, _bin_edges(latency))
+    bars = left.stairs(counts, edges, fill=True, color=COLOURS[0])
+    left.yaxis.set_major_locator(MaxNLocator(integer=True))
+    left.set_ylabel("messages")
+
+    lines = []
+    for column, colour, dashes in (("latency", COLOURS[0], "-"), ("model", GREY, "--")):
+        values, repeats = np.unique(messages[column], return_counts=True)
+        at_least = np.cumsum(repeats[::-1])[::-1] / len(messages)
+        lines += right.step(values, at_least, where="pre", color=colour, linestyle=dashes)
+    right.set_yscale("log")
+    label_log_axis(right.yaxis)
+    right.set_ylabel("share that took at least this long")
+    for axes in (left, right):
+        axes.set_xlabel(time_label("latency", unit))
+    legend_below(figure, [(bars, "measured"), (lines[1], "model")])
+    caption = f"Latencies run from {number(latency.min())} to {number(latency.max())}."
+    return Chart(
+        "distribution", "Latency distribution", caption + " The tail is on the right.", figure
+    )
+
+
+def run_charts(result: Result, message: int | None = None) -> list[Chart]:
+    """The figures that fit a run with its tables. The space-time diagram follows `message`."""
+    charts = []
+    messages, unit = result.messages, result["time_unit"]
+    with paper_style():
+        if result.flits is not None:
+            charts.append(space_time_chart(result, message))
+        elif message is not None:
+            raise InputError("--message needs the flits, which only small runs save")
+        if messages is not None and not messages.empty:
+            charts += [_against_model(messages, unit), _breakdown(messages, unit)]
+            if messages["latency"].nunique() > 1:
+                charts.append(_distribution(messages, unit))
+        if result.links is not None and not result.links.empty:
+            charts.append(link_chart(result))
+    return charts

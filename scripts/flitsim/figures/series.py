@@ -1,0 +1,121 @@
+"""Arranges a sweep's rows as curves along one axis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..sweeps import Sweep
+from .style import number
+
+LOAD = "traffic.load"
+_NUMBER_AND_UNIT = r"^([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)\s*([^\W\d][\w/]*|%|)$"
+_AXIS_LABELS = {
+    LOAD: "offered load (share of injection bandwidth)",
+    "traffic.size": "message size",
+}
+_MEANS = [
+    "latency.mean",
+    "model.mean",
+    "breakdown.source_wait",
+    "breakdown.blocked",
+    "breakdown.stalled",
+    "load.accepted",
+    "load.bound",
+    "completion.time",
+    "completion.model",
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    label: str
+    points: pd.DataFrame
+    """Indexed by position on the horizontal axis, with seeds averaged."""
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    key: str
+    """The swept key that runs along the horizontal axis."""
+    label: str
+    categories: list[str] | None
+    """What stands at positions 0, 1, 2..., if the key's values are not numbers."""
+    curves: list[Curve]
+    seeds: int
+    time_unit: str
+
+
+def _as_numbers(column: "pd.Series[str]") -> "tuple[pd.Series[float], str] | None":
+    """The numbers and their unit, if every value is a number with the same unit."""
+    parts = column.dropna().astype(str).str.extract(_NUMBER_AND_UNIT)
+    if column.name == "case" or parts[0].isna().any() or parts[1].nunique() != 1:
+        return None
+    return parts[0].astype(float).reindex(column.index), str(parts[1].iloc[0])
+
+
+def _choose_key(sweep: Sweep) -> str:
+    """The load, or else the numeric axis with the most values, or else any with the most."""
+
+    def merit(key: str) -> tuple[bool, bool, bool, bool, int]:
+        values = sweep.results[key]
+        numeric = _as_numbers(values) is not None
+        return values.nunique() > 1, key != "seed", key == LOAD, numeric, values.nunique()
+
+    return max(sweep.axes, key=merit)
+
+
+def _describe(key: str, value: object) -> str:
+    text = number(value) if isinstance(value, float) else str(value)
+    is_name = key == "case" or (text[:1].isalpha() and text not in ("True", "False", "all", "nan"))
+    return text if is_name else f"{key} = {text}"
+
+
+def _over_seeds(rows: pd.DataFrame, positions: "pd.Series[float]") -> pd.DataFrame:
+    groups = rows.groupby(positions)
+    points = groups[_MEANS].mean()
+    # Independent estimates' variances add.
+    squares = (rows["latency.ci95"] ** 2).groupby(positions).sum(min_count=1)
+    points["latency.ci95"] = np.sqrt(squares) / groups["latency.ci95"].count()
+    for field in ("latency.mean", "completion.time"):
+        points[f"{field}.low"] = groups[field].min()
+        points[f"{field}.high"] = groups[field].max()
+    # The mean of the seeds that happened to stay stable would flatter the network.
+    points["saturated"] = (rows["status"] == "saturated").groupby(positions).any()
+    unsteady = [name for name in points if str(name).startswith(("latency", "breakdown"))]
+    points.loc[points["saturated"], unsteady] = np.nan
+    return points
+
+
+def arrange(sweep: Sweep, key: str | None = None) -> Series:
+    """A curve along `key` for each combination of the other axes but `seed`."""
+    if key is None:
+        key = _choose_key(sweep)
+    elif key not in sweep.axes:
+        raise InputError(f"'{key}' was not swept; the axes are {', '.join(sweep.axes)}")
+    rows = sweep.results[sweep.results["status"].isin(["completed", "saturated"])]
+    if rows.empty:
+        raise InputError("there is nothing to draw: every point failed or deadlocked")
+    units = rows["time_unit"].unique()
+    if len(units) > 1:
+        raise InputError("some points are timed in cycles and some in ns, so no axis fits them all")
+
+    label, categories = _AXIS_LABELS.get(key, key), None
+    if numbers := _as_numbers(rows[key]):
+        positions, unit = numbers
+        unit = unit or ("words" if key == "traffic.size" else "")
+        label += f" ({unit})" if unit else ""
+    else:
+        names = rows[key].fillna("null").astype(str)
+        categories = list(names.unique())
+        positions = names.map({name: float(i) for i, name in enumerate(categories)})
+
+    others = [a for a in sweep.axes if a not in (key, "seed") and rows[a].nunique(dropna=False) > 1]
+    groups = rows.groupby(others, sort=False, dropna=False) if others else [((), rows)]
+    curves = [
+        Curve(", ".join(map(_describe, others, values)), _over_seeds(part, positions[part.index]))
+        for values, part in groups
+    ]
+    seeds = rows["seed"].nunique() if "seed" in sweep.axes and key != "seed" else 1
+    return Series(key, label, categories, curves, seeds, str(units[0]))

@@ -1,0 +1,108 @@
+"""The space-time diagram: flits moving along one message's path."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.patches import Patch
+
+from ..errors import InputError
+from ..runs import Result
+from .style import COLOURS, Chart, legend_below, new_figure, short, time_label
+
+_HEAD, _BODY, _OTHER = "#003A5C", COLOURS[5], COLOURS[4]
+_MOST_OUTLINED = 150
+_MOST_VECTOR_SHAPES = 3000
+_MOST_TICKS = 24
+
+LEGEND = {"head flit": _HEAD, "other flits": _BODY}
+
+
+def _flits(result: Result) -> pd.DataFrame:
+    if result.flits is None:
+        raise InputError("this run has no flits to draw: only small runs with tables keep them")
+    return result.flits
+
+
+def _choose_message(result: Result) -> int:
+    """Of the messages with the longest path, the one that took longest."""
+    flits = _flits(result)
+    if result.messages is not None and (result.messages["hops"] > 0).any():
+        return int(result.messages.sort_values(["hops", "latency"], kind="stable")["id"].iloc[-1])
+    return int(flits[flits["head"] == 1]["message"].mode().iloc[0])
+
+
+def _path(own: pd.DataFrame) -> list[tuple[int, int]]:
+    """The links that the first head crossed. Later packets and copies may have gone other ways."""
+    heads = own[own["head"] == 1].sort_values("start", kind="stable")
+    path: list[tuple[int, int]] = []
+    for link in dict.fromkeys(zip(heads["from"], heads["to"], strict=True)):
+        if not path or link[0] == path[-1][1]:
+            path.append(link)
+    return path
+
+
+def _name(result: Result, vertex: int) -> str:
+    if result.vertices is not None and pd.notna(name := result.vertices["name"].iloc[vertex]):
+        return str(name)
+    return f"{'node' if vertex < result['nodes'] else 'switch'} {vertex}"
+
+
+def _draw_flits(axes: Axes, flits: pd.DataFrame, colour: str, outlined: bool) -> None:
+    """Each is a parallelogram, whose slant is its flight along the link."""
+    start, end, arrival, hop = flits[["start", "end", "arrival", "hop"]].to_numpy(float).T
+    times = np.stack([start, end, end + arrival - start, arrival], axis=1)
+    places = np.stack([hop, hop, hop + 1, hop + 1], axis=1)
+    axes.add_collection(
+        PolyCollection(
+            list(np.stack([times, places], axis=2)),
+            facecolors=colour,
+            edgecolors="white" if outlined else colour,
+            linewidths=0.4,
+            rasterized=len(flits) > _MOST_VECTOR_SHAPES,
+        )
+    )
+
+
+def draw_space_time(axes: Axes, result: Result, message: int | None = None) -> dict[str, str]:
+    """Draws a message's flits, and others' on the same links. Returns the colours by meaning."""
+    flits = _flits(result)
+    message = _choose_message(result) if message is None else message
+    own = flits[flits["message"] == message]
+    if own.empty:
+        raise InputError(f"no message with id {message} crossed a link in this run")
+    path = _path(own)
+    first, last = own["start"].min(), (own["end"] + own["arrival"] - own["start"]).max()
+    if result.messages is not None:
+        first = min([first, *result.messages[result.messages["id"] == message]["created"]])
+
+    hops = pd.DataFrame(path, columns=["from", "to"]).reset_index(names="hop")
+    seen = flits[(flits["end"] > first) & (flits["start"] < last)].merge(hops)
+    mine = seen["message"] == message
+    outlined = (last - first) / (seen["end"] - seen["start"]).max() <= _MOST_OUTLINED
+    _draw_flits(axes, seen[~mine], _OTHER, outlined)
+    _draw_flits(axes, seen[mine & (seen["head"] == 0)], _BODY, outlined)
+    _draw_flits(axes, seen[mine & (seen["head"] == 1)], _HEAD, outlined)
+
+    stops = [path[0][0], *(target for _, target in path)]
+    names = [short(_name(result, stop), 24) for stop in stops]
+    every = -(-len(stops) // _MOST_TICKS)
+    axes.set_yticks(range(0, len(stops), every), names[::every])
+    axes.set_ylim(len(path), 0)
+    axes.set_xlim(first, last + 0.02 * (last - first))
+    axes.set_xlabel(time_label("time", result["time_unit"]))
+    return LEGEND | ({} if mine.all() else {"other messages": _OTHER})
+
+
+def space_time_chart(result: Result, message: int | None) -> Chart:
+    message = _choose_message(result) if message is None else message
+    figure, axes = new_figure()
+    colours = draw_space_time(axes, result, message)
+    figure.set_figheight(min(5.0, 1.6 + 0.35 * axes.get_ylim()[0]))
+    legend_below(figure, [(Patch(color=colour), label) for label, colour in colours.items()])
+    caption = (
+        f"Message {message} travels down the page under {result['config.switching.type']} "
+        "switching. A flit is as wide as its time on the link, and a step to the right at a router "
+        "is a wait there."
+    )
+    return Chart("space-time", "Flits along a path", caption, figure)

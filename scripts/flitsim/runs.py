@@ -1,0 +1,77 @@
+"""One experiment."""
+
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .program import Call, Config, PathLike, Settings
+from .tables import read_json, read_table
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What a run measured. The tables are None unless the run kept them."""
+
+    summary: dict[str, Any]
+    """Everything that `flitsim run --json` prints."""
+    messages: pd.DataFrame | None = field(default=None, repr=False)
+    """A row for each measured message."""
+    links: pd.DataFrame | None = field(default=None, repr=False)
+    """A row for each direction of each link."""
+    vertices: pd.DataFrame | None = field(default=None, repr=False)
+    """A row for each node and switch."""
+    flits: pd.DataFrame | None = field(default=None, repr=False)
+    """A row for each flit on each link. Only small runs have it."""
+
+    def __getitem__(self, key: str) -> Any:
+        """A field by its dotted name, such as "latency.mean". None where it does not apply."""
+        value: Any = self.summary
+        for step in key.split("."):
+            if value is None:
+                break
+            value = value[int(step)] if isinstance(value, list) else value[step]
+        return value
+
+    @property
+    def status(self) -> str:
+        """One of "completed", "saturated" and "deadlocked"."""
+        return str(self.summary["status"])
+
+
+def load_run(directory: PathLike) -> Result:
+    """Reads what `flitsim run --out` saved."""
+
+    def table(name: str) -> pd.DataFrame:
+        return read_table(Path(directory, f"{name}.csv"))
+
+    summary = read_json(Path(directory, "summary.json"))
+    crossings = table("flits")
+    flits = None if crossings.empty else crossings
+    return Result(summary, table("messages"), table("links"), table("vertices"), flits)
+
+
+def run(
+    config: Config,
+    settings: Settings | None = None,
+    *,
+    tables: bool = False,
+    out: PathLike | None = None,
+    threads: int | None = None,
+) -> Result:
+    """Runs one experiment. Saturation and deadlock are results: see `Result.status`.
+
+    `tables` also returns the messages, links, vertices and flits. So does `out`, which keeps them
+    in that directory for `flitsim plot` and `flitsim report`.
+    """
+    call = Call.of("run", config, settings)
+    if threads is not None:
+        call = call.plus("--threads", threads)
+    if out is None and not tables:
+        return Result(call.execute())
+    with tempfile.TemporaryDirectory(prefix="flitsim-") as scratch:
+        directory = Path(scratch if out is None else out).absolute()
+        call.plus("--out", directory).execute()
+        return load_run(directory)
