@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "routing/reachability.h"
 #include "routing/route_map.h"
@@ -10,43 +11,25 @@
 namespace flitsim {
 namespace {
 
-/// The pairs' amounts are the products of a factor for the source and one for the destination.
-class ProductDemand final : public Demand {
+/// A demand that a function gives.
+class Flows final : public Demand {
  public:
-  ProductDemand(std::span<const double> from, std::span<const double> to) : from_(from), to_(to) {}
-
+  explicit Flows(std::function<void(Node, const Visitor&)> senders)
+      : senders_(std::move(senders)) {}
   void senders_to(Node destination, const Visitor& visit) const override {
-    if (to_[destination.index] == 0) return;
-    for (Node source; source.index < from_.size(); ++source.index) {
-      if (source != destination) visit(source, from_[source.index] * to_[destination.index]);
-    }
+    senders_(destination, visit);
   }
 
  private:
-  std::span<const double> from_;
-  std::span<const double> to_;
+  std::function<void(Node, const Visitor&)> senders_;
 };
 
-/// Only the messages of nodes to themselves.
-class OwnDemand final : public Demand {
- public:
-  explicit OwnDemand(std::span<const double> amounts) : amounts_(amounts) {}
-
-  void senders_to(Node destination, const Visitor& visit) const override {
-    if (amounts_[destination.index] > 0) visit(destination, amounts_[destination.index]);
-  }
-
- private:
-  std::span<const double> amounts_;
+/// What a walk's flows count for, on each kind of resource.
+struct Weights {
+  double links = 1;
+  double injection = 1;
+  double ejection = 1;
 };
-
-/// A port runs at the speed of a packet's first or last link, which the phases taken apart cannot
-/// tell unless all links have one speed.
-const Routing* separable_phase(const LoadSetup& setup) {
-  const bool one_speed = std::ranges::all_of(
-      setup.timing.links, [&](const LinkTiming& link) { return link.tw == setup.timing.base.tw; });
-  return one_speed ? setup.routing.each_of_two_phases() : nullptr;
-}
 
 class LoadCounter {
  public:
@@ -58,40 +41,46 @@ class LoadCounter {
     load_.channels.resize(graph_.channels());
   }
 
-  void add(const Routing& routing, const Demand& demand) {
-    RouteMap map(setup_.topology, routing);
-    for (Node destination; destination.index < graph_.nodes(); ++destination.index) {
-      map.reset(destination);
-      injected_.clear();
-      demand.senders_to(destination, [&](Node source, double amount) {
-        if (!inject(map, source, words(source, amount))) {
-          require_routes(setup_.topology, routing, demand);
-        }
-      });
-      spread(map, routing.choice() == Routing::Choice::oblivious, destination);
-    }
+  void add_whole() {
+    walk(setup_.routing, {}, Flows([this](Node destination, const Demand::Visitor& visit) {
+           setup_.demand.senders_to(destination, [&](Node source, double amount) {
+             visit(source, words(source, amount));
+           });
+         }));
   }
 
-  /// With a uniform intermediate node, only each node's totals sent and received matter.
+  /// With a uniform intermediate node, the links' loads depend only on what each node sends and
+  /// receives in all.
   void add_phases(const Routing& phase) {
     const std::uint32_t nodes = graph_.nodes();
     std::vector<double> sent(nodes);
     std::vector<double> received(nodes);
     std::vector<double> own(nodes);
-    for (Node destination; destination.index < nodes; ++destination.index) {
-      setup_.demand.senders_to(destination, [&](Node source, double amount) {
-        (source == destination ? own : sent)[source.index] += amount;
-        if (source != destination) received[destination.index] += amount;
+    // Where the intermediate node is one of the ends, the one phase that is left has both ports.
+    walk(phase, {.links = 0}, Flows([&](Node destination, const Demand::Visitor& visit) {
+           setup_.demand.senders_to(destination, [&](Node source, double amount) {
+             if (source == destination) {
+               own[source.index] += words(source, amount);
+               return;
+             }
+             const double share = words(source, amount) / nodes;
+             sent[source.index] += share;
+             received[destination.index] += share;
+             visit(source, share);
+           });
+         }));
+    const auto from_all = [nodes](auto amount) {
+      return Flows([=](Node destination, const Demand::Visitor& visit) {
+        for (Node source; source.index < nodes; ++source.index) {
+          if (source != destination) visit(source, amount(source, destination));
+        }
       });
-    }
-    const std::vector<double> even(nodes, 1.0 / nodes);
-    add(phase, ProductDemand(sent, even));
-    add(phase, ProductDemand(even, received));
-    add(phase, OwnDemand(own));
-    for (Node node; node.index < nodes; ++node.index) {
-      injection_[node.index] = words(node, sent[node.index] + own[node.index]) * base_tw();
-      ejection_[node.index] = words(node, received[node.index] + own[node.index]) * base_tw();
-    }
+    };
+    walk(phase, {.ejection = 0}, from_all([&](Node source, Node) { return sent[source.index]; }));
+    walk(phase, {.injection = 0}, from_all([&](Node, Node to) { return received[to.index]; }));
+    walk(phase, {}, Flows([&](Node node, const Demand::Visitor& visit) {
+           if (own[node.index] > 0) visit(node, own[node.index]);
+         }));
   }
 
   ChannelLoad finish() && {
@@ -130,6 +119,19 @@ class LoadCounter {
     return amount / (graph_.degree(source) == 0 ? base_tw() : tw(graph_.channel(source, Port{0})));
   }
 
+  /// The flows are in words.
+  void walk(const Routing& routing, Weights weights, const Demand& flows) {
+    RouteMap map(setup_.topology, routing);
+    for (Node destination; destination.index < graph_.nodes(); ++destination.index) {
+      map.reset(destination);
+      injected_.clear();
+      flows.senders_to(destination, [&](Node source, double amount) {
+        if (!inject(map, source, amount)) require_routes(setup_.topology, routing, flows);
+      });
+      spread(map, routing.choice() == Routing::Choice::oblivious, weights, destination);
+    }
+  }
+
   /// False if the source's packets may not arrive.
   bool inject(RouteMap& map, Node source, double amount) {
     const std::uint64_t starts = map.starts(source);
@@ -147,21 +149,28 @@ class LoadCounter {
     return true;
   }
 
-  void spread(const RouteMap& map, bool oblivious, Node destination) {
+  /// Where congestion picks among parallel links, it fills them all together.
+  void spread(const RouteMap& map, bool oblivious, Weights weights, Node destination) {
+    const auto odds = [&](const RouteMap::Hop& hop) {
+      return oblivious ? hop.weight : 1 / tw(hop.channel);
+    };
     flow_ = injected_;
     for (std::size_t position = map.size(); position-- > 0;) {
       const RouteMap::StopId id = map.backwards()[position];
       const std::span<const RouteMap::Hop> hops = map.hops(id);
       double total = 0;
-      for (const RouteMap::Hop& hop : hops) total += oblivious ? hop.weight : 1;
+      for (const RouteMap::Hop& hop : hops.size() == 1 ? hops.first(0) : hops) {
+        total += odds(hop);
+        load_.exact &= oblivious || graph_.target(hop.channel) == graph_.target(hops[0].channel);
+      }
       for (const RouteMap::Hop& hop : hops) {
-        if (!oblivious && hop.channel != hops.front().channel) load_.exact = false;
-        const double share = hops.size() == 1 ? 1 : (oblivious ? hop.weight : 1) / total;
+        const double share = hops.size() == 1 ? 1 : odds(hop) / total;
         const double busy = share * tw(hop.channel);
-        load_.channels[hop.channel.index] += flow_[id] * busy;
-        if (injected_[id] > 0) injection_[map.stop(id).at.index] += injected_[id] * busy;
+        load_.channels[hop.channel.index] += weights.links * flow_[id] * busy;
+        if (injected_[id] > 0)
+          injection_[map.stop(id).at.index] += weights.injection * injected_[id] * busy;
         if (hop.to == RouteMap::kArrived) {
-          ejection_[destination.index] += flow_[id] * busy;
+          ejection_[destination.index] += weights.ejection * flow_[id] * busy;
         } else {
           flow_[hop.to] += flow_[id] * share;
         }
@@ -190,17 +199,17 @@ class LoadCounter {
 
 ChannelLoad channel_load(const LoadSetup& setup) {
   LoadCounter counter(setup);
-  if (const Routing* phase = separable_phase(setup)) {
+  if (const Routing* phase = setup.routing.each_of_two_phases()) {
     counter.add_phases(*phase);
   } else {
-    counter.add(setup.routing, setup.demand);
+    counter.add_whole();
   }
   return std::move(counter).finish();
 }
 
 double channel_load_cost(const LoadSetup& setup) {
-  if (const Routing* phase = separable_phase(setup)) {
-    return 2 * estimate_stops(setup.topology, *phase, AllPairs(setup.topology.graph.nodes()));
+  if (const Routing* phase = setup.routing.each_of_two_phases()) {
+    return 3 * estimate_stops(setup.topology, *phase, AllPairs(setup.topology.graph.nodes()));
   }
   return estimate_stops(setup.topology, setup.routing, setup.demand);
 }

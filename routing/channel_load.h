@@ -31,7 +31,7 @@ struct ChannelLoad {
   double peak = 0;
   /// That one, for people: "the link from 3 (3,0) to 4 (4,0)".
   std::string busiest;
-  /// False if congestion decides between links somewhere. The figures then assume an even split,
+  /// False if congestion decides between routers somewhere. The figures then assume an even split,
   /// and bound nothing.
   bool exact = true;
 };

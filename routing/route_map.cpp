@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "core/random.h"
-
 namespace flitsim {
 namespace {
 
@@ -47,7 +45,7 @@ void RouteMap::reset(Node destination) {
   next_states_.clear();
   backwards_.clear();
   faults_.clear();
-  crowded_.clear();
+  if (!crowded_.empty()) crowded_.clear();
 }
 
 bool RouteMap::stays_home(Node source) const {

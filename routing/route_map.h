@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <limits>
-#include <map>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "core/demand.h"
+#include "core/random.h"
 #include "core/topology/topology.h"
 #include "routing/routing.h"
 
@@ -84,6 +85,12 @@ class RouteMap {
     std::uint32_t hops_done;
   };
 
+  struct StopHash {
+    std::size_t operator()(const std::pair<Vertex, RouteState>& key) const noexcept {
+      return scramble(key.second) + key.first.index;
+    }
+  };
+
   bool stays_home(Node source) const;
   /// The stop, and whether it is new. A new stop has its hops, and is on top of `path_`.
   std::pair<StopId, bool> find_or_add(Vertex at, RouteState state);
@@ -103,7 +110,7 @@ class RouteMap {
   std::vector<std::string> faults_;
   /// A vertex's first few stops form a list, and the rest are in `crowded_`.
   std::vector<StopId> first_at_vertex_;
-  std::map<std::pair<Vertex, RouteState>, StopId> crowded_;
+  std::unordered_map<std::pair<Vertex, RouteState>, StopId, StopHash> crowded_;
   std::vector<Visit> path_;
   Candidates candidates_;
 };

@@ -95,15 +95,15 @@ class Checks {
       return;
     }
     const ChannelLoad load = channel_load(setup);
-    if (load.peak <= 0) return;
     if (!load.exact) {
       say("load bound",
           "none, since congestion steers the routing; 'flitsim saturate' measures it");
       return;
     }
-    const double bound = offered_load(scenario_) / load.peak;
+    const std::optional<double> bound = load_bound(scenario_, load);
+    if (!bound) return;
     fields_.set("load", Field::object({{"bound", bound}, {"busiest", load.busiest}}));
-    say("load bound", fmt::format("{}, which fills {}", format_number(bound), load.busiest));
+    say("load bound", fmt::format("{}, which fills {}", format_number(*bound), load.busiest));
   }
 
   void report_permutation() {

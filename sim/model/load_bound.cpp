@@ -1,5 +1,7 @@
 #include "sim/model/load_bound.h"
 
+#include <cmath>
+
 #include "routing/channel_load.h"
 
 namespace flitsim {
@@ -33,9 +35,15 @@ std::optional<double> load_bound(const Scenario& scenario, double most_steps) {
       channel_load_cost(setup) > most_steps) {
     return std::nullopt;
   }
-  const ChannelLoad load = channel_load(setup);
+  return load_bound(scenario, channel_load(setup));
+}
+
+std::optional<double> load_bound(const Scenario& scenario, const ChannelLoad& load) {
   if (!load.exact || load.peak <= 0) return std::nullopt;
-  return offered_load(scenario) / load.peak;
+  // The last digits of a sum of many flows are noise, which would show 1 as 0.9999999999999987.
+  const double bound = offered_load(scenario) / load.peak;
+  const double scale = std::pow(10, 11 - std::floor(std::log10(bound)));
+  return std::isfinite(scale) ? std::round(bound * scale) / scale : bound;
 }
 
 }  // namespace flitsim

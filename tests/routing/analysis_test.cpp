@@ -51,6 +51,10 @@ TEST(ChannelLoad, IsInexactOnlyWhereCongestionSteers) {
   const Routed mesh("mesh dims=4,4", "west_first");
   EXPECT_FALSE(mesh.load(Mapping({5})).exact);
   EXPECT_TRUE(mesh.load(Mapping({3})).exact);
+
+  const Routed buses("bus nodes=6 buses=2", "direct");
+  EXPECT_TRUE(buses.load(AllPairs(6)).exact);
+  EXPECT_NEAR(buses.load(AllPairs(6)).peak, 6 * 5 / 2.0, 1e-9);
 }
 
 /// Hides that a routing has phases, and lets a test change its hops.
@@ -80,12 +84,15 @@ TEST(ChannelLoad, OfTwoPhasesTakenApartEqualsThatOfTheWholeWalk) {
   for (const char* routing : {"valiant", "valiant base=o1turn"}) {
     const Routed network("mesh dims=4,3", routing);
     const Altered whole(network.routing(), [](Candidate&) {});
-    const Timing timing{.base = {.tw = Tick{3}}, .links = {{.tw = Tick{3}}, {.tw = Tick{3}}}};
-    const Mapping demand({5, 5, 0, 3, 11, 2, 9});
-    const ChannelLoad apart = network.load(demand);
-    const ChannelLoad walked = channel_load({network.topology(), whole, demand, timing});
-    EXPECT_THAT(apart.channels, testing::Pointwise(testing::DoubleNear(1e-9), walked.channels));
-    EXPECT_NEAR(apart.peak, walked.peak, 1e-9);
+    const Timing timing{.base = {.tw = Tick{3}}, .links = {{.tw = Tick{3}}, {.tw = Tick{4}}}};
+    for (const Mapping& demand :
+         {Mapping({11, 10, 7, 8, 6, 3, 2, 1, 9, 4, 5, 0}), Mapping({5}), Mapping({5, 5, 5, 5})}) {
+      const ChannelLoad apart =
+          channel_load({network.topology(), network.routing(), demand, timing});
+      const ChannelLoad walked = channel_load({network.topology(), whole, demand, timing});
+      EXPECT_THAT(apart.channels, testing::Pointwise(testing::DoubleNear(1e-9), walked.channels));
+      EXPECT_NEAR(apart.peak, walked.peak, 1e-9);
+    }
   }
 }
 
