@@ -24,7 +24,7 @@ class Direct final : public Routing {
 
 }  // namespace
 
-void register_direct(Registry& registry) {
+void register_direct_link(Registry& registry) {
   registry.add<Routing>(
       {"direct", "the one link to the destination, or through the hub"},
       [](Options& options, const Routing::Context& context) -> std::unique_ptr<Routing> {
