@@ -91,7 +91,7 @@ std::string_view default_algorithm(const Collective& collective) {
   const Layout& layout = collective.layout;
   const bool is_mesh = layout.is_grid && !layout.is_hypercube();
   const std::string_view rings = layout.axes.size() == 1 ? "ring" : "rows_columns";
-  const bool one_way = is_mesh && std::ranges::any_of(layout.axes, [](const Axis& axis) {
+  const bool one_way = is_mesh && std::ranges::any_of(layout.axes, [](const RankAxis& axis) {
                          return axis.wrap == Grid::Wrap::one_way;
                        });
   switch (collective.op) {
@@ -118,9 +118,9 @@ Plan plan(const Collective& collective, const Registry& registry, std::string_vi
   return std::move(*registry.build<Plan>(name, {collective, registry}).product);
 }
 
-Term FormTerms::over(const std::vector<Axis>& axes,
+Term FormTerms::over(const std::vector<RankAxis>& axes,
                      const std::function<Term(const Term&)>& term) const {
-  if (std::ranges::all_of(axes, [&](const Axis& axis) { return axis.size == axes[0].size; })) {
+  if (std::ranges::all_of(axes, [&](const RankAxis& axis) { return axis.size == axes[0].size; })) {
     if (axes.size() == 1) return term(p);
     if (axes[0].size == 2) return term(2) * log2(p);
     return std::ssize(axes) * term(axes.size() == 2 ? sqrt(p) : Term("k", axes[0].size));

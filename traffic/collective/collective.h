@@ -92,7 +92,7 @@ struct FormTerms : TimeTerms {
   /// The time of one block over one link.
   Term hop() const { return ts + th + m * tw; }
   /// The sum of `term(k)` over the sizes of the axes, in its shortest spelling.
-  Term over(const std::vector<Axis>& axes, const std::function<Term(const Term&)>& term) const;
+  Term over(const std::vector<RankAxis>& axes, const std::function<Term(const Term&)>& term) const;
 };
 
 /// A closed form, if the layout is one on which it `holds` and the blocks are equal.

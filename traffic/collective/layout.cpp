@@ -78,7 +78,7 @@ Layout::Layout(const std::vector<Node>& nodes, const Topology& topology)
   }
 }
 
-bool Layout::is_grid_of(bool (*test)(const Axis&)) const {
+bool Layout::is_grid_of(bool (*test)(const RankAxis&)) const {
   return is_grid && std::ranges::all_of(axes, test);
 }
 

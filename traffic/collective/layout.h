@@ -14,7 +14,7 @@ struct Topology;
 constexpr Rank wrapped(Rank value, Rank size) { return ((value % size) + size) % size; }
 
 /// One dimension of a grid of ranks.
-struct Axis {
+struct RankAxis {
   Rank size = 1;
   /// How far apart neighbours' ranks are.
   Rank stride = 1;
@@ -36,18 +36,18 @@ struct Layout {
   Layout(const std::vector<Node>& nodes, const Topology& topology);
 
   /// Whether the axes are those of the network, and all satisfy `test`.
-  bool is_grid_of(bool (*test)(const Axis&)) const;
+  bool is_grid_of(bool (*test)(const RankAxis&)) const;
   bool is_hypercube() const {
-    return is_grid_of([](const Axis& axis) { return axis.size == 2; });
+    return is_grid_of([](const RankAxis& axis) { return axis.size == 2; });
   }
   /// Rings and hypercubes too.
   bool is_torus() const {
-    return is_grid_of([](const Axis& axis) { return axis.wrap != Grid::Wrap::none; });
+    return is_grid_of([](const RankAxis& axis) { return axis.wrap != Grid::Wrap::none; });
   }
 
   Rank ranks = 1;
   /// Those longer than 1. Their sizes multiply to `ranks`.
-  std::vector<Axis> axes;
+  std::vector<RankAxis> axes;
   /// The ranks are the nodes of a grid, in order, and the axes are its dimensions.
   bool is_grid = false;
   /// The ranks are the leaves of a binary tree of switches, in order.

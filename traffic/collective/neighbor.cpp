@@ -18,7 +18,7 @@ struct Chain {
 };
 
 /// The longer chain first. A reduction runs the chains backwards.
-std::pair<Chain, Chain> chains(const Axis& axis, Rank root, bool reduces) {
+std::pair<Chain, Chain> chains(const RankAxis& axis, Rank root, bool reduces) {
   Rank up = axis.size / 2;
   if (axis.wrap == Grid::Wrap::none) up = axis.size - 1 - axis.position(root);
   if (axis.wrap == Grid::Wrap::one_way) up = reduces ? 0 : axis.size - 1;
@@ -28,7 +28,7 @@ std::pair<Chain, Chain> chains(const Axis& axis, Rank root, bool reduces) {
 }
 
 /// Every rank that the earlier axes reached spreads the message both ways along this one.
-SchedulePtr spread(const Collective& collective, const Axis& axis) {
+SchedulePtr spread(const Collective& collective, const RankAxis& axis) {
   const Rank root = collective.root;
   const auto both = chains(axis, root, collective.op == Op::reduce);
   const auto takes_part = [=, span = axis.stride * axis.size](Rank rank) {
@@ -59,16 +59,16 @@ SchedulePtr spread(const Collective& collective, const Axis& axis) {
 }
 
 Plan broadcast_or_reduce(const Collective& collective) {
-  const std::vector<Axis>& axes = collective.layout.axes;
+  const std::vector<RankAxis>& axes = collective.layout.axes;
   const bool reduces = collective.op == Op::reduce;
   std::vector<SchedulePtr> phases;
   phases.reserve(axes.size());
-  for (const Axis& axis : axes) phases.push_back(spread(collective, axis));
+  for (const RankAxis& axis : axes) phases.push_back(spread(collective, axis));
   SchedulePtr schedule = sequence(collective.ranks(), std::move(phases));
   if (reduces) schedule = reversed(schedule, Merge::combine);
   // On an odd ring the two last messages of a reduction start up together.
   const std::int64_t shared_startups =
-      reduces ? std::ranges::count_if(axes, [](const Axis& axis) { return axis.size % 2 == 1; })
+      reduces ? std::ranges::count_if(axes, [](const RankAxis& axis) { return axis.size % 2 == 1; })
               : 0;
   const auto formula = [=](const FormTerms& t) {
     const auto ring = [&](const Term& k) {
@@ -77,12 +77,12 @@ Plan broadcast_or_reduce(const Collective& collective) {
     return t.over(axes, ring) - shared_startups * t.ts;
   };
   const bool holds = collective.layout.is_grid_of(
-      [](const Axis& axis) { return axis.wrap == Grid::Wrap::both_ways; });
+      [](const RankAxis& axis) { return axis.wrap == Grid::Wrap::both_ways; });
   return {schedule, collective.blocks, form_if(holds, collective, formula)};
 }
 
 /// `steps` moves of one place, by the ranks whose place along the earlier axes is below `below`.
-SchedulePtr rotate(const Collective& collective, const Axis& axis, Rank direction, Rank steps,
+SchedulePtr rotate(const Collective& collective, const RankAxis& axis, Rank direction, Rank steps,
                    Rank below) {
   return make_schedule(collective.ranks(), steps,
                        [=, blocks = collective.blocks](Rank rank, Rank, Step& out) {
@@ -96,7 +96,7 @@ SchedulePtr rotate(const Collective& collective, const Axis& axis, Rank directio
 Plan shift(const Collective& collective) {
   const Layout& layout = collective.layout;
   std::vector<SchedulePtr> phases;
-  for (const Axis& axis : layout.axes) {
+  for (const RankAxis& axis : layout.axes) {
     const Rank wrapping = collective.shift % axis.stride;
     if (wrapping > 0) phases.push_back(rotate(collective, axis, 1, 1, wrapping));
     const Rank digit = axis.position(collective.shift);

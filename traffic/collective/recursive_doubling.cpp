@@ -53,7 +53,7 @@ Plan rooted(const Collective& collective) {
     if (layout.is_binary_tree) return (start + t.th * (steps + 1)) * steps + words;
     return start * steps + words + t.th * t.over(layout.axes, [](const Term& k) { return k - 1; });
   };
-  const bool holds = layout.is_binary_tree || layout.is_grid_of([](const Axis& axis) {
+  const bool holds = layout.is_binary_tree || layout.is_grid_of([](const RankAxis& axis) {
     return is_power_of_2(axis.size) && axis.wrap != Grid::Wrap::one_way;
   });
   return {schedule, collective.blocks, form_if(holds, collective, formula, !layout.is_hypercube())};

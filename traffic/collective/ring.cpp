@@ -11,10 +11,11 @@ namespace {
 
 /// Each rank sends `cargo(rank, step, out)` one place on, in each of `size - 1` steps.
 template <class CargoOf>
-SchedulePtr pass_round(Rank ranks, const std::vector<Axis>& axes, Rank direction, CargoOf cargo) {
+SchedulePtr pass_round(Rank ranks, const std::vector<RankAxis>& axes, Rank direction,
+                       CargoOf cargo) {
   std::vector<SchedulePtr> rounds;
   rounds.reserve(axes.size());
-  for (const Axis& axis : axes) {
+  for (const RankAxis& axis : axes) {
     rounds.push_back(make_schedule(ranks, axis.size - 1, [=](Rank rank, Rank step, Step& out) {
       const Rank previous = axis.moved(rank, -direction);
       out.send(axis.moved(rank, direction), cargo(axis, rank, step, out));
@@ -25,44 +26,45 @@ SchedulePtr pass_round(Rank ranks, const std::vector<Axis>& axes, Rank direction
 }
 
 /// A rank passes on what it got last: all that one rank gathered along the earlier axes.
-SchedulePtr all_gather(const BlockSizes& blocks, const std::vector<Axis>& axes,
+SchedulePtr all_gather(const BlockSizes& blocks, const std::vector<RankAxis>& axes,
                        Rank direction = 1) {
   return pass_round(blocks.count(), axes, direction,
-                    [=](const Axis& axis, Rank rank, Rank step, const Step& out) {
+                    [=](const RankAxis& axis, Rank rank, Rank step, const Step& out) {
                       const Rank origin = axis.moved(rank, -direction * step);
                       return out.range(blocks, origin - (origin % axis.stride), axis.stride);
                     });
 }
 
 /// Mirrored as well as reversed, so that messages still go up a one-way ring.
-SchedulePtr reduce_scatter(const BlockSizes& blocks, const std::vector<Axis>& axes) {
+SchedulePtr reduce_scatter(const BlockSizes& blocks, const std::vector<RankAxis>& axes) {
   return reversed(all_gather(blocks, axes, -1), Merge::combine);
 }
 
 /// Earlier axes have brought a rank the blocks of all sources that differ from it along them, for
 /// the destinations that do not. It keeps those for its own position and passes on the rest.
-SchedulePtr all_to_all(Rank ranks, const BlockSizes& blocks, const std::vector<Axis>& axes) {
-  return pass_round(ranks, axes, 1, [=](const Axis& axis, Rank rank, Rank step, const Step& out) {
-    const Rank span = axis.stride * axis.size;
-    const Rank ahead = axis.size - 1 - step;
-    const Rank first_source = axis.moved(rank, -step) - (rank % axis.stride);
-    return out.each(blocks, ahead * (ranks / axis.size), [&](std::int64_t i) {
-      const Rank source = first_source + (i % axis.stride);
-      i /= axis.stride;
-      const Rank destination = (axis.moved(rank, 1 + (i % ahead)) % span) + (i / ahead * span);
-      return (source * ranks) + destination;
-    });
-  });
+SchedulePtr all_to_all(Rank ranks, const BlockSizes& blocks, const std::vector<RankAxis>& axes) {
+  return pass_round(
+      ranks, axes, 1, [=](const RankAxis& axis, Rank rank, Rank step, const Step& out) {
+        const Rank span = axis.stride * axis.size;
+        const Rank ahead = axis.size - 1 - step;
+        const Rank first_source = axis.moved(rank, -step) - (rank % axis.stride);
+        return out.each(blocks, ahead * (ranks / axis.size), [&](std::int64_t i) {
+          const Rank source = first_source + (i % axis.stride);
+          i /= axis.stride;
+          const Rank destination = (axis.moved(rank, 1 + (i % ahead)) % span) + (i / ahead * span);
+          return (source * ranks) + destination;
+        });
+      });
 }
 
-Term count_steps(const FormTerms& t, const std::vector<Axis>& axes) {
-  if (std::ranges::all_of(axes, [](const Axis& axis) { return axis.size == 2; })) {
+Term count_steps(const FormTerms& t, const std::vector<RankAxis>& axes) {
+  if (std::ranges::all_of(axes, [](const RankAxis& axis) { return axis.size == 2; })) {
     return log2(t.p);
   }
   return t.over(axes, [](const Term& k) { return k - 1; });
 }
 
-Plan all_reduce(const Collective& collective, const std::vector<Axis>& axes, bool linked) {
+Plan all_reduce(const Collective& collective, const std::vector<RankAxis>& axes, bool linked) {
   const Rank ranks = collective.ranks();
   const BlockSizes pieces = BlockSizes::split(ranks, collective.blocks.of(0));
   const auto formula = [axes](const FormTerms& t) {
@@ -74,7 +76,7 @@ Plan all_reduce(const Collective& collective, const std::vector<Axis>& axes, boo
 }
 
 /// Two axes, as nearly equal as the count allows.
-std::vector<Axis> near_square(Rank ranks) {
+std::vector<RankAxis> near_square(Rank ranks) {
   Rank rows = 1;
   for (Rank candidate = 2; candidate * candidate <= ranks; ++candidate) {
     if (ranks % candidate == 0) rows = candidate;
@@ -83,7 +85,7 @@ std::vector<Axis> near_square(Rank ranks) {
   return {{ranks / rows}, {rows, ranks / rows}};
 }
 
-std::unique_ptr<Plan> build(const Plan::Context& context, const std::vector<Axis>& axes,
+std::unique_ptr<Plan> build(const Plan::Context& context, const std::vector<RankAxis>& axes,
                             bool linked) {
   context.require(
       {Op::all_gather, Op::reduce_scatter, Op::all_reduce, Op::all_to_all, Op::barrier});
@@ -92,7 +94,7 @@ std::unique_ptr<Plan> build(const Plan::Context& context, const std::vector<Axis
 
 }  // namespace
 
-Plan round_each_axis(const Collective& collective, const std::vector<Axis>& axes, bool linked) {
+Plan round_each_axis(const Collective& collective, const std::vector<RankAxis>& axes, bool linked) {
   const BlockSizes& blocks = collective.blocks;
   if (collective.op == Op::all_reduce || collective.op == Op::barrier) {
     return all_reduce(collective, axes, linked);
@@ -110,8 +112,8 @@ Plan round_each_axis(const Collective& collective, const std::vector<Axis>& axes
           })};
 }
 
-std::vector<Axis> binary_axes(Rank ranks) {
-  std::vector<Axis> axes;
+std::vector<RankAxis> binary_axes(Rank ranks) {
+  std::vector<RankAxis> axes;
   for (Rank stride = 1; stride < ranks; stride *= 2) axes.push_back({2, stride});
   return axes;
 }

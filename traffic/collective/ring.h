@@ -9,9 +9,9 @@ namespace flitsim {
 /// An all-gather, reduce-scatter, all-reduce or all-to-all that passes data round each axis in
 /// turn. One axis is the ring algorithm, two are rows and columns, and axes of size 2 are recursive
 /// doubling. `linked` says that each rank has a link to the next along every axis.
-Plan round_each_axis(const Collective& collective, const std::vector<Axis>& axes, bool linked);
+Plan round_each_axis(const Collective& collective, const std::vector<RankAxis>& axes, bool linked);
 
 /// The axes of a hypercube. `ranks` is a power of 2.
-std::vector<Axis> binary_axes(Rank ranks);
+std::vector<RankAxis> binary_axes(Rank ranks);
 
 }  // namespace flitsim

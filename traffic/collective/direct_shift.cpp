@@ -28,7 +28,7 @@ std::unique_ptr<Plan> build(Options& /*options*/, const Plan::Context& context) 
 
 }  // namespace
 
-void register_direct(Registry& registry) {
+void register_direct_shift(Registry& registry) {
   registry.add<Plan>({"direct", "a shift in one message from each rank"}, build);
 }
 
