@@ -27,12 +27,21 @@ class Fifo {
   void push(const Item& item) { push_if(true, item); }
   /// Does not branch on `wanted`, which a processor could not predict.
   void push_if(bool wanted, const Item& item) {
-    if (back_ == end_) [[unlikely]] {
-      make_room();
-    }
-    *back_ = item;
-    back_ += wanted;
+    reserve(1);
+    put_if(wanted, item);
   }
+  /// Makes room for so many calls of `put_if`, which leaves a loop free of checks and calls.
+  void reserve(std::size_t more) {
+    if (static_cast<std::size_t>(end_ - back_) < more) [[unlikely]] {
+      make_room(more);
+    }
+  }
+  void put_if(bool wanted, const Item& item) {
+    Item* const slot = back_;
+    *slot = item;
+    back_ = slot + wanted;
+  }
+  std::span<const Item> pop_all() { return pop(size()); }
   /// The span is valid until the next push.
   std::span<const Item> pop(std::size_t count) {
     const std::span<const Item> popped(front_, count);
@@ -43,10 +52,10 @@ class Fifo {
   void clear() { front_ = back_ = slots_.data(); }
 
  private:
-  [[gnu::noinline]] void make_room() {
+  [[gnu::noinline]] void make_room(std::size_t more) {
     const std::size_t held = size();
     if (front_ != slots_.data()) std::copy(front_, back_, slots_.data());
-    if (2 * held >= slots_.size()) slots_.resize(std::max<std::size_t>(64, 2 * slots_.size()));
+    if (held + held / 2 + more > slots_.size()) slots_.resize(2 * (held + more));
     front_ = slots_.data();
     back_ = front_ + held;
     end_ = front_ + slots_.size();
@@ -68,6 +77,8 @@ class EventLane {
 
   void push(const Event& event) { events_.push(event); }
   void push_if(bool wanted, const Event& event) { events_.push_if(wanted, event); }
+  void reserve(std::size_t more) { events_.reserve(more); }
+  void put_if(bool wanted, const Event& event) { events_.put_if(wanted, event); }
 
   /// Stamps the events pushed since the last call, which were made at `now`.
   void seal(Tick now) {

@@ -49,8 +49,16 @@ class EventQueue {
       push_at(now + delay, event);
     }
   }
+  /// Has no branch on `wanted` if the delay is the first lane's.
+  void push_if(bool wanted, Tick now, Tick delay, const Event& event) {
+    if (lane_count_ > 0 && delay == lanes_[0].delay()) [[likely]] {
+      lanes_[0].push_if(wanted, event);
+    } else if (wanted) {
+      push(now, delay, event);
+    }
+  }
   /// Events pushed this way that are due together keep their order. It needs no `seal`.
-  void push_at(Tick due, const Event& event) {
+  [[gnu::noinline]] void push_at(Tick due, const Event& event) {
     heap_.push_at(due, event);
     next_ = std::min(next_, due);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "core/clock.h"
@@ -19,6 +20,8 @@ namespace flitsim::engine {
 template <class F>
 struct Fabric {
   using Mask = F::Mask;
+  /// More than any packet has flits or any buffer slots.
+  static constexpr F::Count kEndlessCredits = std::numeric_limits<typename F::Count>::max();
 
   Fabric(const NetworkSetup& network, Layout sizes, Partitioning split);
 
@@ -135,6 +138,9 @@ void Fabric<F>::connect_terminals() {
       Link<F>& link = links[id];
       link.input.vertex = Node{node};
       link.input.reach = link.output.reach = Reach::terminal;
+      for (VcId vc = id << layout.vc_bits; vc < (id + 1) << layout.vc_bits; ++vc) {
+        vcs[vc].credits = kEndlessCredits;
+      }
       if constexpr (F::kGeneral) link.link_class = static_cast<std::uint32_t>(timings.size() - 1);
     }
   }

@@ -94,7 +94,8 @@ Layout::Layout(const NetworkSetup& setup)
           !mode.whole_packets && setup.graph->media() == 0 && setup.ports == 1 &&
           !setup.multicast && !setup.trace_flits &&
           setup.vcs <= std::numeric_limits<Plain::Mask>::digits &&
-          std::max(longest, setup.buffer) < std::numeric_limits<Plain::Count>::max() / 2;
+          std::max({longest, setup.buffer, framing.flit.count}) <
+              std::numeric_limits<Plain::Count>::max() / 2;
 
   if (setup.ports == 1) {
     links += setup.graph->nodes();

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <utility>
 #include <vector>
@@ -68,6 +69,15 @@ class Partition final : public WorkloadHost {
     /// The input's distance from the arbiter's pointer. The least wins.
     std::uint32_t rank = 0;
   };
+  struct Tail {
+    VcId from = kNone;
+    VcId to = kNone;
+  };
+  /// A flit that followed its own VC's last one through the input and the output.
+  struct Streak {
+    Bid bid;
+    bool back_to_back = false;
+  };
   struct OfferedVc {
     VcId vc = kNone;
     RouteState state = 0;
@@ -80,7 +90,8 @@ class Partition final : public WorkloadHost {
   // clock.h
   void add_lanes();
   void run_instant();
-  void rouse(VcId id, bool wanted = true);
+  void rouse(VcId id);
+  void rouse_if(bool wanted, VcId id);
   void rouse_at(Tick time, VcId id, Stage stage = Stage::idle);
 
   // landing.h
@@ -97,11 +108,20 @@ class Partition final : public WorkloadHost {
   void route(VcId id, Packet<F>& head);
   void route_to_ejection(VcId id);
   void list_routes(VcId id, Packet<F>& head);
-  void start_header_delay(VcId id);
+  void move_to_front(VcId id, PacketId front);
+  Tick front_is_clear(VcId id);
+  void start_header_delay(VcId id, Tick start);
   bool ejects(const Vc<F>& vc);
 
   // bid.h
   void collect_bids();
+  static Mask bidders(const Input<F>& in);
+  void take_turns(std::span<const LinkId> inputs);
+  template <bool kHead>
+  void bid_if_ready(std::span<const VcId> turns, Fifo<Bid>& bids);
+  VcId first_free_vc(const Vc<F>& vc);
+  Mask free_vcs(LinkId link);
+  Bid make_bid(VcId from, VcId to);
   void bid(LinkId id);
   bool may_bid(LinkId id);
   VcId target_of_body(VcId id);
@@ -120,6 +140,7 @@ class Partition final : public WorkloadHost {
   std::int64_t credits_beyond(LinkId link);
 
   // grant.h
+  void grant_bids();
   template <bool kHead>
   void grant(std::span<const Bid> bids);
   void defer(const Bid& bid);
@@ -130,7 +151,7 @@ class Partition final : public WorkloadHost {
   void move_arbiters(const Bid& bid);
   Tick word_time(const Bid& bid);
   Tick flit_end(const Bid& bid);
-  void end_packet(const Bid& bid, Tick end);
+  void end_packet(VcId from, VcId to);
   void free_vc(VcId id, Tick time);
   void resume_when_free(LinkId id, bool wanted);
 
@@ -150,7 +171,7 @@ class Partition final : public WorkloadHost {
   // trains.h
   bool continues_streak(const Bid& bid);
   bool has_rival_vc(VcId id);
-  bool start_train(const Bid& bid, bool back_to_back);
+  void start_train(const Streak& streak);
   bool sustain_train(LinkId id);
   std::int64_t sure_beats(const Train& train, const Supply& flits, const Supply& credits);
   void settle_train(LinkId id);
@@ -170,7 +191,6 @@ class Partition final : public WorkloadHost {
   PacketId make_packet(LinkId port);
   void inject_packet(LinkId port);
   RouteState start_state(Node source, Node destination, std::uint64_t dice);
-  void note_source_wait(const Packet<F>& head, Tick wait);
   void end_injection(LinkId port);
   void end_message(LinkId port);
   void land_ejection(PacketId id);
@@ -198,8 +218,8 @@ class Partition final : public WorkloadHost {
   static Mask bit(std::uint32_t index) { return static_cast<Mask>(VcMask{1} << index); }
   /// The first VC of `vcs` in round-robin order from `next`. There must be one.
   static std::uint32_t first_from(Mask vcs, std::uint32_t next) {
-    const VcMask ahead = VcMask{vcs} & (~VcMask{0} << (next % kMostVcs));
-    return static_cast<std::uint32_t>(std::countr_zero(ahead != 0 ? ahead : VcMask{vcs}));
+    const int skipped = __builtin_ctzll(std::rotr(vcs, static_cast<int>(next)));
+    return (next + static_cast<std::uint32_t>(skipped)) % std::numeric_limits<Mask>::digits;
   }
   Input<F>& input(LinkId link) { return links_[link].input; }
   Output<F>& output(LinkId link) { return links_[link].output; }
@@ -207,6 +227,9 @@ class Partition final : public WorkloadHost {
   Output<F>& wire(LinkId link) {
     if constexpr (kGeneral) link = output(link).rare.wire;
     return output(link);
+  }
+  Mask class_vcs(const Vc<F>& vc) const {
+    return fabric_.class_vcs[static_cast<std::size_t>(vc.vc_class)];
   }
   bool is_terminal(LinkId link) const { return link >= channels_; }
   const LinkTiming& timing(LinkId link) const {
@@ -238,9 +261,15 @@ class Partition final : public WorkloadHost {
   bool has_escape_;
   bool closed_loop_;
 
+  // The work of one instant, in the order in which it is done.
   Fifo<LinkId> roused_;
+  Fifo<VcId> head_turns_;
+  Fifo<VcId> body_turns_;
   Fifo<Bid> head_bids_;
   Fifo<Bid> body_bids_;
+  Fifo<Tail> tails_;
+  Fifo<LinkId> emptied_ports_;
+  Fifo<Streak> streaks_;
   Agenda<F> agenda_;
   std::int64_t flit_visits_ = 0;
 

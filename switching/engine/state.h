@@ -162,21 +162,24 @@ struct alignas(F::kGeneral ? 8 : 64) Packet {
   RouteState state = 0;
   /// Random bits, from which each hop derives its own.
   std::uint64_t dice = 0;
-  /// Head: when it could first have gone on from this router, and its waits at earlier ones.
+  /// Head: when it could first have gone on from this router, its waits so far, and the first.
   Tick arrived;
   Tick waited;
-  Words tail_words;
+  Tick source_wait;
+  F::Count tail_words = 0;
   F::Count flits = 0;
   Node destination;
   TransferId transfer = kNone;
   /// Tail: the packet behind it in its buffer.
   PacketId next = kNone;
-  std::uint32_t hops = 0;
-  bool first = false;
+  std::uint32_t hops : 31 = 0;
+  bool first : 1 = false;
   [[no_unique_address]] IfGeneral<F, Rare> rare;
 };
 
-/// A message in flight. Once its first head has left, only the destination writes to it.
+static_assert(sizeof(Packet<Plain>) == 64);
+
+/// A message in flight. Once it is made, only the destination writes to it.
 template <class F>
 struct Transfer {
   struct Rare {

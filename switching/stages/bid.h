@@ -9,23 +9,95 @@
 
 namespace flitsim::engine {
 
+/// Nearly always the first VC in an input's turn is ready. That case runs as short passes with no
+/// branch that is hard to predict, so the processor overlaps their cache misses. Any other input is
+/// left to `bid`.
 template <class F>
 void Partition<F>::collect_bids() {
+  agenda_.resumes.drain(now_.tick, [&](std::span<const LinkId> inputs) { take_turns(inputs); });
+  take_turns(roused_.pop_all());
+  bid_if_ready<true>(head_turns_.pop_all(), head_bids_);
+  bid_if_ready<false>(body_turns_.pop_all(), body_bids_);
   // Stopping a train rouses its input, so the list may grow meanwhile.
   while (!roused_.empty()) bid(roused_.pop(1).front());
 }
 
 template <class F>
-inline void Partition<F>::bid(LinkId id) {
+inline Partition<F>::Mask Partition<F>::bidders(const Input<F>& in) {
+  if constexpr (kGeneral) return in.awake & in.rare.allowed;
+  return in.awake;
+}
+
+template <class F>
+void Partition<F>::take_turns(std::span<const LinkId> inputs) {
+  head_turns_.reserve(inputs.size());
+  body_turns_.reserve(inputs.size());
+  for (const LinkId id : inputs) {
+    const Input<F>& in = input(id);
+    // A listed input has a VC awake, but a hold may bar them all. Any will do to reach `bid` then.
+    const Mask vcs = kGeneral && bidders(in) == 0 ? 1 : bidders(in);
+    const VcId from = vc_of(id, first_from(vcs, in.next_vc));
+    const bool is_body = vcs_[from].stage == Stage::active;
+    body_turns_.put_if(is_body, from);
+    head_turns_.put_if(!is_body, from);
+  }
+}
+
+template <class F>
+template <bool kHead>
+void Partition<F>::bid_if_ready(std::span<const VcId> turns, Fifo<Bid>& bids) {
+  bids.reserve(turns.size());
+  roused_.reserve(turns.size());
+  const Tick now = now_.tick;
+  for (const VcId from : turns) {
+    const Vc<F>& vc = vcs_[from];
+    const LinkId id = link_of(from);
+    const VcId to = kHead ? first_free_vc(vc) : vc.out;
+    const bool ready = input(id).free_at <= now && (!kGeneral || bidders(input(id)) != 0) &&
+                       (kHead ? to != kNone : vc.buffered > 0) &&
+                       vcs_[to].credits >= (kHead ? room_needed(vc) : 1) &&
+                       wire(link_of(to)).busy_until <= now;
+    if (ready) [[likely]] {
+      bids.put_if(true, make_bid(from, to));
+    } else {
+      roused_.put_if(true, id);
+    }
+  }
+}
+
+/// `kNone` unless the buffer has a head with one route, and a VC is free on it.
+template <class F>
+inline VcId Partition<F>::first_free_vc(const Vc<F>& vc) {
+  if (vc.stage != Stage::head) return kNone;
+  const Mask free = free_vcs(vc.out) & class_vcs(vc);
+  return free == 0 ? kNone : vc_of(vc.out, first_from(free, output(vc.out).next_vc));
+}
+
+template <class F>
+inline Partition<F>::Mask Partition<F>::free_vcs(LinkId link) {
+  if constexpr (kGeneral) {
+    if (wire(link).rare.held) return 0;
+  }
+  return output(link).free_vcs;
+}
+
+template <class F>
+inline Partition<F>::Bid Partition<F>::make_bid(VcId from, VcId to) {
+  Output<F>& arbiter = wire(link_of(to));
+  // One bit short of the word, so that no rank equals `kNone`.
+  const std::uint32_t rank = (link_of(from) - arbiter.next_input) & (kNone >> 1U);
+  arbiter.best_rank = std::min(arbiter.best_rank, rank);
+  return {from, to, rank};
+}
+
+template <class F>
+[[gnu::noinline]] void Partition<F>::bid(LinkId id) {
   Input<F>& in = input(id);
   if (in.free_at > now_.tick && !may_bid(id)) [[unlikely]] {
     return;
   }
-  Mask allowed = static_cast<Mask>(~VcMask{0});
-  if constexpr (kGeneral) allowed = in.rare.allowed;
-
-  while ((in.awake & allowed) != 0) {
-    const std::uint32_t index = first_from(in.awake & allowed, in.next_vc);
+  while (bidders(in) != 0) {
+    const std::uint32_t index = first_from(bidders(in), in.next_vc);
     const VcId from = vc_of(id, index);
     const Vc<F>& vc = vcs_[from];
     const bool is_body = vc.stage == Stage::active;
@@ -33,17 +105,12 @@ inline void Partition<F>::bid(LinkId id) {
     if (is_body) {
       to = target_of_body(from);
     } else if (vc.stage == Stage::head) {
-      to = target_of_head(from, vc.out, fabric_.class_vcs[static_cast<std::size_t>(vc.vc_class)],
-                          room_needed(vc));
+      to = target_of_head(from, vc.out, class_vcs(vc), room_needed(vc));
     } else if (vc.stage == Stage::choosing) {
       to = choose_target(from);
     }
     if (to != kNone) {
-      Output<F>& arbiter = wire(link_of(to));
-      // One bit short of the word, so that no rank equals `kNone`.
-      const std::uint32_t rank = (id - arbiter.next_input) & (kNone >> 1U);
-      arbiter.best_rank = std::min(arbiter.best_rank, rank);
-      (is_body ? body_bids_ : head_bids_).push({from, to, rank});
+      (is_body ? body_bids_ : head_bids_).push(make_bid(from, to));
       return;
     }
     in.awake &= static_cast<Mask>(~bit(index));
@@ -92,10 +159,7 @@ inline VcId Partition<F>::target_of_body(VcId id) {
 template <class F>
 inline VcId Partition<F>::target_of_head(VcId id, LinkId link, Mask allowed, Count room) {
   const Output<F>& out = output(link);
-  Mask untried = out.free_vcs & allowed;
-  if constexpr (kGeneral) {
-    if (wire(link).rare.held) untried = 0;
-  }
+  Mask untried = free_vcs(link) & allowed;
   while (untried != 0) {
     const std::uint32_t index = first_from(untried, out.next_vc);
     const VcId to = vc_of(link, index);

@@ -14,6 +14,7 @@ void Partition<F>::send_probe(const Bid& bid) {
     Vc<F>& vc = vcs_[bid.from];
     Packet<F>& probe = packet(vc.front);
     move_arbiters(bid);
+    --flit_visits_;
     // The source has its flits already, but must wait for the reply.
     if (is_terminal(from)) {
       vc.stage = Stage::idle;

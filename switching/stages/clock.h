@@ -74,10 +74,8 @@ void Partition<F>::run_instant() {
   if (agenda_.signals.next() == now) {
     for (const TrainSignal& signal : agenda_.signals.pop()) land_signal(signal);
   }
-  agenda_.resumes.drain(now, [&](std::span<const LinkId> inputs) {
-    for (const LinkId id : inputs) roused_.push(id);
-  });
   agenda_.timers.drain(now, [&](std::span<const Timer> timers) {
+    roused_.reserve(timers.size());
     for (const Timer timer : timers) land_timer(timer);
   });
   agenda_.credits.drain(now, [&](std::span<const VcId> credits) {
@@ -91,17 +89,25 @@ void Partition<F>::run_instant() {
   serve_sources();
 
   collect_bids();
-  grant<true>(head_bids_.pop(head_bids_.size()));
-  grant<false>(body_bids_.pop(body_bids_.size()));
+  grant_bids();
 }
 
-/// Makes the input look at this VC when it next can bid. Neither argument costs a branch.
+/// Makes the input look at this VC when it next can bid.
 template <class F>
-inline void Partition<F>::rouse(VcId id, bool wanted) {
-  Input<F>& in = input(link_of(id));
+inline void Partition<F>::rouse(VcId id) {
+  roused_.reserve(1);
+  rouse_if(true, id);
+}
+
+/// Has no branch. The caller has reserved room in `roused_`.
+template <class F>
+inline void Partition<F>::rouse_if(bool wanted, VcId id) {
+  const LinkId link = link_of(id);
+  Input<F>& in = input(link);
+  const bool was_scheduled = in.scheduled;
   in.awake |= static_cast<Mask>(VcMask{wanted} << index_of(id));
-  roused_.push_if(wanted > in.scheduled, link_of(id));
-  in.scheduled |= wanted;
+  in.scheduled = was_scheduled | wanted;
+  roused_.put_if(wanted > was_scheduled, link);
 }
 
 /// A time that is now means the next round.

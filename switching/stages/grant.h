@@ -8,10 +8,30 @@
 
 namespace flitsim::engine {
 
+/// What only some flits need is put off to loops of its own, which spares a branch for each flit.
+template <class F>
+void Partition<F>::grant_bids() {
+  const std::size_t most = head_bids_.size() + body_bids_.size();
+  if (most == 0) return;
+  agenda_.heads.first_lane().reserve(head_bids_.size());
+  agenda_.bodies.first_lane().reserve(body_bids_.size());
+  agenda_.credits.first_lane().reserve(most);
+  agenda_.resumes.first_lane().reserve(most);
+  tails_.reserve(most);
+  emptied_ports_.reserve(most);
+  flit_visits_ += static_cast<std::int64_t>(most);
+
+  grant<true>(head_bids_.pop_all());
+  grant<false>(body_bids_.pop_all());
+  for (const Tail& tail : tails_.pop_all()) end_packet(tail.from, tail.to);
+  for (const LinkId port : emptied_ports_.pop_all()) end_injection(port);
+  for (const Streak& streak : streaks_.pop_all()) start_train(streak);
+}
+
 template <class F>
 template <bool kHead>
 void Partition<F>::grant(std::span<const Bid> bids) {
-  for (const Bid& bid : bids) {
+  for (const Bid bid : bids) {
     Output<F>& arbiter = wire(link_of(bid.to));
     if (arbiter.best_rank != bid.rank) {
       defer(bid);
@@ -38,6 +58,7 @@ inline void Partition<F>::defer(const Bid& bid) {
   Input<F>& in = input(from);
   in.free_at = now_.tick + word_time(bid) * front_words(vcs_[bid.from]).count;
   in.sending = false;
+  --flit_visits_;
   resume_when_free(from, true);
 }
 
@@ -53,12 +74,9 @@ inline void Partition<F>::take_vc(const Bid& bid) {
   vc.stage = Stage::active;
   vc.out = bid.to;
 
-  const Tick wait = now_.tick - head.arrived - (crosses ? header_delay_ : Tick{0});
-  if (head.hops > 0) {
-    head.waited += wait;
-  } else if (head.first) {
-    note_source_wait(head, wait);
-  }
+  const Tick wait = now_.tick - head.arrived - header_delay_ * crosses;
+  head.waited += wait;
+  head.source_wait += wait * (head.hops == 0);
   head.hops += crosses;
 
   if constexpr (kGeneral) {
@@ -84,37 +102,32 @@ inline void Partition<F>::send(const Bid& bid) {
   const bool tail = vc.remaining == 1;
   const Words words = front_words(vc);
   const Tick end = flit_end(bid);
-  const bool streak = !kHead && vc.remaining >= train_threshold_ && continues_streak(bid);
-  const bool back_to_back = shared.busy_until == now_.tick;
+  if (!kHead && vc.remaining >= train_threshold_ && continues_streak(bid)) [[unlikely]] {
+    streaks_.push({bid, shared.busy_until == now_.tick});
+  }
 
   --vc.remaining;
-  --vc.buffered;
-  vcs_[bid.to].credits -= !is_terminal(to);
+  const bool drained = (--vc.buffered <= 0) & !vc.flit_train;
+  --vcs_[bid.to].credits;
   output(to).carried += words;
-  ++flit_visits_;
   shared.busy_until = in.free_at = end;
   in.sending = true;
+  in.awake &= static_cast<Mask>(~(VcMask{tail | drained} << index_of(bid.from)));
   move_arbiters(bid);
 
   FlitArrival<F> flit{bid.to};
-  if constexpr (kGeneral) flit.rare = record_flit(bid, end);
+  if constexpr (kGeneral) {
+    flit.rare = record_flit(bid, end);
+    if (tail) in.rare.allowed = ~VcMask{0};
+  }
   if constexpr (kHead) {
     send_across(bid.to, HeadArrival<F>{flit, vc.front});
   } else {
     send_across(bid.to, flit);
   }
   send_credit(bid.from);
-
-  const bool sleeps = tail | ((vc.buffered <= 0) & !vc.flit_train);
-  in.awake &= static_cast<Mask>(~(VcMask{sleeps} << index_of(bid.from)));
-  if (tail) {
-    end_packet(bid, end);
-  } else if (streak && start_train(bid, back_to_back)) [[unlikely]] {
-    return;
-  }
-  VcMask awake = in.awake;
-  if constexpr (kGeneral) awake &= in.rare.allowed;
-  resume_when_free(from, awake != 0);
+  tails_.put_if(tail, {bid.from, bid.to});
+  resume_when_free(from, bidders(in) != 0);
 }
 
 template <class F>
@@ -125,7 +138,7 @@ inline void Partition<F>::move_arbiters(const Bid& bid) {
 
 template <class F>
 inline Words Partition<F>::front_words(const Vc<F>& vc) {
-  return flit_ > Words{1} && vc.remaining == 1 ? packet(vc.front).tail_words : flit_;
+  return flit_ > Words{1} && vc.remaining == 1 ? Words{packet(vc.front).tail_words} : flit_;
 }
 
 /// An ejection port runs at the speed of the link before it.
@@ -154,27 +167,21 @@ inline Tick Partition<F>::flit_end(const Bid& bid) {
 }
 
 template <class F>
-inline void Partition<F>::end_packet(const Bid& bid, Tick end) {
-  const LinkId from = link_of(bid.from);
-  const LinkId to = link_of(bid.to);
-  Vc<F>& vc = vcs_[bid.from];
+inline void Partition<F>::end_packet(VcId from, VcId to) {
+  Vc<F>& vc = vcs_[from];
+  const Tick end = input(link_of(from)).free_at;
   const PacketId ended = std::exchange(vc.front, kNone);
+  const bool injected = is_terminal(link_of(from));
+  const bool ejected = is_terminal(link_of(to));
   vc.stage = Stage::idle;
 
-  bool frees_vc = true;
-  if constexpr (kGeneral) {
-    wire(to).rare.held = false;
-    input(from).rare.allowed = ~VcMask{0};
-    frees_vc = !setup().mode.holds_path || is_terminal(to);
-  }
-  if (frees_vc) free_vc(bid.to, end);
-  if (is_terminal(to)) agenda_.ejections.push(now_.tick, end - now_.tick, ended);
-
-  if (is_terminal(from)) {
-    end_injection(from);
-  } else if (vc.back != ended) {
-    promote(bid.from, packet(ended).next);
-  }
+  if constexpr (kGeneral) wire(link_of(to)).rare.held = false;
+  if (!kGeneral || !setup().mode.holds_path || ejected) free_vc(to, end);
+  // A node takes whatever comes, so an ejection port's credits never run out.
+  vcs_[to].credits |= Fabric<F>::kEndlessCredits * ejected;
+  agenda_.ejections.push_if(ejected, now_.tick, end - now_.tick, ended);
+  emptied_ports_.put_if(injected, link_of(from));
+  if (vc.back != ended) promote(from, packet(ended).next);
 }
 
 /// `time` is when the link can next be used.
@@ -184,13 +191,14 @@ inline void Partition<F>::free_vc(VcId id, Tick time) {
   if (wire(link_of(id)).waiters != kNone) release_waiters(link_of(id), time);
 }
 
+/// The caller has reserved room in the first lane.
 template <class F>
 inline void Partition<F>::resume_when_free(LinkId id, bool wanted) {
   Input<F>& in = input(id);
   in.scheduled = wanted;
   const Tick delay = in.free_at - now_.tick;
   if (delay == agenda_.resumes.first_lane().delay()) [[likely]] {
-    agenda_.resumes.first_lane().push_if(wanted, id);
+    agenda_.resumes.first_lane().put_if(wanted, id);
   } else if (wanted) {
     agenda_.resumes.push(now_.tick, delay, id);
   }

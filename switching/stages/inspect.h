@@ -54,8 +54,7 @@ void Partition<F>::blockers(VcId id, std::vector<VcId>& out) {
   if (vc.stage == Stage::active) {
     stuck = blocks(vc.out, 1, true);
   } else if (vc.stage == Stage::head) {
-    stuck = all_block(vc.out, fabric_.class_vcs[static_cast<std::size_t>(vc.vc_class)],
-                      room_needed(vc));
+    stuck = all_block(vc.out, class_vcs(vc), room_needed(vc));
   } else if (vc.stage == Stage::choosing) {
     stuck = std::ranges::all_of(routes_[vc.out], [&](const Route& route) {
       return all_block(route.link, route.vcs, room_needed(vc, route));

@@ -14,6 +14,7 @@ void Partition<F>::land_flits() {
     for (const HeadArrival<F>& head : heads) land_head(head);
   });
   agenda_.bodies.drain(now_.tick, [&](std::span<const FlitArrival<F>> flits) {
+    roused_.reserve(flits.size());
     for (const FlitArrival<F>& flit : flits) {
       if constexpr (kGeneral) {
         if (vcs_[flit.vc].rare.copies != kNone) {
@@ -65,7 +66,8 @@ inline void Partition<F>::land_body(const FlitArrival<F>& arrival) {
       rouse_at(now_.tick + header_delay_, arrival.vc, Stage::active);
     }
   }
-  rouse(arrival.vc, vc.stage == Stage::active);
+  if constexpr (kGeneral) roused_.reserve(1);
+  rouse_if(vc.stage == Stage::active, arrival.vc);
 }
 
 template <class F>
@@ -87,7 +89,7 @@ void Partition<F>::note_trailing_edge(const FlitArrival<F>& arrival) {
     if (in_front ? vc.stage != Stage::storing : has_arrived) return;
     ended.rare.stored = true;
     ended.arrived = edge;
-    if (in_front) start_header_delay(arrival.vc);
+    if (in_front) start_header_delay(arrival.vc, std::max(edge, front_is_clear(arrival.vc)));
   }
 }
 
@@ -100,7 +102,7 @@ inline void Partition<F>::land_credit(VcId id) {
 
 /// Wakes whoever waits for this VC's credits.
 template <class F>
-void Partition<F>::feed(VcId id) {
+[[gnu::noinline]] void Partition<F>::feed(VcId id) {
   const VcId hungry = std::exchange(vcs_[id].hungry, kNone);
   if (hungry == kWaitingHeads) {
     release_waiters(link_of(id), now_.tick);
@@ -111,8 +113,9 @@ void Partition<F>::feed(VcId id) {
 
 template <class F>
 inline void Partition<F>::land_timer(Timer timer) {
-  if (timer.stage != Stage::idle) vcs_[timer.vc].stage = timer.stage;
-  rouse(timer.vc);
+  Stage& stage = vcs_[timer.vc].stage;
+  stage = timer.stage == Stage::idle ? stage : timer.stage;
+  rouse_if(true, timer.vc);
 }
 
 }  // namespace flitsim::engine

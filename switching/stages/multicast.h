@@ -40,7 +40,7 @@ void Partition<F>::inject_multicast(LinkId port) {
     replicate(vc_of(port, 0), id);
 
     const Tick tw = timing(original.rare.targets.front().via).tw;
-    const Words words = flit_ * (original.flits - 1) + original.tail_words;
+    const Words words = flit_ * (original.flits - 1) + Words{original.tail_words};
     input(port).free_at = checked_sum(now_.tick + header_delay_, checked_product(tw, words.count));
     for (VcId copy = std::exchange(vcs_[vc_of(port, 0)].rare.copies, kNone); copy != kNone;
          copy = vcs_[copy].rare.next_copy) {
@@ -115,13 +115,16 @@ void Partition<F>::make_copy(VcId id, PacketId original, std::span<const Target>
     input(link).vertex = input(lead.came_by).vertex;
     const VcId buffer = vc_of(link, 0);
     Vc<F>& vc = vcs_[buffer];
-    vc = Vc<F>{
-        .front = copy_id, .remaining = copy.flits, .out = lead.via, .vc_class = VcClass{kAnyVc}};
+    vc = Vc<F>{.front = copy_id,
+               .back = copy_id,
+               .remaining = copy.flits,
+               .out = lead.via,
+               .vc_class = VcClass{kAnyVc}};
     vc.rare.next_copy = std::exchange(vcs_[id].rare.copies, buffer);
     if (setup().mode.stores && !copy.rare.stored && !is_for_node) {
       vc.stage = Stage::storing;
     } else {
-      start_header_delay(buffer);
+      start_header_delay(buffer, now_.tick);
     }
   }
 }

@@ -35,18 +35,32 @@ bool has_several_routes(const Vc<F>& vc) {
 
 template <class F>
 inline void Partition<F>::promote(VcId id, PacketId front) {
-  Vc<F>& vc = vcs_[id];
-  Packet<F>& head = packet(front);
-  vc.front = front;
-  vc.remaining = head.flits;
-  route(id, head);
+  move_to_front(id, front);
+  Tick start = front_is_clear(id);
   if constexpr (kGeneral) {
-    if (setup().mode.stores && !head.rare.stored && !ejects(vc)) {
-      vc.stage = Stage::storing;
+    if (setup().mode.stores && !packet(front).rare.stored && !ejects(vcs_[id])) {
+      vcs_[id].stage = Stage::storing;
       return;
     }
+    start = std::max(start, packet(front).arrived);
   }
-  start_header_delay(id);
+  start_header_delay(id, start);
+}
+
+template <class F>
+inline void Partition<F>::move_to_front(VcId id, PacketId front) {
+  Packet<F>& head = packet(front);
+  vcs_[id].front = front;
+  vcs_[id].remaining = head.flits;
+  route(id, head);
+}
+
+/// Now, or later if the buffer's last flit is still leaving.
+template <class F>
+inline Tick Partition<F>::front_is_clear(VcId id) {
+  const Input<F>& in = input(link_of(id));
+  const bool leaving = (in.free_at > now_.tick) & in.sending & (in.next_vc == index_of(id) + 1);
+  return leaving ? in.free_at : now_.tick;
 }
 
 template <class F>
@@ -96,7 +110,7 @@ inline void Partition<F>::route_to_ejection(VcId id) {
 }
 
 template <class F>
-void Partition<F>::list_routes(VcId id, Packet<F>& head) {
+[[gnu::noinline]] void Partition<F>::list_routes(VcId id, Packet<F>& head) {
   Vc<F>& vc = vcs_[id];
   const Vertex at = input(link_of(id)).vertex;
   vc.out = routes_.take();
@@ -122,16 +136,11 @@ inline bool Partition<F>::ejects(const Vc<F>& vc) {
 }
 
 template <class F>
-inline void Partition<F>::start_header_delay(VcId id) {
+inline void Partition<F>::start_header_delay(VcId id, Tick start) {
   Vc<F>& vc = vcs_[id];
-  const Input<F>& in = input(link_of(id));
-  const bool behind_flit = in.sending && in.next_vc == index_of(id) + 1;
-  Tick start = std::max(now_.tick, behind_flit ? in.free_at : now_.tick);
-  if constexpr (kGeneral) start = std::max(start, packet(vc.front).arrived);
-
   const Stage stage = has_several_routes(vc) ? Stage::choosing : Stage::head;
   const Tick ready = ejects(vc) ? start : start + header_delay_;
-  if (ready == now_.tick) {
+  if (ready <= now_.tick) {
     vc.stage = stage;
     rouse(id);
   } else {

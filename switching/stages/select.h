@@ -47,10 +47,10 @@ template <class F>
 std::size_t Partition<F>::pick_offer(VcId id) {
   const Vc<F>& vc = vcs_[id];
   if (ejects(vc)) {
-    const auto free_vcs = [&](const OfferedVc& offered) {
+    const auto unused = [&](const OfferedVc& offered) {
       return std::popcount(output(link_of(offered.vc)).free_vcs);
     };
-    return static_cast<std::size_t>(std::ranges::max_element(offered_, {}, free_vcs) -
+    return static_cast<std::size_t>(std::ranges::max_element(offered_, {}, unused) -
                                     offered_.begin());
   }
   const LinkId port_zero = fabric_.graph.channel(input(link_of(id)).vertex, Port{0}).index;

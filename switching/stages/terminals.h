@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
 #include "core/random.h"
 #include "switching/engine/partition.h"
@@ -100,13 +100,13 @@ inline PacketId Partition<F>::make_packet(LinkId port) {
   Packet<F>& made = packet(id);
   const std::int64_t flits = flit_ == Words{1} ? words.count : framing.flits(words);
   made.flits = static_cast<Count>(flits);
-  made.tail_words = words - flit_ * (flits - 1);
+  made.tail_words = static_cast<Count>((words - flit_ * (flits - 1)).count);
   made.destination = message.destination;
   made.transfer = source.transfer;
   made.dice =
       Random(setup().seed, message.id, Purpose::route).at(static_cast<std::uint64_t>(number));
   made.arrived = message.ready;
-  made.waited = Tick{0};
+  made.waited = made.source_wait = Tick{0};
   made.hops = 0;
   made.first = number == 0;
   if constexpr (kGeneral) {
@@ -141,16 +141,12 @@ inline void Partition<F>::inject_packet(LinkId port) {
   const PacketId id = make_packet(port);
   Packet<F>& made = packet(id);
   made.state = start_state(input(port).vertex, made.destination, made.dice);
-  vcs_[vc_of(port, 0)].buffered = made.flits;
-  promote(vc_of(port, 0), id);
-}
-
-template <class F>
-inline void Partition<F>::note_source_wait(const Packet<F>& head, Tick wait) {
-  transfer(head.transfer).source_wait = wait;
-  if constexpr (kGeneral) {
-    for (const Target& target : head.rare.targets) transfer(target.transfer).source_wait = wait;
-  }
+  const VcId buffer = vc_of(port, 0);
+  vcs_[buffer].buffered = made.flits;
+  vcs_[buffer].back = id;
+  move_to_front(buffer, id);
+  // With several VCs, messages wait side by side, so the last one is not in this head's way.
+  start_header_delay(buffer, made.first && setup().vcs > 1 ? made.arrived : front_is_clear(buffer));
 }
 
 /// The port has started to send its packet's tail.
@@ -183,15 +179,19 @@ inline void Partition<F>::land_ejection(PacketId id) {
   const Packet<F>& ended = packet(id);
   const TransferId transfer_id = ended.transfer;
   Transfer<F>& whole = transfer(transfer_id);
-  if (ended.first) whole.head_wait = ended.waited;
+  const std::uint32_t hops = ended.hops;
+  if (ended.first) {
+    whole.source_wait = ended.source_wait;
+    whole.head_wait = ended.waited - ended.source_wait;
+  }
   if constexpr (kGeneral) {
     if (setup().mode.holds_path) release_circuit(ended);
-    if (std::tie(ended.hops, ended.rare.number) < std::tie(whole.hops, whole.rare.path_packet)) {
+    if (std::pair(hops, ended.rare.number) < std::pair(whole.hops, whole.rare.path_packet)) {
       whole.rare.path = ended.rare.path;
       whole.rare.path_packet = ended.rare.number;
     }
   }
-  whole.hops = std::min(whole.hops, ended.hops);
+  whole.hops = std::min(whole.hops, hops);
   recycle(id, fabric_.packets, packets_, &Mail<F>::spent_packets);
   if (--whole.packets_due > 0) return;
 

@@ -32,8 +32,9 @@ bool Partition<F>::has_rival_vc(VcId id) {
 /// Called after a flit has gone. It guesses that the next ones will follow at the pace of whichever
 /// supply has run out, or else back to back.
 template <class F>
-[[gnu::noinline]] bool Partition<F>::start_train(const Bid& bid, bool back_to_back) {
-  if (has_rival_vc(bid.from)) return false;
+[[gnu::noinline]] void Partition<F>::start_train(const Streak& streak) {
+  const Bid& bid = streak.bid;
+  if (has_rival_vc(bid.from)) return;
   const LinkId from = link_of(bid.from);
   const Tick end = input(from).free_at;
   Cadence cadence{.first = {end}, .interval = end - now_.tick, .hold = end - now_.tick};
@@ -42,19 +43,20 @@ template <class F>
     if (supply.at_hand > 0 || supply.coming == nullptr) continue;
     const Instant next = supply.coming->next();
     if (next < cadence.first) continue;
-    if (next.tick - now_.tick != supply.coming->interval) return false;
+    if (next.tick - now_.tick != supply.coming->interval) return;
     cadence.first = next;
     cadence.interval = supply.coming->interval;
     paced = true;
   }
-  if (!paced && !back_to_back) return false;
+  if (!paced && !streak.back_to_back) return;
 
   fabric_.trains[from] = {.cadence = cadence, .vc = bid.from};
   send_signal({.cadence = cadence, .vc = bid.to, .starts = true});
   send_signal({.cadence = cadence, .vc = bid.from, .credits = true, .starts = true});
-  resume_when_free(from, true);
+  agenda_.resumes.first_lane().reserve(1);
+  input(from).awake |= bit(index_of(bid.from));
+  if (!input(from).scheduled) resume_when_free(from, true);
   input(from).free_at = wire(link_of(bid.to)).busy_until = kNever;
-  return true;
 }
 
 /// Whether the input's train may go on. If so, the input will be roused before that can change.
@@ -73,7 +75,7 @@ bool Partition<F>::sustain_train(LinkId id) {
   const Instant earliest =
       std::max({now_, Instant{cadence.last_end()}, flits.available(now_), credits.available(now_)});
   if (earliest < beat) return false;
-  if (!is_terminal(link_of(vc.out))) vcs_[vc.out].hungry = train.vc;
+  vcs_[vc.out].hungry = train.vc;
   if (beat != now_) {
     rouse_at(beat.tick, train.vc);
     return true;
@@ -121,7 +123,7 @@ std::int64_t Partition<F>::sure_beats(const Train& train, const Supply& flits,
     }
   }
   beats = flits.covers(cadence, lag, beats);
-  return is_terminal(link_of(vc.out)) ? beats : credits.covers(cadence, Tick{0}, beats);
+  return credits.covers(cadence, Tick{0}, beats);
 }
 
 /// Enters the beats before this instant in the counts. A beat of this instant can still be stopped.
@@ -132,7 +134,7 @@ void Partition<F>::settle_train(LinkId id) {
   Vc<F>& vc = vcs_[train.vc];
   vc.buffered -= sent;
   vc.remaining -= sent;
-  if (!is_terminal(link_of(vc.out))) vcs_[vc.out].credits -= sent;
+  vcs_[vc.out].credits -= sent;
   output(link_of(vc.out)).carried += flit_ * sent;
   flit_visits_ += sent;
 }
@@ -176,7 +178,7 @@ void Partition<F>::land_signal(const TrainSignal& signal) {
   vc.flit_train = signal.starts;
   if (signal.starts) cadence = signal.cadence;
   count_flits(signal.vc, cadence.count_to(signal.cadence.counted));
-  rouse(signal.vc, vc.stage == Stage::active);
+  if (vc.stage == Stage::active) rouse(signal.vc);
 }
 
 template <class F>

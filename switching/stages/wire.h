@@ -5,7 +5,8 @@
 
 #include "switching/engine/partition.h"
 
-// Flits, credits and train signals cross a link, perhaps to another partition.
+// Flits, credits and train signals cross a link, perhaps to another partition. The plain router has
+// reserved room in its lanes.
 
 namespace flitsim::engine {
 
@@ -27,7 +28,7 @@ inline void Partition<F>::send_across(VcId to, const Arrival& arrival) {
   } else if constexpr (kGeneral) {
     if (reach == Reach::local) queue.push(now_.tick, flight(to), arrival);
   } else {
-    queue.first_lane().push_if(reach == Reach::local, arrival);
+    queue.first_lane().put_if(reach == Reach::local, arrival);
   }
 }
 
@@ -40,7 +41,7 @@ inline void Partition<F>::send_credit(VcId id) {
   } else if constexpr (kGeneral) {
     if (reach == Reach::local) agenda_.credits.push(now_.tick, timing(link).credit_delay, id);
   } else {
-    agenda_.credits.first_lane().push_if(reach == Reach::local, id);
+    agenda_.credits.first_lane().put_if(reach == Reach::local, id);
   }
 }
 
@@ -110,7 +111,8 @@ inline FlitDetail Partition<F>::record_flit(const Bid& bid, Tick end) {
 
 template <class F>
 template <class Event>
-void Partition<F>::post(std::vector<Timed<Event>>& box, Tick delay, const Event& event) {
+[[gnu::noinline]] void Partition<F>::post(std::vector<Timed<Event>>& box, Tick delay,
+                                          const Event& event) {
   box.push_back({now_.tick + delay, event});
   first_posted_ = std::min(first_posted_, now_.tick + delay);
 }

@@ -123,6 +123,8 @@ void Engine::inject(Input& port) {
     port.journey->packets_due = setup_.mode.holds_path ? 1 : setup_.framing.packets(message.size);
     port.unsent = message.size;
     port.packets_made = 0;
+    // With several VCs, the message has been at the front of a buffer of its own.
+    if (setup_.vcs > 1) port.buffers[0].vacated = Tick{0};
   }
   make_packet(port);
 }
