@@ -155,7 +155,8 @@ Scenario::Scenario(const Config& config, const Registry& registry, Extent extent
     if (top.has(key::kTraffic)) {
       Value used;
       traffic_ =
-          build_traffic(top[key::kTraffic], {setting, *topology_, network_.mode.stores}, used);
+          build_traffic(top[key::kTraffic],
+                        {setting, *topology_, network_.mode.stores, timing.startup_words()}, used);
       top.record(key::kTraffic, std::move(used));
       network_.largest_message = traffic_->largest_message();
       network_.multicast = traffic_->has_multicast();

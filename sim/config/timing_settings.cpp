@@ -34,6 +34,12 @@ TimingSettings::TimingSettings(const Value& given, const Framing& framing, TimeB
   switch_latency_ = read(key::kSwitchLatency);
 }
 
+double TimingSettings::startup_words() const {
+  const Duration one{1};
+  return (ts_.value_or(Duration{}).approximate() + th_.value_or(one).approximate()) /
+         tw_.value_or(one).approximate();
+}
+
 void TimingSettings::add_defaults(const Topology& topology, TimeBase& times) {
   const auto fill = [&](std::optional<Duration>& time, const Option& option) {
     if (time) return;

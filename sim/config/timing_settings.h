@@ -16,6 +16,8 @@ class TimingSettings {
   /// Notes the times that were given.
   TimingSettings(const Value& given, const Framing& framing, TimeBase& times);
 
+  /// `(ts + th) / tw`, for choices that are made before the tick is.
+  double startup_words() const;
   /// Notes the defaults, once every other time is known and so is the unit.
   void add_defaults(const Topology& topology, TimeBase& times);
   Timing in_ticks(const Topology& topology, const Clock& clock) const;

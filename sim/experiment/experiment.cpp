@@ -43,6 +43,7 @@ RunResult run_to_the_end(Simulation& simulation) {
     if (simulation.scenario().traffic()->finite() && !traffic.finished()) traffic.explain_stall();
     result.completion = simulation.sources().finished_at().value_or(simulation.last_delivery());
     result.end_time = result.window_end = *result.completion;
+    simulation.add_jobs(result);
   }
   meter.read(has_background ? simulation.now() : result.end_time, result.carried);
   return result;

@@ -9,6 +9,8 @@
 
 #include "core/units.h"
 #include "core/workload.h"
+#include "sim/experiment/contention.h"
+#include "sim/model/job_model.h"
 #include "switching/network.h"
 
 namespace flitsim {
@@ -124,6 +126,9 @@ struct RunResult {
   std::optional<double> load_bound;
   /// When the finite traffic ended.
   std::optional<Tick> completion;
+  /// The collectives and other schedules among it, and where they were delayed if any was late.
+  std::vector<JobResult> jobs;
+  std::vector<Contended> contended;
   /// Each waits for the next, and the last for the first.
   std::vector<Waiter> deadlock;
 

@@ -23,7 +23,9 @@ Simulation::Simulation(const Scenario& scenario, const RunOptions& options)
       sources_(scenario, window_),
       by_source_(scenario.topology().graph.nodes()) {
   NetworkSetup setup = scenario.network();
-  setup.record_paths = options.record_paths;
+  for (const ScheduleRun* run : sources_.schedules()) job_parts_.push_back(run->setup().part);
+  if (!job_parts_.empty()) contention_.emplace(scenario.network());
+  setup.record_paths = options.record_paths || contention_.has_value();
   setup.trace_flits = static_cast<bool>(options.on_crossing);
   setup.threads = options.threads;
   network_ = make_network(setup, sources_, *this);
@@ -99,6 +101,10 @@ void Simulation::delivered(const Delivery& delivery) {
   longest_latency_ = std::max(longest_latency_, latency);
   model_total_ += model.count;
   ++modelled_;
+  if (contention_) {
+    const bool scheduled = std::ranges::binary_search(job_parts_, delivery.message.part);
+    contention_->add(delivery, scheduled ? latency - model : Tick{0});
+  }
   if (measured) {
     measure(delivery, model);
   } else {
@@ -164,6 +170,15 @@ RunResult Simulation::result(Status status, Stop stop) {
   result.flit_visits = network_->flit_visits();
   result.wall_seconds = std::chrono::duration<double>(WallClock::now() - started_).count();
   return result;
+}
+
+void Simulation::add_jobs(RunResult& result) const {
+  bool late = false;
+  for (const ScheduleRun* run : sources_.schedules()) {
+    const JobResult& job = result.jobs.emplace_back(job_result(*run, scenario_));
+    late = late || job.time > job.model.time;
+  }
+  if (late && contention_) result.contended = contention_->worst();
 }
 
 }  // namespace flitsim

@@ -58,6 +58,8 @@ class Simulation final : private Observer {
 
   /// What the messages say of a run that ended in this way, unless it deadlocked.
   RunResult result(Status status, Stop stop);
+  /// Adds the traffic's schedules, which have finished.
+  void add_jobs(RunResult& result) const;
 
  private:
   using WallClock = std::chrono::steady_clock;
@@ -92,6 +94,10 @@ class Simulation final : private Observer {
   MessageStats stats_;
   BatchMeans batches_;
   std::vector<SourceLatency> by_source_;
+
+  /// Only if the traffic has schedules. Their parts of the traffic, in order.
+  std::optional<ContentionFinder> contention_;
+  std::vector<std::uint32_t> job_parts_;
 
   bool deadlocked_ = false;
   std::vector<Waiter> deadlock_;

@@ -42,6 +42,7 @@ class Sources final : public Workload {
   Sources(const Scenario& scenario, const Window& window);
 
   const TrafficRun& traffic() const { return *run_; }
+  std::vector<ScheduleRun*> schedules() const { return run_->schedules(); }
   const std::vector<Sender>& senders() const { return senders_; }
   const Tally& tally(Node node) const { return tallies_[node.index]; }
   /// Linear in nodes.

@@ -1,6 +1,7 @@
 #include "sim/output/result_fields.h"
 
 #include "sim/model/latency.h"
+#include "sim/output/completion.h"
 #include "sim/version.h"
 
 namespace flitsim {
@@ -50,11 +51,6 @@ class Describer {
     return Field::object({{"offered", result_.carried.load->offered},
                           {"accepted", result_.carried.load->accepted},
                           {"bound", result_.load_bound}});
-  }
-
-  Field completion() const {
-    if (!result_.completion) return {};
-    return Field::object({{"time", time(*result_.completion)}, {"model", {}}, {"formula", {}}});
   }
 
   Field deadlock() const {
@@ -133,7 +129,7 @@ Field result_fields(const RunResult& result, const Scenario& scenario) {
       {"load", describe.load()},
       {"links", describe.links()},
       {"fairness", describe.fairness()},
-      {"completion", describe.completion()},
+      {"completion", completion_fields(result, scenario)},
       {"deadlock", describe.deadlock()},
       {"performance",
        Field::object({{"wall_seconds", result.wall_seconds}, {"flit_visits", result.flit_visits}})},

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "sim/model/latency.h"
+#include "sim/output/completion.h"
 #include "sim/output/text.h"
 
 namespace flitsim {
@@ -228,8 +229,9 @@ std::string format_title(const Scenario& scenario) {
 std::string format_summary(const RunResult& result, const Scenario& scenario,
                            std::span<const MessageRecord> listed) {
   const Summary summary(result, scenario);
-  return summary.heading() + summary.deadlock() + summary.messages(listed) + summary.latency() +
-         summary.load() + (listed.empty() ? summary.links() : "");
+  return summary.heading() + summary.deadlock() + format_completion(result, scenario) +
+         summary.messages(listed) + summary.latency() + summary.load() +
+         (listed.empty() ? summary.links() : "");
 }
 
 }  // namespace flitsim

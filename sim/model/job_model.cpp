@@ -1,0 +1,122 @@
+#include "sim/model/job_model.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/random.h"
+#include "sim/config/scenario.h"
+#include "sim/model/latency.h"
+#include "traffic/ideal_network.h"
+
+namespace flitsim {
+namespace {
+
+/// Each message takes the closed form of a path that the routing offers it.
+class EmptyNetwork final : public IdealNetwork {
+ public:
+  explicit EmptyNetwork(const NetworkSetup& network) : network_(network), model_(network) {}
+
+ protected:
+  Transit carry(const Message& message, Tick /*start*/) override {
+    find_path(message);
+    const Timing& timing = network_.timing;
+    const auto hops = static_cast<std::uint32_t>(path_.size());
+    const Tick delivered = model_.latency(message.size, hops, path_) - timing.ts;
+    if (path_.empty()) return {delivered, delivered};
+    const std::int64_t words = network_.framing.on_wire(message.size).count;
+    Tick sent = timing.header_delay + (link(path_.front()).tw * words);
+    if (network_.mode.acknowledges) {
+      for (const Channel channel : path_) sent += 2 * link(channel).th;
+    }
+    return {std::min(sent, delivered), delivered};
+  }
+
+ private:
+  const LinkTiming& link(Channel channel) const {
+    return network_.timing.links[network_.graph->link_class(channel)];
+  }
+
+  /// From a start that depends on the message, by the first candidate that is not an escape.
+  void find_path(const Message& message) {
+    const Routing& routing = *network_.routing;
+    const Graph& graph = *network_.graph;
+    const Node source = message.source;
+    const Node destination = message.destination;
+    const std::uint64_t which = scale_below(Random(network_.seed, message.id, Purpose::route)(),
+                                            routing.starts(source, destination));
+    Header header{source, destination, routing.start(source, destination, which)};
+    path_.clear();
+    if (source == destination && !graph.hangs_off_switch(source)) return;
+    do {
+      if (path_.size() > std::size_t{kMostVcs} * graph.channels()) {
+        throw InputError("the routing can loop; 'flitsim check' shows where");
+      }
+      candidates_.clear();
+      routing.route(header, candidates_);
+      const Candidate& hop = *std::ranges::min_element(candidates_.all(), {}, &Candidate::escape);
+      path_.push_back(graph.channel(header.at, hop.port));
+      header = {graph.target(path_.back()), destination, hop.state};
+    } while (!header.arrived());
+  }
+
+  const NetworkSetup& network_;
+  LatencyModel model_;
+  Candidates candidates_;
+  std::vector<Channel> path_;
+};
+
+/// The forms were derived for a topology's usual routing.
+bool routes_as_usual(const Scenario& scenario) {
+  const std::string& name = scenario.used().find("routing")->find("type")->text();
+  if (scenario.used().find("routing")->find("file") != nullptr) return false;
+  return name == scenario.topology().default_routing || name == "dimension_order" || name == "xy" ||
+         name == "ecube";
+}
+
+bool applies(const ClosedForm& form, const Scenario& scenario) {
+  const NetworkSetup& network = scenario.network();
+  const Timing& timing = network.timing;
+  if (form.multi_hop && (network.mode.stores || timing.switch_latency > Tick{0})) return false;
+  return LatencyModel(network).has_equal_links() && network.graph->media() == 0 &&
+         !network.graph->has_failures() && network.ports == 1 && !network.mode.acknowledges &&
+         network.framing.header == Words{0} && timing.header_delay == Tick{0} &&
+         routes_as_usual(scenario);
+}
+
+}  // namespace
+
+TimeTerms time_terms(const Job& job, const Scenario& scenario) {
+  const Clock& clock = scenario.clock();
+  const auto term = [&](const char* symbol, Tick time) {
+    return Term(symbol, clock.format(time), static_cast<long double>(time.count));
+  };
+  const LinkTiming& link = scenario.timing().links.front();
+  return {term("ts", scenario.timing().ts), term("th", link.th), term("tw", link.tw),
+          term("tc", clock.ticks(job.tc))};
+}
+
+Tick critical_path(const Job& job, const Scenario& scenario) {
+  const NetworkSetup& network = scenario.network();
+  const std::uint32_t nodes = network.graph->nodes();
+  const auto run = start_job(job, nodes, {scenario.clock(), scenario.timing()});
+  EmptyNetwork(network).run(*run, nodes, network.ports == 1);
+  return run->completion();
+}
+
+JobModel model_job(const Job& job, const Scenario& scenario) {
+  if (!job.form || !applies(*job.form, scenario)) {
+    return {critical_path(job, scenario), "critical path"};
+  }
+  const Term form = job.form->formula(time_terms(job, scenario));
+  return {Tick{std::llround(form.value())}, form.symbols(), form.numbers()};
+}
+
+JobResult job_result(const ScheduleRun& run, const Scenario& scenario) {
+  const Job& job = run.job();
+  JobResult result{&job, run.completion(), model_job(job, scenario), run.messages()};
+  result.ranks.reserve(job.nodes.size());
+  for (Rank rank = 0; rank < job.schedule->ranks(); ++rank) result.ranks.push_back(run.times(rank));
+  return result;
+}
+
+}  // namespace flitsim

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "traffic/schedule/job.h"
+
+namespace flitsim {
+
+class Scenario;
+
+/// How long a schedule should take.
+struct JobModel {
+  Tick time;
+  /// The closed form in symbols, or "critical path".
+  std::string formula;
+  /// The closed form with its numbers. Empty for a critical path.
+  std::string numbers;
+};
+
+/// The job's closed form if the scenario meets its conditions, and otherwise its critical path.
+JobModel model_job(const Job& job, const Scenario& scenario);
+
+/// The job's time if each message takes its latency on an empty network. It runs the schedule once.
+Tick critical_path(const Job& job, const Scenario& scenario);
+
+/// The scenario's times as the symbols of a formula. `th` and `tw` are the first link class's.
+TimeTerms time_terms(const Job& job, const Scenario& scenario);
+
+/// A finished schedule beside its model.
+struct JobResult {
+  /// The scenario's own.
+  const Job* job = nullptr;
+  Tick time;
+  JobModel model;
+  std::uint64_t messages = 0;
+  /// By rank.
+  std::vector<RankTimes> ranks;
+};
+
+JobResult job_result(const ScheduleRun& run, const Scenario& scenario);
+
+}  // namespace flitsim

@@ -1,0 +1,150 @@
+#include "sim/output/completion.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+
+#include "sim/output/text.h"
+
+namespace flitsim {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+/// A job's figures in the config's units.
+struct Figures {
+  Figures(const JobResult& result, const Scenario& scenario) {
+    const auto mean = [&](auto span_of) {
+      double total = 0;
+      for (const RankTimes& rank : result.ranks) total += scenario.clock().units(span_of(rank));
+      return total / static_cast<double>(result.ranks.size());
+    };
+    computing = mean([](const RankTimes& rank) { return rank.computing; });
+    sending = mean([](const RankTimes& rank) { return rank.sending; });
+    waiting = mean([](const RankTimes& rank) { return rank.waiting; });
+    idle = mean([&](const RankTimes& rank) {
+      return result.time - rank.computing - rank.sending - rank.waiting;
+    });
+    if (result.job->volume == 0 || result.time == Tick{0}) return;
+    const auto word = static_cast<double>(scenario.network().framing.word_bytes);
+    algorithm_bandwidth = result.job->volume * word / scenario.clock().units(result.time);
+    bus_bandwidth = *algorithm_bandwidth * result.job->bus_factor;
+  }
+
+  /// Means over the ranks. A rank is idle once it has finished.
+  double computing = 0;
+  double sending = 0;
+  double waiting = 0;
+  double idle = 0;
+  /// In bytes per unit of time.
+  std::optional<double> algorithm_bandwidth;
+  std::optional<double> bus_bandwidth;
+};
+
+Field job_fields(const JobResult& result, const Scenario& scenario) {
+  const Figures figures(result, scenario);
+  const JobModel& model = result.model;
+  return Field::object({{"time", Field::time(result.time, scenario.clock())},
+                        {"model", Field::time(model.time, scenario.clock())},
+                        {"formula", model.formula},
+                        {"numbers", model.numbers.empty() ? Field() : Field(model.numbers)},
+                        {"schedule", result.job->title},
+                        {"steps", result.job->schedule->steps()},
+                        {"messages", result.messages},
+                        {"algorithm_bandwidth", figures.algorithm_bandwidth},
+                        {"bus_bandwidth", figures.bus_bandwidth},
+                        {"per_node", Field::object({{"computing", figures.computing},
+                                                    {"sending", figures.sending},
+                                                    {"waiting", figures.waiting},
+                                                    {"idle", figures.idle}})}});
+}
+
+Field contended_fields(const RunResult& result, const Clock& clock) {
+  constexpr std::array kKinds = {"link", "injection", "ejection"};
+  Field list = Field::list();
+  for (const Contended& place : result.contended) {
+    list.push(Field::object({{"kind", kKinds.at(static_cast<std::size_t>(place.kind))},
+                             {"from", place.from.index},
+                             {"to", place.to.index},
+                             {"meetings", place.meetings},
+                             {"overlap", Field::time(place.overlap, clock)}}));
+  }
+  return list;
+}
+
+std::string verdict(const JobResult& result) {
+  if (result.time == result.model.time) return "exactly the model";
+  const double excess =
+      (static_cast<double>(result.time.count) / static_cast<double>(result.model.time.count)) - 1;
+  return fmt::format("{} {} the model", format_share(std::abs(excess)),
+                     excess < 0 ? "below" : "above");
+}
+
+std::string format_job(const JobResult& result, const Scenario& scenario) {
+  const Clock& clock = scenario.clock();
+  const JobModel& model = result.model;
+  const Figures figures(result, scenario);
+  Rows rows{
+      {"model", clock.format(model.time),
+       model.numbers.empty() ? "the critical path, if no message delays another" : model.formula}};
+  if (!model.numbers.empty()) rows.push_back({"", "", "= " + model.numbers});
+  rows.push_back({"simulated", clock.format(result.time), verdict(result)});
+  std::string text = fmt::format("\nTime of {}, in {}\n{}\n  ", result.job->title,
+                                 clock.physical() ? "ns" : "cycles", format_table(rows, "lr", 2));
+  text += fmt::format("steps {}, messages {}", format_count(result.job->schedule->steps()),
+                      format_count(static_cast<std::int64_t>(result.messages)));
+  if (figures.algorithm_bandwidth && figures.bus_bandwidth) {
+    text += fmt::format("; algorithm bandwidth {1} {0}, bus bandwidth {2} {0}",
+                        clock.physical() ? "GB/s" : "B/cycle",
+                        format_number(*figures.algorithm_bandwidth),
+                        format_number(*figures.bus_bandwidth));
+  }
+  return text + fmt::format(
+                    "\n  the mean node computes for {}, sends for {}, waits for {} and is "
+                    "done early by {}\n",
+                    format_number(figures.computing), format_number(figures.sending),
+                    format_number(figures.waiting), format_number(figures.idle));
+}
+
+std::string name(const Contended& place, const Topology& topology) {
+  const std::string from = describe(place.from, topology);
+  if (place.kind == Contended::Kind::link) return from + " -> " + describe(place.to, topology);
+  return fmt::format("{} port of {}",
+                     place.kind == Contended::Kind::injection ? "injection" : "ejection", from);
+}
+
+}  // namespace
+
+Field completion_fields(const RunResult& result, const Scenario& scenario) {
+  if (!result.completion) return {};
+  const Field time = Field::time(*result.completion, scenario.clock());
+  if (result.jobs.empty()) return Field::object({{"time", time}, {"model", {}}, {"formula", {}}});
+  const JobResult& last = *std::ranges::max_element(result.jobs, {}, &JobResult::time);
+  Field fields = job_fields(last, scenario);
+  fields.set("time", time);
+  fields.set("contended", contended_fields(result, scenario.clock()));
+  Field each;
+  if (result.jobs.size() > 1 || last.time != *result.completion) {
+    each = Field::list();
+    for (const JobResult& job : result.jobs) each.push(job_fields(job, scenario));
+  }
+  fields.set("each", std::move(each));
+  return fields;
+}
+
+std::string format_completion(const RunResult& result, const Scenario& scenario) {
+  std::string text;
+  for (const JobResult& job : result.jobs) text += format_job(job, scenario);
+  if (result.contended.empty()) return text;
+  Rows rows{{"", "meetings", "overlap"}};
+  for (const Contended& place : result.contended) {
+    rows.push_back({name(place, scenario.topology()), format_count(place.meetings),
+                    scenario.clock().format(place.overlap)});
+  }
+  return text + "\nWhere messages delayed each other\n" + format_table(rows, "lrr", 2);
+}
+
+}  // namespace flitsim
