@@ -9,6 +9,7 @@ namespace flitsim {
 
 /// A deadlock-free table for any graph, with one path for each pair that has any. The paths are
 /// shortest if `context.vcs` allows; without it, the table takes the VCs that they need, up to 8.
+/// Given more, it takes one class more than they need, to spread them.
 /// It exceeds `context.vcs` only where one-way links leave no other way to connect every pair.
 std::unique_ptr<Routing> compute_table(const Routing::Context& context, const Place& place);
 

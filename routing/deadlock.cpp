@@ -109,7 +109,9 @@ class Dependencies {
       map_.enter_all(demand_);
       relays_.assign(map_.size(), kNone);
       for (std::size_t position = map_.size(); position-- > 0;) {
-        if (const StopId id = map_.backwards()[position]; map_.arrives(id)) visit(id);
+        const StopId id = map_.backwards()[position];
+        proof_.all_routed &= map_.arrives(id);
+        if (map_.arrives(id)) visit(id);
       }
       if (edges_.from.size() > kMostDependencies) {
         throw InputError(

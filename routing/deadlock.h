@@ -34,6 +34,8 @@ struct DeadlockProof {
   bool by_escape = false;
   /// Whether some packet has a choice of links, so that a cycle need not mean a deadlock.
   bool adaptive = false;
+  /// Whether every pair was found to be routed. Those that are not play no part in the proof.
+  bool all_routed = true;
 
   bool deadlock_free() const { return cycle.empty(); }
 };
@@ -51,6 +53,6 @@ DeadlockProof prove_deadlock_freedom(const ProofSetup& setup);
 double proof_cost(const ProofSetup& setup);
 
 /// Past this many steps, an analysis is refused.
-inline constexpr double kMostRoutingSteps = 2e9;
+inline constexpr double kMostRoutingSteps = 1e9;
 
 }  // namespace flitsim

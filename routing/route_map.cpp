@@ -175,12 +175,12 @@ double estimate_stops(const Topology& topology, const Routing& routing, const De
     demand.senders_to(destination, [&](Node source, double /*amount*/) {
       if (random.below(++senders) == 0 || sampled == destination) sampled = source;
     });
-    stops += static_cast<double>(senders + 1);
+    stops += 1;
     if (sampled == destination) continue;
     const double walked =
         static_cast<double>(senders) * first_path_length(graph, routing, sampled, destination);
     stops += static_cast<double>(routing.starts(sampled, destination)) *
-             std::min<double>(walked, graph.vertices());
+             (static_cast<double>(senders) + std::min<double>(walked, graph.vertices()));
   }
   return stops / kSamples * graph.nodes();
 }

@@ -115,8 +115,8 @@ class RouteMap {
   Candidates candidates_;
 };
 
-/// About how many stops the maps of all destinations have together. It asks the demand about a few
-/// destinations and follows one path to each.
+/// About how many starts and stops the maps of all destinations have together. It asks the demand
+/// about a few destinations and follows one path to each.
 double estimate_stops(const Topology& topology, const Routing& routing, const Demand& demand);
 
 }  // namespace flitsim

@@ -39,6 +39,7 @@ class Checks {
     const NetworkSetup& network = scenario_.network();
     const DeadlockProof proof = prove_deadlock_freedom(
         {topology_, scenario_.routing(), network.vcs, network.mode.whole_packets});
+    all_routed_ = proof.all_routed;
     const char* among = proof.by_escape ? "escape VCs (Duato's condition)" : "channels";
     fields_.set("deadlock_free", proof.deadlock_free());
     if (proof.deadlock_free()) {
@@ -64,7 +65,8 @@ class Checks {
     const Demand& demand = traffic_ != nullptr ? static_cast<const Demand&>(*traffic_) : all;
     const Routing& routing = scenario_.routing();
     const std::vector<Unreachable> pairs =
-        find_unreachable(topology_, routing, demand, kMostPairsListed);
+        all_routed_ ? std::vector<Unreachable>()
+                    : find_unreachable(topology_, routing, demand, kMostPairsListed);
     Field listed = Field::list();
     for (const Unreachable& pair : pairs) {
       listed.push(Field::object(
@@ -157,6 +159,8 @@ class Checks {
   const Scenario& scenario_;
   const Topology& topology_;
   const Traffic* traffic_;
+  /// Whether the proof has already walked every pair to its end.
+  bool all_routed_ = false;
   Field fields_;
   std::string text_;
 };

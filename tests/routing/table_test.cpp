@@ -172,7 +172,9 @@ TEST(ComputedTable, IsTheSameWhenGivenTheVcsThatItChose) {
   }
 }
 
-TEST(ComputedTable, SpreadsPathsOverAFatTree) {
+TEST(ComputedTable, SpreadsItsPaths) {
+  const double best = Routed("torus dims=12,12", "dimension_order").load(AllPairs(144)).peak;
+  EXPECT_LE(Routed("torus dims=12,12", "table", 3).load(AllPairs(144)).peak, 1.5 * best);
   EXPECT_LE(Routed("fat_tree arity=4 levels=3", "table").load(AllPairs(64)).peak, 1.25 * 64);
 }
 
