@@ -11,6 +11,12 @@
 
 namespace flitsim {
 
+template <class Event>
+struct Timed {
+  Tick due;
+  Event event;
+};
+
 /// Events at any times, as a radix heap: a push takes constant time, and an event moves at most
 /// once for each bit of its delay. Events due together come out in the order pushed.
 template <class Event>
@@ -44,11 +50,21 @@ class EventHeap {
     return due_;
   }
 
+  /// Calls `visit(due, event)` for every event, in no order.
+  template <class Visitor>
+  void for_each(Visitor& visit) const {
+    for (const Bucket& bucket : buckets_) {
+      for (const Entry& entry : bucket.entries) visit(entry.due, entry.event);
+    }
+  }
+  void clear() {
+    buckets_.fill({});
+    filled_ = 0;
+    next_ = kNever;
+  }
+
  private:
-  struct Entry {
-    Tick due;
-    Event event;
-  };
+  using Entry = Timed<Event>;
   struct Bucket {
     std::vector<Entry> entries;
     Tick least = kNever;

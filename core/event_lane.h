@@ -22,7 +22,7 @@ class Fifo {
   bool empty() const { return front_ == back_; }
   std::size_t size() const { return static_cast<std::size_t>(back_ - front_); }
   const Item& front() const { return *front_; }
-  std::span<Item> items() { return {front_, back_}; }
+  std::span<const Item> items() const { return {front_, back_}; }
 
   void push(const Item& item) { push_if(true, item); }
   /// Does not branch on `wanted`, which a processor could not predict.
@@ -99,6 +99,19 @@ class EventLane {
     next_ = batches_.empty() ? kNever : batches_.front().due;
     sealed_ -= count;
     return events_.pop(count);
+  }
+
+  /// Calls `visit(due, event)` for every sealed event.
+  template <class Visitor>
+  void for_each(Visitor& visit) const {
+    std::span<const Event> rest = events_.items();
+    for (const Batch& batch : batches_.items()) {
+      for (const Event& event : rest.first(batch.count)) visit(batch.due, event);
+      rest = rest.subspan(batch.count);
+    }
+  }
+  void clear() {
+    while (next_ != kNever) pop();
   }
 
  private:

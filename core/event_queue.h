@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "core/event_heap.h"
 #include "core/event_lane.h"
@@ -83,6 +84,22 @@ class EventQueue {
       if ((in_lane ? lanes_[i].next() : heap_.next()) != now) continue;
       handle(in_lane ? lanes_[i].pop() : heap_.pop());
     }
+  }
+
+  /// Between instants: calls `visit(due, event)` for every event, in no order.
+  template <class Visitor>
+  void for_each(Visitor visit) const {
+    for (const EventLane<Event>& lane : lanes_) lane.for_each(visit);
+    heap_.for_each(visit);
+  }
+  /// Between instants: empties the queue, and returns what it held.
+  std::vector<Timed<Event>> remove_all() {
+    std::vector<Timed<Event>> all;
+    for_each([&](Tick due, const Event& event) { all.push_back({due, event}); });
+    for (EventLane<Event>& lane : lanes_) lane.clear();
+    heap_.clear();
+    next_ = kNever;
+    return all;
   }
 
  private:

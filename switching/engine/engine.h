@@ -16,6 +16,7 @@
 #include "switching/stages/inspect.h"
 #include "switching/stages/landing.h"
 #include "switching/stages/multicast.h"
+#include "switching/stages/periods.h"
 #include "switching/stages/route.h"
 #include "switching/stages/select.h"
 #include "switching/stages/terminals.h"
@@ -30,7 +31,7 @@ template <class F>
 class Engine final : public Network {
  public:
   Engine(const NetworkSetup& setup, Layout layout, Workload& workload, Observer& observer)
-      : fabric_(setup, std::move(layout), Partitioning(setup, workload.closed_loop())),
+      : fabric_(setup, std::move(layout), workload.closed_loop()),
         observer_(observer),
         crew_(fabric_.parts.count) {
     for (std::uint32_t index = 0; index < fabric_.parts.count; ++index) {

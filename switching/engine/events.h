@@ -45,12 +45,6 @@ struct Timer {
   Stage stage = Stage::idle;
 };
 
-template <class Event>
-struct Timed {
-  Tick due;
-  Event event;
-};
-
 /// What one partition hands to another at the end of a window.
 template <class F>
 struct alignas(64) Mail {

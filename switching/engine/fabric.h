@@ -23,7 +23,7 @@ struct Fabric {
   /// More than any packet has flits or any buffer slots.
   static constexpr F::Count kEndlessCredits = std::numeric_limits<typename F::Count>::max();
 
-  Fabric(const NetworkSetup& network, Layout sizes, Partitioning split);
+  Fabric(const NetworkSetup& network, Layout sizes, bool closed_loop);
 
   static std::uint64_t bytes_needed(const NetworkSetup& setup, const Layout& layout) {
     const std::uint64_t per_link = sizeof(Link<F>) + (layout.trains ? sizeof(Train) : 0);
@@ -80,11 +80,11 @@ struct Fabric {
 };
 
 template <class F>
-Fabric<F>::Fabric(const NetworkSetup& network, Layout sizes, Partitioning split)
+Fabric<F>::Fabric(const NetworkSetup& network, Layout sizes, bool closed_loop)
     : setup(network),
       graph(*network.graph),
       layout(std::move(sizes)),
-      parts(std::move(split)),
+      parts(network, layout, closed_loop),
       timings(network.timing.links),
       injectors(layout.links - graph.channels()),
       source_alarms(graph.nodes(), kNever) {

@@ -7,6 +7,9 @@
 namespace flitsim::engine {
 namespace {
 
+constexpr std::int64_t kShortestPeriodic = 1024;
+/// Only one partition can skip periods, which from this length on saves more than threads can.
+constexpr std::int64_t kLongestOnThreads = 65'536;
 constexpr std::uint32_t kMostThreads = 1024;
 
 std::vector<std::uint32_t> ports_by_node(const NetworkSetup& setup) {
@@ -83,12 +86,12 @@ Layout::Layout(const NetworkSetup& setup)
   const Timing& timing = setup.timing;
   const Framing& framing = setup.framing;
   const SwitchingMode& mode = setup.mode;
-  const std::int64_t longest =
-      framing.flits(mode.holds_path ? framing.on_wire(setup.largest_message)
-                                    : framing.first_packet(setup.largest_message));
+  longest = framing.flits(mode.holds_path ? framing.on_wire(setup.largest_message)
+                                          : framing.first_packet(setup.largest_message));
   equal_links = std::ranges::all_of(
       timing.links, [&](const LinkTiming& link) { return link == timing.links.front(); });
   trains = longest > kShortestTrain && !setup.trace_flits;
+  periods = trains && longest >= kShortestPeriodic && !mode.whole_packets && !setup.multicast;
   paths = setup.record_paths || !equal_links || mode.holds_path;
   plain = !paths && timing.links.front() == timing.base && timing.switch_latency == Tick{0} &&
           !mode.whole_packets && setup.graph->media() == 0 && setup.ports == 1 &&
@@ -108,13 +111,14 @@ Layout::Layout(const NetworkSetup& setup)
   first_terminal.push_back(static_cast<LinkId>(links));
 }
 
-Partitioning::Partitioning(const NetworkSetup& setup, bool closed_loop) {
+Partitioning::Partitioning(const NetworkSetup& setup, const Layout& layout, bool closed_loop) {
   const Graph& graph = *setup.graph;
   // Each of these acts at a distance in no time, which leaves no lookahead.
   if (closed_loop || setup.mode.holds_path || graph.media() > 0 || setup.multicast ||
       setup.trace_flits) {
     return;
   }
+  if (layout.periods && layout.longest > kLongestOnThreads) return;
   count = std::clamp(graph.vertices() / 2, 1U,
                      std::min(static_cast<std::uint32_t>(setup.threads), kMostThreads));
   if (count == 1) return;

@@ -23,6 +23,11 @@ struct Layout {
   bool equal_links = false;
   /// Whether any packet is long enough for a train.
   bool trains = false;
+  /// The flits of the longest packet.
+  std::int64_t longest = 0;
+  /// Whether packets are long enough, and share links flit by flit, for periods to be worth
+  /// seeking.
+  bool periods = false;
   /// Whether packets must remember their paths.
   bool paths = false;
   /// A link has room for a power of two of VCs, so that a `VcId` splits without a division.
@@ -35,7 +40,7 @@ struct Layout {
 
 /// Which thread simulates which vertex.
 struct Partitioning {
-  Partitioning(const NetworkSetup& setup, bool closed_loop);
+  Partitioning(const NetworkSetup& setup, const Layout& layout, bool closed_loop);
 
   std::uint32_t of(Vertex vertex) const { return count == 1 ? 0 : owner[vertex.index]; }
 

@@ -14,6 +14,7 @@
 #include "switching/engine/delivery_log.h"
 #include "switching/engine/events.h"
 #include "switching/engine/fabric.h"
+#include "switching/engine/period.h"
 
 namespace flitsim::engine {
 
@@ -142,7 +143,7 @@ class Partition final : public WorkloadHost {
   // grant.h
   void grant_bids();
   template <bool kHead>
-  void grant(std::span<const Bid> bids);
+  bool grant(std::span<const Bid> bids);
   void defer(const Bid& bid);
   void take_vc(const Bid& bid);
   template <bool kHead>
@@ -181,6 +182,19 @@ class Partition final : public WorkloadHost {
   void count_flits(VcId id, std::int64_t fresh);
   Supply flit_supply(VcId id);
   Supply credit_supply(VcId id);
+
+  // periods.h
+  void note_change();
+  void look_for_period(Tick until);
+  void begin_search();
+  void end_search();
+  VcPhase phase_of(VcId id);
+  std::vector<InFlight> list_in_flight();
+  void take_snapshot();
+  bool state_repeats();
+  Tick next_interruption();
+  void skip_periods(Tick until);
+  void postpone_pattern(Tick resumed);
 
   // terminals.h
   void serve_sources();
@@ -260,6 +274,7 @@ class Partition final : public WorkloadHost {
   Routing::Choice choice_;
   bool has_escape_;
   bool closed_loop_;
+  bool skips_periods_;
 
   // The work of one instant, in the order in which it is done.
   Fifo<LinkId> roused_;
@@ -272,6 +287,7 @@ class Partition final : public WorkloadHost {
   Fifo<Streak> streaks_;
   Agenda<F> agenda_;
   std::int64_t flit_visits_ = 0;
+  PeriodSearch search_;
 
   Fabric<F>& fabric_;
   Workload& workload_;

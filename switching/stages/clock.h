@@ -28,6 +28,7 @@ Partition<F>::Partition(Fabric<F>& fabric, std::uint32_t index, Workload& worklo
       choice_(routing_.choice()),
       has_escape_(routing_.has_escape()),
       closed_loop_(workload.closed_loop()),
+      skips_periods_(fabric.layout.periods && fabric.parts.count == 1),
       fabric_(fabric),
       workload_(workload),
       observer_(observer),
@@ -62,6 +63,7 @@ void Partition<F>::run_until(Tick time) {
     now_ = next_event_ == now_.tick ? now_.after(Tick{0}) : Instant{next_event_};
     run_instant();
     next_event_ = agenda_.seal(now_.tick);
+    if (skips_periods_ && next_event_ > now_.tick && next_event_ < time) look_for_period(time);
   }
   // Trains have gone on until then. The round makes an event at `time` itself land in round 0.
   if (time > now_.tick && time <= kLastTick) now_ = {time, -1};
@@ -83,6 +85,7 @@ void Partition<F>::run_instant() {
   });
   land_flits();
   agenda_.ejections.drain(now, [&](std::span<const PacketId> packets) {
+    note_change();
     for (const PacketId id : packets) land_ejection(id);
   });
   if (fabric_.parts.count == 1) report_to_workload();

@@ -20,17 +20,21 @@ void Partition<F>::grant_bids() {
   tails_.reserve(most);
   emptied_ports_.reserve(most);
   flit_visits_ += static_cast<std::int64_t>(most);
+  search_.work += static_cast<std::int64_t>(most);
 
-  grant<true>(head_bids_.pop_all());
+  const bool heads_leave = grant<true>(head_bids_.pop_all());
   grant<false>(body_bids_.pop_all());
+  if (heads_leave || !tails_.empty()) note_change();
   for (const Tail& tail : tails_.pop_all()) end_packet(tail.from, tail.to);
   for (const LinkId port : emptied_ports_.pop_all()) end_injection(port);
   for (const Streak& streak : streaks_.pop_all()) start_train(streak);
 }
 
+/// Returns whether any of the bids won.
 template <class F>
 template <bool kHead>
-void Partition<F>::grant(std::span<const Bid> bids) {
+bool Partition<F>::grant(std::span<const Bid> bids) {
+  bool granted = false;
   for (const Bid bid : bids) {
     Output<F>& arbiter = wire(link_of(bid.to));
     if (arbiter.best_rank != bid.rank) {
@@ -38,6 +42,7 @@ void Partition<F>::grant(std::span<const Bid> bids) {
       continue;
     }
     arbiter.best_rank = kNone;
+    granted = true;
     if constexpr (kHead) {
       take_vc(bid);
       if constexpr (kGeneral) {
@@ -49,6 +54,7 @@ void Partition<F>::grant(std::span<const Bid> bids) {
     }
     send<kHead>(bid);
   }
+  return granted;
 }
 
 /// The loser bids again when its flit would have ended.

@@ -11,6 +11,7 @@ namespace flitsim::engine {
 template <class F>
 void Partition<F>::land_flits() {
   agenda_.heads.drain(now_.tick, [&](std::span<const HeadArrival<F>> heads) {
+    note_change();
     for (const HeadArrival<F>& head : heads) land_head(head);
   });
   agenda_.bodies.drain(now_.tick, [&](std::span<const FlitArrival<F>> flits) {

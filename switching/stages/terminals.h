@@ -64,6 +64,7 @@ inline void Partition<F>::serve(Node node) {
       call_source(node, start);
       continue;
     }
+    note_change();
     if (!resumes) begin_message(port, workload_.take(node));
     inject_packet(port);
   }

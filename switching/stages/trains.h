@@ -63,7 +63,7 @@ template <class F>
 template <class F>
 bool Partition<F>::sustain_train(LinkId id) {
   Train& train = fabric_.trains[id];
-  if (has_rival_vc(train.vc)) return false;
+  if (has_rival_vc(train.vc) || search_.running) return false;
   settle_train(id);
   const Cadence& cadence = train.cadence;
   const Vc<F>& vc = vcs_[train.vc];

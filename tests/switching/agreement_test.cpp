@@ -26,7 +26,8 @@ bool run_in_pieces(Network& network, Tick until, std::uint64_t seed) {
   Random cuts(seed, 1, Purpose::data);
   bool deadlocked = false;
   for (Tick time{0}; time < until && network.next_event() != kNever;) {
-    time = std::min(until, time + Tick{1 + static_cast<std::int64_t>(cuts.below(400))});
+    time = std::min(until, time + Tick{1 + static_cast<std::int64_t>(cuts.below(
+                                               400 + static_cast<std::uint64_t>(time.count)))});
     network.advance_until(time);
     const bool found = !network.find_deadlock().empty();
     EXPECT_TRUE(found || !deadlocked) << "a deadlock went away";
@@ -94,8 +95,9 @@ TEST(ReferenceAgreement, LongMessagesInEveryModeWithEveryOption) {
   expect_agreement({.rare_options = true, .longest_message = 300, .most_messages = 40}, 600);
 }
 
-TEST(ReferenceAgreement, VeryLongMessages) {
-  expect_agreement({.rare_options = true, .longest_message = 6000, .most_messages = 12}, 120);
+TEST(ReferenceAgreement, MessagesLongEnoughToSkipPeriods) {
+  expect_agreement({.longest_message = 6000, .most_messages = 8}, 60);
+  expect_agreement({.rare_options = true, .longest_message = 6000, .most_messages = 12}, 90);
 }
 
 TEST(ReferenceAgreement, OnSeveralThreads) {

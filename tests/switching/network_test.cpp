@@ -79,6 +79,27 @@ TEST(LongMessages, WaitForAVcCheaply) {
   EXPECT_THAT(delivery_times(tried), ElementsAre(2 + kHuge, 2 + 2 * kHuge));
 }
 
+TEST(LongMessages, ShareALinkCheaply) {
+  Case tried = make_case(make_mesh(4, 1));
+  tried.setup.vcs = 2;
+  tried.add(0, 3, kHuge);
+  tried.add(1, 3, kHuge);
+  // The link from node 1 is never idle, and the two take turns on it until the end.
+  const std::vector<std::int64_t> times = delivery_times(tried);
+  EXPECT_THAT(times, ElementsAre(2 * kHuge + 1, 2 * kHuge + 2));
+}
+
+TEST(LongMessages, StallOnShortBuffersCheaply) {
+  for (const std::int64_t buffer : {1, 3, 40}) {
+    Case tried = make_case(make_mesh(8, 8));
+    set_links(tried, 50, 2);
+    tried.setup.buffer = buffer;
+    tried.add(0, 63, kHuge);
+    const std::int64_t stall = (kHuge - 1) / buffer * (100 - buffer * 2);
+    EXPECT_THAT(delivery_times(tried), ElementsAre(14 * 50 + kHuge * 2 + stall));
+  }
+}
+
 TEST(Network, RefusesToRunPastTheLastTick) {
   Case tried = make_case(make_mesh(2, 1));
   set_links(tried, 1, std::int64_t{1} << 30);
