@@ -2,7 +2,7 @@
 #   flitsim sweep configs/sweeps/latency-load.yaml --out results && flitsim report results
 topology: {type: mesh, dims: [4, 4]}
 traffic: {type: uniform, load: 0.2, size: 4}
-run: {precision: 0.03, limit: 6000}  # The limit keeps this quick; without it the knee is sharper.
+run: {precision: 0.03, limit: 15000}  # The limit keeps this quick; without it the knee is sharper.
 
 sweep:
   traffic.load: auto

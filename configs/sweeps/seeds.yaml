@@ -5,5 +5,5 @@ run: {warmup: 500, measure: 3000}
 
 sweep:
   router.buffer: [2, 16]
-  traffic.load: {from: 0.05, to: 0.35, step: 0.05}
+  traffic.load: {from: 0.1, to: 0.6, step: 0.1}
   seed: [1, 2, 3]

@@ -2,6 +2,7 @@
 
 The more links a network has in its bisection, the narrower each must be. The hypercube's paths are
 the shortest, but its narrow links take so long over a message that the flat networks win.
+A node injects at the speed of one of its links.
 
 Usage: python equal_bisection.py [OUT]
 """
@@ -28,9 +29,9 @@ tw = {name: width / min(widths.values()) for name, width in widths.items()}
 config = {
     "traffic": {"type": "uniform", "size": 16},
     "router": {"vcs": 4},
-    "run": {"warmup": 4000, "measure": 12000},
+    "run": {"warmup": 2000, "measure": 6000, "limit": 12000},
     "cases": {name: {"topology": topologies[name], "timing.tw": tw[name]} for name in topologies},
-    "sweep": {"traffic.load": {"from": 0.05, "to": 0.75, "step": 0.05}},
+    "sweep": {"traffic.load": [0.05, 0.15, 0.25, 0.32, 0.4, 0.5, 0.6, 0.8]},
 }
 
 results = flitsim.sweep(config, out=out)

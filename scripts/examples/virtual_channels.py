@@ -1,6 +1,7 @@
-"""What virtual channels buy: the same 16 flits of buffer per link, split more ways.
+"""What virtual channels buy: the same 32 flits of buffer per link, split more ways.
 
 With one queue, a blocked message idles every link that it holds. With several, others pass it.
+The first split gains the most, and queues that are too shallow give the gain back.
 
 Usage: python virtual_channels.py [OUT]
 """
@@ -12,14 +13,14 @@ import flitsim
 
 out = Path(sys.argv[1] if len(sys.argv) > 1 else "virtual_channels")
 config = {
-    "topology": {"type": "mesh", "dims": [6, 6]},
+    "topology": {"type": "omega", "nodes": 64},
     "traffic": {"type": "uniform", "size": 16},
-    "run": {"warmup": 2000, "measure": 10000},
+    "run": {"warmup": 1000, "measure": 3000, "limit": 8000},
     "cases": {
-        f"{vcs} x {16 // vcs} flits": {"router": {"vcs": vcs, "buffer": 16 // vcs}}
+        f"{vcs} x {32 // vcs} flits": {"router": {"vcs": vcs, "buffer": 32 // vcs}}
         for vcs in (1, 2, 4, 8)
     },
-    "sweep": {"traffic.load": [0.1, 0.2, 0.3, 0.35, 0.4, 0.44, 0.48, 0.52, 0.6]},
+    "sweep": {"traffic.load": [0.1, 0.3, 0.4, 0.48, 0.55, 0.7]},
 }
 
 results = flitsim.sweep(config, out=out)

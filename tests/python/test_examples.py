@@ -29,7 +29,7 @@ def test_the_last_message_of_the_space_time_example_is_blocked() -> None:
 
 def test_virtual_channels_raise_throughput() -> None:
     most = example("virtual_channels")["results"].groupby("case")["load.accepted"].max()
-    assert most["4 x 4 flits"] > 1.05 * most["1 x 16 flits"]
+    assert most["4 x 8 flits"] > 1.1 * most["1 x 32 flits"]
 
 
 def test_a_hotspot_saturates_a_lightly_loaded_mesh() -> None:

@@ -21,6 +21,15 @@ class Layout:
     """Whether links between opposite edges leave the picture and come back on the other side."""
     stretches: bool = False
     """Whether the two directions may have different scales."""
+    exits: np.ndarray | None = None
+    """Where traffic flows one way through stages: the nodes again, beyond the last stage."""
+
+    @property
+    def targets(self) -> np.ndarray:
+        """Where the channels into each vertex end."""
+        if self.exits is None:
+            return self.positions
+        return np.concatenate([self.exits, self.positions[len(self.exits) :]])
 
 
 def _grid(extents: list[int], count: int) -> np.ndarray:
@@ -85,7 +94,10 @@ def lay_out(links: pd.DataFrame, nodes: int, topology: dict[str, Any]) -> Layout
     if kind == "tree" and len(graph) == nodes:
         return Layout(_layers(graph, [0], upwards=False), stretches=True)
     if len(graph) > nodes and kind not in ("graph", "clusters", "star"):
-        return Layout(_layers(graph, list(range(nodes)), upwards=True), stretches=True)
+        stages = _layers(graph, list(range(nodes)), upwards=True)
+        one_way = not all(graph.has_edge(target, source) for source, target in graph.edges)
+        exits = stages[:nodes] + np.array([0, stages[:, 1].max() + 1]) if one_way else None
+        return Layout(stages, stretches=True, exits=exits)
     if len(graph) > _MOST_SPRUNG:
         return Layout(_circle(len(graph)))
     sprung = nx.spring_layout(graph.to_undirected(), iterations=300, seed=1)

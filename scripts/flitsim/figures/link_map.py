@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from ..runs import Result
 from .layout import Layout, lay_out
@@ -23,9 +23,9 @@ _HEAT = LinearSegmentedColormap.from_list(
 
 def _segments(links: pd.DataFrame, layout: Layout) -> np.ndarray:
     """A link's two directions each take the half next to the vertex that they leave."""
-    start, end = layout.positions[links["from"]], layout.positions[links["to"]]
+    start, end = layout.positions[links["from"]], layout.targets[links["to"]]
     pairs = pd.MultiIndex.from_frame(links[["from", "to"]])
-    two_way = pairs.isin(pairs.swaplevel())
+    two_way = pairs.isin(pairs.swaplevel()) & (layout.exits is None)
     way = (end - start) * np.where(two_way, 0.5, 1.0)[:, None]
     if layout.wraps:
         # A wrap-around link is longer than the others that point along the same line.
@@ -37,8 +37,7 @@ def _segments(links: pd.DataFrame, layout: Layout) -> np.ndarray:
     return np.stack([start, start + way], axis=1)
 
 
-def _draw_vertices(axes: Axes, layout: Layout, nodes: int) -> None:
-    positions = layout.positions
+def _draw_vertices(axes: Axes, layout: Layout, positions: np.ndarray, nodes: int) -> None:
     widest = np.unique(positions[:, 1], return_counts=True)[1].max() if layout.stretches else 1
     gaps = np.linalg.norm(
         positions[:_MOST_NUMBERED, None] - positions[None, :_MOST_NUMBERED], axis=2
@@ -95,21 +94,26 @@ def link_chart(result: Result) -> Chart:
             rasterized=len(links) > _MOST_VECTOR_LINES,
         )
     )
-    _draw_vertices(axes, layout, result["nodes"])
+    _draw_vertices(axes, layout, layout.positions, result["nodes"])
+    if layout.exits is not None:
+        _draw_vertices(axes, layout, layout.exits, result["nodes"])
     if not layout.stretches:
         axes.set_aspect("equal", adjustable="datalim")
     axes.set_axis_off()
+    axes.margins(0.04)
     figure.colorbar(
         ScalarMappable(scale, _HEAT),
         ax=axes,
         label="utilisation",
-        format=PercentFormatter(1),
+        format=FuncFormatter(lambda share, _: f"{100 * share:.3g}%"),
         shrink=0.8,
     )
     source, target, busiest = (links[name].iloc[-1] for name in ("from", "to", "utilisation"))
+    reading = "Each half of a two-way link shows the traffic that leaves the vertex next to it."
+    if layout.exits is not None:
+        reading = "Traffic flows upwards, so each node is drawn twice."
     caption = (
-        "Each half of a two-way link shows the traffic that leaves the vertex next to it. Circles "
-        f"are nodes and squares are switches. The busiest channel is {source} → {target}, at "
-        f"{busiest:.1%}."
+        f"{reading} Circles are nodes and squares are switches. The busiest channel is "
+        f"{source} → {target}, at {busiest:.1%}."
     )
     return Chart("links", "Link utilisation", caption, figure)

@@ -53,7 +53,8 @@ img { width: 100%; height: auto; }
 figcaption, .quiet { color: #555; }
 .notice { background: #fff4e0; border-left: 4px solid #e69f00; padding: .6rem .9rem; }
 .scroll { overflow: auto; max-height: 40rem; }
-table { border-collapse: collapse; font-size: .88rem; overflow-wrap: normal; }
+table { border-collapse: collapse; font-size: .85rem; overflow-wrap: normal; }
+.scroll td { white-space: nowrap; }
 th, td { padding: .2rem .7rem; border-bottom: 1px solid #e4e4e4; text-align: left; }
 thead th { position: sticky; top: 0; background: #f4f4f4; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
@@ -75,11 +76,11 @@ def _table(frame: pd.DataFrame) -> str:
         cells = (f"<{tag}{k}>{_text(v)}</{tag}>" for k, v in zip(kinds, values, strict=True))
         return f"<tr>{''.join(cells)}</tr>\n"
 
+    header = row("th", frame.columns).replace(".", ".<wbr>")
     body = "".join(row("td", values) for values in frame.head(_MOST_ROWS).itertuples(index=False))
     more = f"<p class=quiet>The first {_MOST_ROWS:,} of {len(frame):,} rows.</p>"
-    return (
-        f"<div class=scroll><table><thead>{row('th', frame.columns)}</thead>{body}</table></div>"
-        + (more if len(frame) > _MOST_ROWS else "")
+    return f"<div class=scroll><table><thead>{header}</thead>{body}</table></div>" + (
+        more if len(frame) > _MOST_ROWS else ""
     )
 
 

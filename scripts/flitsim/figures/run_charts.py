@@ -107,11 +107,15 @@ def _distribution(messages: pd.DataFrame, unit: str) -> Chart:
     left.set_ylabel("messages")
 
     lines = []
+    floor = 0.5 / len(messages)
     for column, colour, dashes in (("latency", COLOURS[0], "-"), ("model", GREY, "--")):
         values, repeats = np.unique(messages[column], return_counts=True)
         at_least = np.cumsum(repeats[::-1])[::-1] / len(messages)
-        lines += right.step(values, at_least, where="pre", color=colour, linestyle=dashes)
+        # The last step drops to the floor, so that even a single value shows.
+        steps = np.append(values, values[-1]), np.append(at_least, floor)
+        lines += right.step(*steps, where="pre", color=colour, linestyle=dashes)
     right.set_yscale("log")
+    right.set_ylim(bottom=floor)
     label_log_axis(right.yaxis)
     right.set_ylabel("share that took at least this long")
     for axes in (left, right):

@@ -11,10 +11,6 @@ from .style import number
 
 LOAD = "traffic.load"
 _NUMBER_AND_UNIT = r"^([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)\s*([^\W\d][\w/]*|%|)$"
-_AXIS_LABELS = {
-    LOAD: "offered load (share of injection bandwidth)",
-    "traffic.size": "message size",
-}
 _MEANS = [
     "latency.mean",
     "model.mean",
@@ -101,10 +97,13 @@ def arrange(sweep: Sweep, key: str | None = None) -> Series:
     if len(units) > 1:
         raise InputError("some points are timed in cycles and some in ns, so no axis fits them all")
 
-    label, categories = _AXIS_LABELS.get(key, key), None
+    is_size = key.startswith("traffic.") and key.endswith(".size")
+    label, categories = "message size" if is_size else key, None
+    if key == LOAD:
+        label = "offered load (share of injection bandwidth)"
     if numbers := _as_numbers(rows[key]):
         positions, unit = numbers
-        unit = unit or ("words" if key == "traffic.size" else "")
+        unit = unit or ("words" if is_size else "")
         label += f" ({unit})" if unit else ""
     else:
         names = rows[key].fillna("null").astype(str)

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..runs import Result
 from .style import COLOURS, Chart, legend_below, new_figure, short, time_label
 
-_HEAD, _BODY, _OTHER = "#003A5C", COLOURS[5], COLOURS[4]
+_HEAD, _BODY, _OTHER = "#003A5C", COLOURS[5], "#F2CE85"
 _MOST_OUTLINED = 150
 _MOST_VECTOR_SHAPES = 3000
 _MOST_TICKS = 24

@@ -92,6 +92,8 @@ def _draw_curves(axes: Axes, series: Series, field: str) -> Legend:
             color=_colour(index),
             marker=MARKERS[index % len(MARKERS)],
             linestyle="none" if series.categories else "-",
+            markerfacecolor="none",
+            markersize=4.5,
             capsize=2,
             elinewidth=0.8,
         )
@@ -102,26 +104,27 @@ def _draw_curves(axes: Axes, series: Series, field: str) -> Legend:
 def _draw_model(axes: Axes, series: Series, field: str, label: str) -> Legend:
     if _all(series, field).empty:
         return []
-    as_marks = series.categories is not None or len(series.curves[0].points) == 1
-    style: dict[str, Any] = {"marker": "_", "ms": 14, "ls": "none"} if as_marks else {"ls": "--"}
+    style: dict[str, Any]
+    if series.categories is not None or len(series.curves[0].points) == 1:
+        style = {"marker": "_", "markersize": 14, "linestyle": "none"}
+    elif series.key == LOAD:
+        style = {"linestyle": "--", "linewidth": 0.9}
+    else:
+        # A band, since a line would vanish under a simulation that equals it.
+        style = {"linewidth": 6, "alpha": 0.2, "zorder": 1.5}
     for index, curve in enumerate(series.curves):
-        axes.plot(
-            _places(series, index),
-            curve.points[field],
-            color=_colour(index),
-            linewidth=0.9,
-            **style,
-        )
+        axes.plot(_places(series, index), curve.points[field], color=_colour(index), **style)
     return [(Line2D([], [], color=GREY, **style), label)]
 
 
 def _draw_bounds(axes: Axes, series: Series, vertical: bool) -> Legend:
-    bounds = [curve.points["load.bound"].min() for curve in series.curves]
-    for index, bound in enumerate(bounds):
-        if not np.isnan(bound):
-            (axes.axvline if vertical else axes.axhline)(bound, color=_colour(index), linestyle=":")
-    known = not np.isnan(bounds).all()
-    return [(Line2D([], [], color=GREY, linestyle=":"), "throughput bound")] if known else []
+    bounds = pd.Series([curve.points["load.bound"].min() for curve in series.curves]).round(9)
+    for bound in bounds.dropna().unique():
+        owners = bounds.index[bounds == bound]
+        colour = _colour(owners[0]) if len(owners) == 1 else GREY
+        (axes.axvline if vertical else axes.axhline)(bound, color=colour, linestyle=":")
+    mark = Line2D([], [], color=GREY, linestyle=":")
+    return [(mark, "throughput bound")] if bounds.notna().any() else []
 
 
 def _mark_saturated(axes: Axes, series: Series) -> Legend:
@@ -159,7 +162,9 @@ def _bars_meaning(series: Series) -> str:
 def _latency(series: Series) -> Chart:
     figure, axes = new_figure()
     legend = _draw_curves(axes, series, "latency.mean")
-    legend += _draw_model(axes, series, "model.mean", "zero-load model")
+    legend += _draw_model(
+        axes, series, "model.mean", "zero-load model" if series.key == LOAD else "model"
+    )
     legend += _mark_saturated(axes, series)
     caption = _bars_meaning(series) + "The model is the closed form for an empty network."
     if series.key == LOAD:
@@ -206,6 +211,7 @@ def _breakdown(series: Series) -> Chart:
     rows = -(-len(series.curves) // columns)
     figure = Figure(figsize=(WIDTH, 1.2 + 2.0 * rows))
     first = None
+    tallest = _all(series, "latency.mean").max()
     for index, curve in enumerate(series.curves):
         axes = figure.add_subplot(rows, columns, index + 1, sharey=first)
         first = first or axes
@@ -225,6 +231,8 @@ def _breakdown(series: Series) -> Chart:
         axes.set_xticks(range(len(points)), names, rotation=90 if crowded else 0, fontsize=7)
         axes.set_title(wrapped(curve.label, 84 // columns))
         axes.grid(False, axis="x")
+        axes.set_ylim(0, 1.05 * tallest)
+        axes.tick_params(labelleft=index % columns == 0)
         if index % columns == 0:
             axes.set_ylabel(time_label("mean latency", series.time_unit))
         if index + columns >= len(series.curves):
