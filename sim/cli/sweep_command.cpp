@@ -131,8 +131,8 @@ class SweepCommand final : public Command {
     fields.set("performance", Field::object({{"wall_seconds", wall.count()}, {"jobs", jobs}}));
     if (reused > 0) tally += fmt::format("; {} kept from before", format_count(reused));
     invocation.print(fields,
-                     fmt::format("{}{} points{}.\n{}\n", overview(sweep, points),
-                                 format_count(points.size()), tally,
+                     fmt::format("{}{} point{}{}.\n{}\n", overview(sweep, points),
+                                 format_count(points.size()), points.size() == 1 ? "" : "s", tally,
                                  whole ? "Results are in " + table
                                        : "When all shards have ended, run this without --shard."));
     return counts["failed"] + counts["deadlocked"] > 0 ? Exit::check_failed : Exit::done;

@@ -66,8 +66,8 @@ Value& item_at(Value& list, std::string_view step, const Place& place) {
   return list.items()[index];
 }
 
-/// An axis's key is one name, dots and all, and new values replace its old ones. A longer path
-/// reaches into a range, as in "traffic.load.step".
+/// An axis's key is one name, dots and all, and new values replace its old ones. Null removes
+/// it. A longer path reaches into a range, as in "traffic.load.step".
 void override_axis(Value& sweep, std::string_view path, const Value& value) {
   for (auto dot = path.find('.'); dot != std::string_view::npos; dot = path.find('.', dot + 1)) {
     Value* axis = sweep.find(path.substr(0, dot));
@@ -76,7 +76,11 @@ void override_axis(Value& sweep, std::string_view path, const Value& value) {
       return;
     }
   }
-  sweep.set(path, value);
+  if (value.is_null()) {
+    sweep.erase(path);
+  } else {
+    sweep.set(path, value);
+  }
 }
 
 }  // namespace

@@ -67,8 +67,6 @@ void add_axes(const Value& sweep, const std::string& prefix, std::vector<Axis>& 
     if (find_axis(axes, key) != axes.end()) {
       throw InputError(spec.place(), fmt::format("'{}' is swept twice", key));
     }
-    // Null takes an axis away, as in `--set sweep.seed=null`.
-    if (spec.is_null()) continue;
     const bool automatic = canonical_name(key) == kLoadAxis && is_auto(&spec);
     axes.push_back(automatic ? auto_load_axis(spec.place())
                              : Axis{key, Axis::Kind::key, read_axis_values(spec)});

@@ -52,6 +52,7 @@ def test_the_latency_curve_is_the_mean_over_seeds_and_stops_at_saturation() -> N
     ("axes", "label", "scale"),
     [
         ({"traffic.size": {"from": "4B", "to": "1KiB", "factor": 4}}, "message size (B)", "log"),
+        ({"traffic.load": [0.1, "20%"]}, "offered load (share of injection bandwidth)", "linear"),
         ({"seed": [1, 2], "topology.dims": [[2, 2], [3, 3]]}, "topology.dims", "linear"),
         ({"switching": ["wormhole", "cut_through"], "timing.th": [1, 2]}, "timing.th", "linear"),
     ],
@@ -60,6 +61,7 @@ def test_the_horizontal_axis_fits_the_sweep(axes: dict[str, Any], label: str, sc
     flitsim.sweep(LOADED | {"sweep": axes}, out="out")
     drawn = sweep_charts(flitsim.load_sweep("out"))[0].figure.axes[0]
     assert (drawn.get_xlabel(), drawn.get_xscale()) == (label, scale)
+    assert (0 in drawn.containers[0].lines[0].get_xdata()) == (label == "topology.dims")
 
 
 @pytest.mark.parametrize(("mode", "per_hop"), [("wormhole", 3), ("store_and_forward", 35)])

@@ -91,7 +91,9 @@ TEST(SweepPlan, OverridesReplaceChangeAddAndRemoveAxes) {
   EXPECT_EQ(plan_of(yaml, {"sweep.seed=null"}).size(), 4U);
 }
 
-TEST(SweepPlan, RefusesTooManyPointsAndRepeatedAxes) {
+TEST(SweepPlan, RefusesTooManyPointsAndEmptyOrRepeatedAxes) {
+  EXPECT_THAT([] { plan_of("sweep: {seed: , timing.ts: [1]}"); },
+              ThrowsMessage<InputError>(HasSubstr("a list of values")));
   EXPECT_THAT([] { plan_of("sweep: {seed: {from: 1, to: 1001}, timing.ts: {from: 1, to: 1000}}"); },
               ThrowsMessage<InputError>(HasSubstr("limit of 1,000,000 points")));
   EXPECT_THAT([] { plan_of("sweep: {timing.ts: [1], timing: {ts: [2]}}"); },

@@ -46,9 +46,12 @@ class Series:
 def _as_numbers(column: "pd.Series[str]") -> "tuple[pd.Series[float], str] | None":
     """The numbers and their unit, if every value is a number with the same unit."""
     parts = column.dropna().astype(str).str.extract(_NUMBER_AND_UNIT)
-    if column.name == "case" or parts[0].isna().any() or parts[1].nunique() != 1:
+    percent = parts[1] == "%"
+    units = parts[1].mask(percent, "")
+    if column.name == "case" or parts[0].isna().any() or units.nunique() != 1:
         return None
-    return parts[0].astype(float).reindex(column.index), str(parts[1].iloc[0])
+    values = parts[0].astype(float)
+    return values.mask(percent, values / 100).reindex(column.index), str(units.iloc[0])
 
 
 def _choose_key(sweep: Sweep) -> str:
