@@ -77,7 +77,7 @@ class Grid {
   /// The vertex must have that link.
   Port port(Vertex at, Direction direction) const {
     const Axis& axis = axes_[direction.dimension];
-    const std::uint32_t full = axis.first_port + (direction.down ? axis.down_port : 0U);
+    const std::uint32_t full = axis.first_port + axis.down_port * std::uint32_t{direction.down};
     if (missing_.empty()) return Port{full};
     const auto earlier = static_cast<std::uint32_t>((std::uint64_t{1} << full) - 1);
     return Port{full - count_bits(missing_[at.index] & earlier)};

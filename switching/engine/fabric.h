@@ -43,7 +43,7 @@ struct Fabric {
 
   /// Appends a link that is only an input, for a multicast copy.
   LinkId add_input() {
-    links.emplace_back().input.reach = Reach::terminal;
+    links.emplace_back().input.reach = kNoFarEnd;
     size_by_links();
     return static_cast<LinkId>(links.size() - 1);
   }
@@ -124,7 +124,7 @@ void Fabric<F>::connect_channels() {
       Link<F>& link = links[channel.index];
       link.input.vertex = graph.target(channel);
       if (parts.of(Vertex{from}) != parts.of(link.input.vertex)) {
-        link.input.reach = link.output.reach = Reach::other_partition;
+        link.input.reach = link.output.reach = Reach{.local = false, .remote = true};
       }
       if constexpr (F::kGeneral) link.link_class = graph.link_class(channel);
     }
@@ -137,7 +137,7 @@ void Fabric<F>::connect_terminals() {
     for (LinkId id = first_terminal(Node{node}); id < end_terminal(Node{node}); ++id) {
       Link<F>& link = links[id];
       link.input.vertex = Node{node};
-      link.input.reach = link.output.reach = Reach::terminal;
+      link.input.reach = link.output.reach = kNoFarEnd;
       for (VcId vc = id << layout.vc_bits; vc < (id + 1) << layout.vc_bits; ++vc) {
         vcs[vc].credits = kEndlessCredits;
       }

@@ -37,7 +37,7 @@ struct HugePageAllocator {
   static constexpr std::size_t kCacheLine = 64;
 
   static std::size_t alignment(std::size_t count) {
-    return count * sizeof(Item) >= kHugePage / 8 ? kHugePage : kCacheLine;
+    return count * sizeof(Item) >= kHugePage / 2 ? kHugePage : kCacheLine;
   }
 };
 

@@ -55,6 +55,8 @@ class Partition final : public WorkloadHost {
   using Count = F::Count;
   using Mask = F::Mask;
   static constexpr bool kGeneral = F::kGeneral;
+  /// A long list goes through its passes in pieces of this size, whose state stays in the cache.
+  static constexpr std::size_t kPiece = 128;
 
   /// A way on for a head: some VCs of one link.
   struct Route {
@@ -65,12 +67,6 @@ class Partition final : public WorkloadHost {
     RouteState state = 0;
   };
   struct Bid {
-    VcId from = kNone;
-    VcId to = kNone;
-    /// The input's distance from the arbiter's pointer. The least wins.
-    std::uint32_t rank = 0;
-  };
-  struct Tail {
     VcId from = kNone;
     VcId to = kNone;
   };
@@ -97,6 +93,7 @@ class Partition final : public WorkloadHost {
 
   // landing.h
   void land_flits();
+  void land_heads(std::span<const HeadArrival<F>> heads);
   void land_head(const HeadArrival<F>& arrival);
   void land_body(const FlitArrival<F>& arrival);
   void note_trailing_edge(const FlitArrival<F>& arrival);
@@ -117,12 +114,14 @@ class Partition final : public WorkloadHost {
   // bid.h
   void collect_bids();
   static Mask bidders(const Input<F>& in);
+  void bid_quickly(std::span<const LinkId> inputs);
   void take_turns(std::span<const LinkId> inputs);
   template <bool kHead>
   void bid_if_ready(std::span<const VcId> turns, Fifo<Bid>& bids);
   VcId first_free_vc(const Vc<F>& vc);
   Mask free_vcs(LinkId link);
   Bid make_bid(VcId from, VcId to);
+  std::uint32_t rank_of(Bid bid);
   void bid(LinkId id);
   bool may_bid(LinkId id);
   VcId target_of_body(VcId id);
@@ -144,14 +143,15 @@ class Partition final : public WorkloadHost {
   void grant_bids();
   template <bool kHead>
   bool grant(std::span<const Bid> bids);
-  void defer(const Bid& bid);
-  void take_vc(const Bid& bid);
+  void arbitrate(std::span<const Bid> bids);
+  void defer(Bid bid);
+  void take_vc(Bid bid);
   template <bool kHead>
-  void send(const Bid& bid);
+  void send(Bid bid, Tick usual_end);
   Words front_words(const Vc<F>& vc);
-  void move_arbiters(const Bid& bid);
-  Tick word_time(const Bid& bid);
-  Tick flit_end(const Bid& bid);
+  void move_arbiters(Bid bid);
+  Tick word_time(Bid bid);
+  Tick flit_end(Bid bid);
   void end_packet(VcId from, VcId to);
   void free_vc(VcId id, Tick time);
   void resume_when_free(LinkId id, bool wanted);
@@ -159,10 +159,13 @@ class Partition final : public WorkloadHost {
   // wire.h
   template <class Arrival>
   void send_across(VcId to, const Arrival& arrival);
+  template <class Arrival>
+  void post_across(VcId to, Arrival arrival);
   void send_credit(VcId id);
+  void post_credit(VcId id);
   void send_signal(TrainSignal signal);
   void set_flight(VcId to, const Packet<F>& head);
-  FlitDetail record_flit(const Bid& bid, Tick end);
+  FlitDetail record_flit(Bid bid, Tick end);
   template <class Event>
   void post(std::vector<Timed<Event>>& box, Tick delay, const Event& event);
   Mail<F>& mail_to_receiver(LinkId link);
@@ -170,7 +173,7 @@ class Partition final : public WorkloadHost {
   Tick flight(VcId id) const;
 
   // trains.h
-  bool continues_streak(const Bid& bid);
+  void note_streak(Bid bid);
   bool has_rival_vc(VcId id);
   void start_train(const Streak& streak);
   bool sustain_train(LinkId id);
@@ -214,7 +217,7 @@ class Partition final : public WorkloadHost {
   void report_to_workload();
 
   // circuit.h
-  void send_probe(const Bid& bid);
+  void send_probe(Bid bid);
   void release_circuit(const Packet<F>& delivered);
 
   // multicast.h
@@ -268,6 +271,8 @@ class Partition final : public WorkloadHost {
   Tick header_delay_;
   Words flit_;
   Count buffer_;
+  /// The `Vc::remaining` at which the front flit may be short: 1, or 0 if flits are one word.
+  Count short_flit_at_;
   /// No packet has this many flits left unless trains are in use.
   Count train_threshold_;
   const Routing& routing_;
@@ -280,9 +285,12 @@ class Partition final : public WorkloadHost {
   Fifo<LinkId> roused_;
   Fifo<VcId> head_turns_;
   Fifo<VcId> body_turns_;
+  Fifo<LinkId> unready_;
   Fifo<Bid> head_bids_;
   Fifo<Bid> body_bids_;
-  Fifo<Tail> tails_;
+  Fifo<Bid> winners_;
+  Fifo<Bid> losers_;
+  Fifo<Bid> tails_;
   Fifo<LinkId> emptied_ports_;
   Fifo<Streak> streaks_;
   Agenda<F> agenda_;

@@ -12,7 +12,7 @@ namespace flitsim::engine {
 template <class Record>
 class Store {
  public:
-  static constexpr std::uint32_t kChunk = 512;
+  static constexpr std::uint32_t kChunk = 256;
 
   Record& operator[](std::uint32_t id) const { return chunks_[id / kChunk][id % kChunk]; }
   /// The partition that claimed the record, and to which it must return.

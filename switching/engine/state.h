@@ -14,8 +14,13 @@
 
 namespace flitsim::engine {
 
-/// What lies at the other end of a link.
-enum class Reach : std::uint8_t { local, terminal, other_partition };
+/// Where the other end of a link is. A terminal has none.
+struct Reach {
+  bool local = true;
+  /// In another partition.
+  bool remote = false;
+};
+inline constexpr Reach kNoFarEnd{.local = false};
 
 /// The sending end of a link, or an ejection port.
 template <class F>
@@ -37,7 +42,7 @@ struct Output {
   std::uint32_t waiters = kNone;
   F::Mask free_vcs = 0;
   std::uint16_t next_vc = 0;
-  Reach reach = Reach::local;
+  Reach reach;
   [[no_unique_address]] IfGeneral<F, Rare> rare;
 };
 
@@ -62,7 +67,7 @@ struct Input {
   bool scheduled = false;
   /// Whether `free_at` is the end of a flit, and not of the pause after a lost bid.
   bool sending = false;
-  Reach reach = Reach::local;
+  Reach reach;
   [[no_unique_address]] IfGeneral<F, Rare> rare;
 };
 

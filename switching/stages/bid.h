@@ -14,12 +14,20 @@ namespace flitsim::engine {
 /// left to `bid`.
 template <class F>
 void Partition<F>::collect_bids() {
-  agenda_.resumes.drain(now_.tick, [&](std::span<const LinkId> inputs) { take_turns(inputs); });
-  take_turns(roused_.pop_all());
-  bid_if_ready<true>(head_turns_.pop_all(), head_bids_);
-  bid_if_ready<false>(body_turns_.pop_all(), body_bids_);
-  // Stopping a train rouses its input, so the list may grow meanwhile.
+  bid_quickly(roused_.pop_all());
+  agenda_.resumes.drain(now_.tick, [&](std::span<const LinkId> inputs) { bid_quickly(inputs); });
+  for (const LinkId id : unready_.pop_all()) bid(id);
+  // Stopping a train rouses its input, which may then stop another.
   while (!roused_.empty()) bid(roused_.pop(1).front());
+}
+
+template <class F>
+void Partition<F>::bid_quickly(std::span<const LinkId> inputs) {
+  for (std::size_t done = 0; done < inputs.size(); done += kPiece) {
+    take_turns(inputs.subspan(done, std::min(kPiece, inputs.size() - done)));
+    bid_if_ready<true>(head_turns_.pop_all(), head_bids_);
+    bid_if_ready<false>(body_turns_.pop_all(), body_bids_);
+  }
 }
 
 template <class F>
@@ -47,7 +55,7 @@ template <class F>
 template <bool kHead>
 void Partition<F>::bid_if_ready(std::span<const VcId> turns, Fifo<Bid>& bids) {
   bids.reserve(turns.size());
-  roused_.reserve(turns.size());
+  unready_.reserve(turns.size());
   const Tick now = now_.tick;
   for (const VcId from : turns) {
     const Vc<F>& vc = vcs_[from];
@@ -60,7 +68,7 @@ void Partition<F>::bid_if_ready(std::span<const VcId> turns, Fifo<Bid>& bids) {
     if (ready) [[likely]] {
       bids.put_if(true, make_bid(from, to));
     } else {
-      roused_.put_if(true, id);
+      unready_.put_if(true, id);
     }
   }
 }
@@ -83,11 +91,15 @@ inline Partition<F>::Mask Partition<F>::free_vcs(LinkId link) {
 
 template <class F>
 inline Partition<F>::Bid Partition<F>::make_bid(VcId from, VcId to) {
-  Output<F>& arbiter = wire(link_of(to));
-  // One bit short of the word, so that no rank equals `kNone`.
-  const std::uint32_t rank = (link_of(from) - arbiter.next_input) & (kNone >> 1U);
-  arbiter.best_rank = std::min(arbiter.best_rank, rank);
-  return {from, to, rank};
+  std::uint32_t& best = wire(link_of(to)).best_rank;
+  best = std::min(best, rank_of({from, to}));
+  return {from, to};
+}
+
+/// The input's distance from the arbiter's pointer. The least wins, and none equals `kNone`.
+template <class F>
+inline std::uint32_t Partition<F>::rank_of(Bid bid) {
+  return (link_of(bid.from) - wire(link_of(bid.to)).next_input) & (kNone >> 1U);
 }
 
 template <class F>

@@ -8,7 +8,7 @@ namespace flitsim::engine {
 
 /// A probe has taken its VC as a head does. It has no words, so it takes no time and no credit.
 template <class F>
-void Partition<F>::send_probe(const Bid& bid) {
+void Partition<F>::send_probe(Bid bid) {
   if constexpr (kGeneral) {
     const LinkId from = link_of(bid.from);
     Vc<F>& vc = vcs_[bid.from];

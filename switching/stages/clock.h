@@ -22,6 +22,7 @@ Partition<F>::Partition(Fabric<F>& fabric, std::uint32_t index, Workload& worklo
       header_delay_(fabric.setup.timing.header_delay),
       flit_(fabric.setup.framing.flit),
       buffer_(static_cast<Count>(fabric.setup.buffer)),
+      short_flit_at_(flit_ > Words{1} ? 1 : 0),
       train_threshold_(fabric.layout.trains ? Count{kShortestTrain}
                                             : std::numeric_limits<Count>::max()),
       routing_(*fabric.setup.routing),

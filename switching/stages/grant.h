@@ -18,6 +18,7 @@ void Partition<F>::grant_bids() {
   agenda_.credits.first_lane().reserve(most);
   agenda_.resumes.first_lane().reserve(most);
   tails_.reserve(most);
+  streaks_.reserve(most);
   emptied_ports_.reserve(most);
   flit_visits_ += static_cast<std::int64_t>(most);
   search_.work += static_cast<std::int64_t>(most);
@@ -25,7 +26,7 @@ void Partition<F>::grant_bids() {
   const bool heads_leave = grant<true>(head_bids_.pop_all());
   grant<false>(body_bids_.pop_all());
   if (heads_leave || !tails_.empty()) note_change();
-  for (const Tail& tail : tails_.pop_all()) end_packet(tail.from, tail.to);
+  for (const Bid tail : tails_.pop_all()) end_packet(tail.from, tail.to);
   for (const LinkId port : emptied_ports_.pop_all()) end_injection(port);
   for (const Streak& streak : streaks_.pop_all()) start_train(streak);
 }
@@ -33,33 +34,39 @@ void Partition<F>::grant_bids() {
 /// Returns whether any of the bids won.
 template <class F>
 template <bool kHead>
-bool Partition<F>::grant(std::span<const Bid> bids) {
+[[gnu::noinline]] bool Partition<F>::grant(std::span<const Bid> bids) {
+  const Tick usual_end = now_.tick + base_.tw * flit_.count;
   bool granted = false;
-  for (const Bid bid : bids) {
-    Output<F>& arbiter = wire(link_of(bid.to));
-    if (arbiter.best_rank != bid.rank) {
-      defer(bid);
-      continue;
-    }
-    arbiter.best_rank = kNone;
-    granted = true;
+  for (std::size_t done = 0; done < bids.size(); done += kPiece) {
+    arbitrate(bids.subspan(done, std::min(kPiece, bids.size() - done)));
+    const std::span<const Bid> winners = winners_.pop_all();
+    granted = granted || !winners.empty();
     if constexpr (kHead) {
-      take_vc(bid);
-      if constexpr (kGeneral) {
-        if (packet(vcs_[bid.from].front).rare.probing) {
-          send_probe(bid);
-          continue;
-        }
-      }
+      for (const Bid bid : winners) take_vc(bid);
     }
-    send<kHead>(bid);
+    for (const Bid bid : winners) send<kHead>(bid, usual_end);
+    for (const Bid bid : losers_.pop_all()) defer(bid);
   }
   return granted;
 }
 
+template <class F>
+inline void Partition<F>::arbitrate(std::span<const Bid> bids) {
+  winners_.reserve(bids.size());
+  losers_.reserve(bids.size());
+  for (const Bid bid : bids) {
+    const bool wins = wire(link_of(bid.to)).best_rank == rank_of(bid);
+    winners_.put_if(wins, bid);
+    losers_.put_if(!wins, bid);
+    __builtin_prefetch(&vcs_[bid.from]);
+    __builtin_prefetch(&vcs_[bid.to]);
+    __builtin_prefetch(&links_[link_of(bid.from)]);
+  }
+}
+
 /// The loser bids again when its flit would have ended.
 template <class F>
-inline void Partition<F>::defer(const Bid& bid) {
+inline void Partition<F>::defer(Bid bid) {
   const LinkId from = link_of(bid.from);
   Input<F>& in = input(from);
   in.free_at = now_.tick + word_time(bid) * front_words(vcs_[bid.from]).count;
@@ -69,7 +76,7 @@ inline void Partition<F>::defer(const Bid& bid) {
 }
 
 template <class F>
-inline void Partition<F>::take_vc(const Bid& bid) {
+inline void Partition<F>::take_vc(Bid bid) {
   Vc<F>& vc = vcs_[bid.from];
   Packet<F>& head = packet(vc.front);
   const bool crosses = !is_terminal(link_of(bid.to));
@@ -97,65 +104,73 @@ inline void Partition<F>::take_vc(const Bid& bid) {
   }
 }
 
+/// `usual_end` is when a whole flit ends in the plain router.
 template <class F>
 template <bool kHead>
-inline void Partition<F>::send(const Bid& bid) {
-  const LinkId from = link_of(bid.from);
-  const LinkId to = link_of(bid.to);
+inline void Partition<F>::send(Bid bid, Tick usual_end) {
   Vc<F>& vc = vcs_[bid.from];
-  Input<F>& in = input(from);
-  Output<F>& shared = wire(to);
-  const bool tail = vc.remaining == 1;
-  const Words words = front_words(vc);
-  const Tick end = flit_end(bid);
-  if (!kHead && vc.remaining >= train_threshold_ && continues_streak(bid)) [[unlikely]] {
-    streaks_.push({bid, shared.busy_until == now_.tick});
+  if constexpr (kGeneral && kHead) {
+    if (packet(vc.front).rare.probing) {
+      send_probe(bid);
+      return;
+    }
   }
-
-  --vc.remaining;
-  const bool drained = (--vc.buffered <= 0) & !vc.flit_train;
-  --vcs_[bid.to].credits;
-  output(to).carried += words;
-  shared.busy_until = in.free_at = end;
+  if (!kHead && vc.remaining >= train_threshold_) note_streak(bid);
+  const bool usual = !kGeneral && vc.remaining != short_flit_at_;
+  const Tick end = usual ? usual_end : flit_end(bid);
+  Input<F>& in = input(link_of(bid.from));
+  output(link_of(bid.to)).carried += usual ? flit_ : front_words(vc);
+  wire(link_of(bid.to)).busy_until = in.free_at = end;
   in.sending = true;
-  in.awake &= static_cast<Mask>(~(VcMask{tail | drained} << index_of(bid.from)));
   move_arbiters(bid);
+
+  --vcs_[bid.to].credits;
+  const bool tail = --vc.remaining == 0;
+  tails_.put_if(tail, bid);
+  const bool drained = (--vc.buffered | Count{vc.flit_train}) == 0;
+  in.awake ^= static_cast<Mask>(VcMask{drained} << index_of(bid.from));
 
   FlitArrival<F> flit{bid.to};
   if constexpr (kGeneral) {
     flit.rare = record_flit(bid, end);
     if (tail) in.rare.allowed = ~VcMask{0};
   }
+  send_credit(bid.from);
   if constexpr (kHead) {
     send_across(bid.to, HeadArrival<F>{flit, vc.front});
   } else {
     send_across(bid.to, flit);
   }
-  send_credit(bid.from);
-  tails_.put_if(tail, {bid.from, bid.to});
-  resume_when_free(from, bidders(in) != 0);
+  const bool resumes = bidders(in) != 0;
+  if (usual) {
+    in.scheduled = resumes;
+    agenda_.resumes.first_lane().put_if(resumes, link_of(bid.from));
+  } else {
+    resume_when_free(link_of(bid.from), resumes);
+  }
 }
 
 template <class F>
-inline void Partition<F>::move_arbiters(const Bid& bid) {
+inline void Partition<F>::move_arbiters(Bid bid) {
   wire(link_of(bid.to)).next_input = link_of(bid.from) + 1;
+  wire(link_of(bid.to)).best_rank = kNone;
   input(link_of(bid.from)).next_vc = static_cast<std::uint16_t>(index_of(bid.from) + 1);
 }
 
 template <class F>
 inline Words Partition<F>::front_words(const Vc<F>& vc) {
-  return flit_ > Words{1} && vc.remaining == 1 ? Words{packet(vc.front).tail_words} : flit_;
+  return vc.remaining == short_flit_at_ ? Words{packet(vc.front).tail_words} : flit_;
 }
 
 /// An ejection port runs at the speed of the link before it.
 template <class F>
-inline Tick Partition<F>::word_time(const Bid& bid) {
+inline Tick Partition<F>::word_time(Bid bid) {
   return timing(link_of(is_terminal(link_of(bid.to)) ? bid.from : bid.to)).tw;
 }
 
 /// When the front flit would end if it started now.
 template <class F>
-inline Tick Partition<F>::flit_end(const Bid& bid) {
+inline Tick Partition<F>::flit_end(Bid bid) {
   const Vc<F>& vc = vcs_[bid.from];
   const Tick tw = word_time(bid);
   Tick end = now_.tick + tw * front_words(vc).count;

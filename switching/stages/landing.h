@@ -12,7 +12,7 @@ template <class F>
 void Partition<F>::land_flits() {
   agenda_.heads.drain(now_.tick, [&](std::span<const HeadArrival<F>> heads) {
     note_change();
-    for (const HeadArrival<F>& head : heads) land_head(head);
+    land_heads(heads);
   });
   agenda_.bodies.drain(now_.tick, [&](std::span<const FlitArrival<F>> flits) {
     roused_.reserve(flits.size());
@@ -26,6 +26,18 @@ void Partition<F>::land_flits() {
       land_body(flit);
     }
   });
+}
+
+template <class F>
+[[gnu::noinline]] void Partition<F>::land_heads(std::span<const HeadArrival<F>> heads) {
+  constexpr std::size_t kAhead = 6;
+  for (std::size_t i = 0; i < heads.size(); ++i) {
+    const HeadArrival<F>& soon = heads[std::min(i + kAhead, heads.size() - 1)];
+    __builtin_prefetch(&packet(soon.packet));
+    __builtin_prefetch(&vcs_[soon.flit.vc]);
+    __builtin_prefetch(&links_[link_of(soon.flit.vc)]);
+    land_head(heads[i]);
+  }
 }
 
 template <class F>

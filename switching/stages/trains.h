@@ -14,11 +14,17 @@
 
 namespace flitsim::engine {
 
-/// Whether the input's and the output's last flit were both this VC's, so that no arbiter moves.
+/// A flit is about to go. A train can follow it only if the input's and the output's last flit were
+/// its VC's too, so that no arbiter moves.
 template <class F>
-inline bool Partition<F>::continues_streak(const Bid& bid) {
-  return wire(link_of(bid.to)).next_input == link_of(bid.from) + 1 &&
-         input(link_of(bid.from)).next_vc == index_of(bid.from) + 1;
+inline void Partition<F>::note_streak(Bid bid) {
+  const Output<F>& shared = wire(link_of(bid.to));
+  const Input<F>& in = input(link_of(bid.from));
+  const bool unbroken =
+      (shared.next_input == link_of(bid.from) + 1) & (in.next_vc == index_of(bid.from) + 1);
+  const bool back_to_back = shared.busy_until == now_.tick;
+  const bool has_pace = back_to_back | vcs_[bid.from].flit_train | vcs_[bid.to].credit_train;
+  streaks_.put_if(unbroken & has_pace, {bid, back_to_back});
 }
 
 template <class F>
@@ -49,6 +55,10 @@ template <class F>
     paced = true;
   }
   if (!paced && !streak.back_to_back) return;
+  // Small buffers that cannot cover their credit loop would cut every train short.
+  const LinkTiming& link = timing(link_of(is_terminal(link_of(bid.to)) ? bid.from : bid.to));
+  if (buffer_ < kShortestTrain && (link.th + link.credit_delay) / cadence.interval > buffer_)
+    return;
 
   fabric_.trains[from] = {.cadence = cadence, .vc = bid.from};
   send_signal({.cadence = cadence, .vc = bid.to, .starts = true});

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <type_traits>
 
 #include "switching/engine/partition.h"
 
@@ -10,39 +9,52 @@
 
 namespace flitsim::engine {
 
-template <class F>
-template <class Arrival>
-inline void Partition<F>::send_across(VcId to, const Arrival& arrival) {
-  const auto pick = [](auto& heads, auto& bodies) -> auto& {
-    if constexpr (std::is_same_v<Arrival, HeadArrival<F>>) {
-      return heads;
-    } else {
-      return bodies;
-    }
-  };
-  EventQueue<Arrival>& queue = pick(agenda_.heads, agenda_.bodies);
-  const Reach reach = output(link_of(to)).reach;
-  if (reach == Reach::other_partition) [[unlikely]] {
-    Mail<F>& mail = mail_to_receiver(link_of(to));
-    post(pick(mail.heads, mail.bodies), flight(to), arrival);
-  } else if constexpr (kGeneral) {
-    if (reach == Reach::local) queue.push(now_.tick, flight(to), arrival);
+template <class Arrival, class Holder>
+auto& place_for(Holder& holder) {
+  if constexpr (requires(Arrival arrival) { arrival.packet; }) {
+    return holder.heads;
   } else {
-    queue.first_lane().put_if(reach == Reach::local, arrival);
+    return holder.bodies;
   }
 }
 
 template <class F>
-inline void Partition<F>::send_credit(VcId id) {
-  const LinkId link = link_of(id);
-  const Reach reach = input(link).reach;
-  if (reach == Reach::other_partition) [[unlikely]] {
-    post(mail_to_sender(link).credits, timing(link).credit_delay, id);
-  } else if constexpr (kGeneral) {
-    if (reach == Reach::local) agenda_.credits.push(now_.tick, timing(link).credit_delay, id);
+template <class Arrival>
+inline void Partition<F>::send_across(VcId to, const Arrival& arrival) {
+  EventQueue<Arrival>& queue = place_for<Arrival>(agenda_);
+  const Output<F>& out = output(link_of(to));
+  if constexpr (kGeneral) {
+    if (out.reach.local) queue.push(now_.tick, flight(to), arrival);
   } else {
-    agenda_.credits.first_lane().put_if(reach == Reach::local, id);
+    queue.first_lane().put_if(out.reach.local, arrival);
   }
+  if (out.reach.remote) [[unlikely]] {
+    post_across(to, arrival);
+  }
+}
+
+template <class F>
+template <class Arrival>
+[[gnu::noinline]] void Partition<F>::post_across(VcId to, Arrival arrival) {
+  post(place_for<Arrival>(mail_to_receiver(link_of(to))), flight(to), arrival);
+}
+
+template <class F>
+inline void Partition<F>::send_credit(VcId id) {
+  const Input<F>& in = input(link_of(id));
+  if constexpr (kGeneral) {
+    if (in.reach.local) agenda_.credits.push(now_.tick, timing(link_of(id)).credit_delay, id);
+  } else {
+    agenda_.credits.first_lane().put_if(in.reach.local, id);
+  }
+  if (in.reach.remote) [[unlikely]] {
+    post_credit(id);
+  }
+}
+
+template <class F>
+[[gnu::noinline]] void Partition<F>::post_credit(VcId id) {
+  post(mail_to_sender(link_of(id)).credits, timing(link_of(id)).credit_delay, id);
 }
 
 /// `signal.cadence` is as this router sees it.
@@ -52,7 +64,7 @@ void Partition<F>::send_signal(TrainSignal signal) {
   if (is_terminal(link)) return;
   const Tick delay = signal.credits ? timing(link).credit_delay : flight(signal.vc);
   signal.cadence = signal.cadence.delayed(delay);
-  if ((signal.credits ? input(link).reach : output(link).reach) == Reach::local) {
+  if ((signal.credits ? input(link).reach : output(link).reach).local) {
     agenda_.signals.push_at(now_.tick + delay, signal);
   } else {
     post((signal.credits ? mail_to_sender(link) : mail_to_receiver(link)).signals, delay, signal);
@@ -82,7 +94,7 @@ void Partition<F>::set_flight(VcId to, const Packet<F>& head) {
 
 /// What the general router notes of a flit that has just started, and tells the far end.
 template <class F>
-inline FlitDetail Partition<F>::record_flit(const Bid& bid, Tick end) {
+inline FlitDetail Partition<F>::record_flit(Bid bid, Tick end) {
   FlitDetail detail{.hold = end - now_.tick};
   if constexpr (kGeneral) {
     const LinkId to = link_of(bid.to);
@@ -111,8 +123,7 @@ inline FlitDetail Partition<F>::record_flit(const Bid& bid, Tick end) {
 
 template <class F>
 template <class Event>
-[[gnu::noinline]] void Partition<F>::post(std::vector<Timed<Event>>& box, Tick delay,
-                                          const Event& event) {
+inline void Partition<F>::post(std::vector<Timed<Event>>& box, Tick delay, const Event& event) {
   box.push_back({now_.tick + delay, event});
   first_posted_ = std::min(first_posted_, now_.tick + delay);
 }
