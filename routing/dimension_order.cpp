@@ -54,7 +54,7 @@ class TorusOrder final : public Routing {
     const std::uint32_t here = grid_.coordinate(at, dimension);
     const std::uint32_t there = grid_.coordinate(to, dimension);
 
-    const RouteState tie = header.state & kTiesGoDown;
+    const auto tie = static_cast<std::uint32_t>(header.state & kTiesGoDown);
     const std::uint32_t hops_up = there - here + (there < here ? extent : 0);
     const bool down = !one_way_ && 2 * hops_up + tie > extent;
     const bool wraps = ((there < here) != down) | ((header.state & kWraps) != 0);

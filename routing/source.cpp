@@ -14,7 +14,9 @@ namespace {
 constexpr Option kFile{"file", Option::Type::file, Option::kOptional,
                        "CSV with src,dst,path and optionally vc; computed if left out"};
 
-enum Column : std::uint8_t { kSrc, kDst, kPath, kVc };
+struct Column {
+  enum : std::uint8_t { src, dst, path, vc };
+};
 
 /// The cell's words. Spaces within brackets, as in "(2, 1)", separate nothing.
 std::vector<Value> words_of(const Value& cell) {
@@ -81,31 +83,36 @@ class SourceRoutes final : public Routing {
   }
 
   void add_path(const CsvReader& csv, const LinkFinder& links) {
-    const Node source = read_node(csv[kSrc], topology_);
-    const Node destination = read_node(csv[kDst], topology_);
+    const Node source = read_node(csv[Column::src], topology_);
+    const Node destination = read_node(csv[Column::dst], topology_);
     std::vector<Vertex> path;
-    for (const Value& word : words_of(csv[kPath])) path.push_back(read_vertex(word, topology_));
+    for (const Value& word : words_of(csv[Column::path]))
+      path.push_back(read_vertex(word, topology_));
     if (path.empty() || path.front() != source || path.back() != destination) {
-      csv[kPath].reject(fmt::format("a path from {} to {}, both included, separated by spaces",
-                                    describe(source, topology_), describe(destination, topology_)));
+      csv[Column::path].reject(
+          fmt::format("a path from {} to {}, both included, separated by spaces",
+                      describe(source, topology_), describe(destination, topology_)));
     }
     const std::size_t hops = path.size() - 1;
     if (hops == 0) return;
-    std::vector<Value> vcs = words_of(csv[kVc]);
+    std::vector<Value> vcs = words_of(csv[Column::vc]);
     if (vcs.empty()) vcs.emplace_back();
     if (vcs.size() != 1 && vcs.size() != hops) {
-      csv[kVc].reject(fmt::format("one VC class, or one for each of the path's {} links", hops));
+      csv[Column::vc].reject(
+          fmt::format("one VC class, or one for each of the path's {} links", hops));
     }
 
     paths_.push_back({{source, destination}, first_link_.size()});
     for (std::size_t hop = 0; hop < hops; ++hop) {
       const std::uint8_t vc_class = read_vc_class(vcs[hop % vcs.size()]);
       if (vc_class != kAnyVc) classes_ = std::max(classes_, vc_class + 1);
-      const std::vector<Port> ports = links.ports(path[hop], path[hop + 1], csv[kPath].place());
+      const std::vector<Port> ports =
+          links.ports(path[hop], path[hop + 1], csv[Column::path].place());
       if (ports.empty()) {
-        throw InputError(csv[kPath].place(), fmt::format("the link from {} to {} has failed",
-                                                         describe(path[hop], topology_),
-                                                         describe(path[hop + 1], topology_)));
+        throw InputError(
+            csv[Column::path].place(),
+            fmt::format("the link from {} to {} has failed", describe(path[hop], topology_),
+                        describe(path[hop + 1], topology_)));
       }
       const RouteState next = hop + 1 == hops ? 0 : (first_link_.size() + 1) | kDetour;
       for (const Port port : ports) {

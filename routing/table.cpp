@@ -17,7 +17,9 @@ namespace {
 constexpr Option kFile{"file", Option::Type::file, Option::kOptional,
                        "CSV with node,dst,next and optionally from and vc; computed if left out"};
 
-enum Column : std::uint8_t { kNode, kDst, kNext, kFrom, kVc, kState, kNextState, kEscape, kWeight };
+struct Column {
+  enum : std::uint8_t { node, dst, next, from, vc, state, next_state, escape, weight };
+};
 
 /// A user's table. A packet's state holds its `state` label and, above that, the vertex that it
 /// came from, plus one.
@@ -85,28 +87,28 @@ class FileTable final : public Routing {
 
   /// False if every link that the row could mean has failed.
   bool add_row(const CsvReader& csv, const LinkFinder& links) {
-    const Vertex at = read_vertex(csv[kNode], topology_);
-    const Vertex next = read_vertex(csv[kNext], topology_);
+    const Vertex at = read_vertex(csv[Column::node], topology_);
+    const Vertex next = read_vertex(csv[Column::next], topology_);
     Key key{at.index, kAny, kAny, kAny};
-    if (!is_wildcard(csv[kDst])) key[1] = read_node(csv[kDst], topology_).index;
+    if (!is_wildcard(csv[Column::dst])) key[1] = read_node(csv[Column::dst], topology_).index;
     // A full matrix has its diagonal too.
     if (next == at && key[1] == at.index) return true;
-    if (!is_wildcard(csv[kFrom])) {
-      const Vertex from = read_vertex(csv[kFrom], topology_);
-      if (from != at) links.ports(from, at, csv[kFrom].place());
+    if (!is_wildcard(csv[Column::from])) {
+      const Vertex from = read_vertex(csv[Column::from], topology_);
+      if (from != at) links.ports(from, at, csv[Column::from].place());
       key[2] = from.index;
       uses_from_ = true;
     }
-    if (!is_wildcard(csv[kState])) key[3] = read_label(csv[kState]);
+    if (!is_wildcard(csv[Column::state])) key[3] = read_label(csv[Column::state]);
 
-    Candidate hop{.vc_class = read_vc_class(csv[kVc])};
+    Candidate hop{.vc_class = read_vc_class(csv[Column::vc])};
     if (hop.vc_class != kAnyVc) classes_ = std::max(classes_, hop.vc_class + 1);
-    if (!csv[kNextState].is_null()) hop.state = read_label(csv[kNextState]);
-    if (!csv[kEscape].is_null()) hop.escape = read_flag(csv[kEscape]);
+    if (!csv[Column::next_state].is_null()) hop.state = read_label(csv[Column::next_state]);
+    if (!csv[Column::escape].is_null()) hop.escape = read_flag(csv[Column::escape]);
     has_escape_ |= hop.escape;
-    if (!csv[kWeight].is_null()) {
+    if (!csv[Column::weight].is_null()) {
       hop.weight = static_cast<std::uint16_t>(
-          read_integer(csv[kWeight], 1, std::numeric_limits<std::uint16_t>::max()));
+          read_integer(csv[Column::weight], 1, std::numeric_limits<std::uint16_t>::max()));
       weighted_ = true;
     }
     if (weighted_ && has_escape_) {
@@ -115,7 +117,7 @@ class FileTable final : public Routing {
                        "rows, which are for a choice by congestion");
     }
 
-    const std::vector<Port> ports = links.ports(at, next, csv[kNext].place());
+    const std::vector<Port> ports = links.ports(at, next, csv[Column::next].place());
     for (const Port port : ports) {
       hop.port = port;
       rows_.push_back({key, hop});

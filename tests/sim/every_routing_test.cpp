@@ -78,11 +78,11 @@ Tick formula(const Scenario& scenario, const MessageRecord& record, Words words)
 
 class EveryRouting : public testing::TestWithParam<std::string> {
  protected:
-  void SetUp() override { ASSERT_FALSE(samples_.empty()) << "no sample topology suits it"; }
+  void SetUp() override { ASSERT_FALSE(samples.empty()) << "no sample topology suits it"; }
 
   Scenario build(const RoutedSample& sample, const std::string& more = "") const {
     return scenario_of(sample.yaml() + (sample.any_traffic ? "" : kRandomPermutation) + more,
-                       sandbox_);
+                       sandbox);
   }
 
   static std::vector<std::string> modes() {
@@ -102,11 +102,11 @@ class EveryRouting : public testing::TestWithParam<std::string> {
         csv += fmt::format("{},{},3,{}\n", source, (source + shift) % nodes, 1000 * sent++);
       }
     }
-    sandbox_.write("pairs.csv", csv);
+    sandbox.write("pairs.csv", csv);
     const Scenario scenario = scenario_of(
         sample.yaml() + "switching: " + mode +
             "\ntiming: {ts: 5, th: 7, tw: 2}\ntraffic: {type: messages, file: pairs.csv}",
-        sandbox_);
+        sandbox);
     const Graph& graph = scenario.topology().graph;
     std::int64_t exact = 0;
     const auto on_message = [&](const MessageRecord& record) {
@@ -123,12 +123,12 @@ class EveryRouting : public testing::TestWithParam<std::string> {
     EXPECT_EQ(exact, sent);
   }
 
-  Sandbox sandbox_;
-  std::vector<RoutedSample> samples_ = samples_for(GetParam(), sandbox_);
+  Sandbox sandbox;
+  std::vector<RoutedSample> samples = samples_for(GetParam(), sandbox);
 };
 
 TEST_P(EveryRouting, ServesEveryPairWithoutDeadlockAndByShortestPathsIfMinimal) {
-  for (const RoutedSample& sample : samples_) {
+  for (const RoutedSample& sample : samples) {
     SCOPED_TRACE(sample.yaml());
     const Scenario scenario = build(sample);
     const Topology& topology = scenario.topology();
@@ -157,11 +157,11 @@ TEST_P(EveryRouting, ServesEveryPairWithoutDeadlockAndByShortestPathsIfMinimal) 
 }
 
 TEST_P(EveryRouting, ExportsATableThatLoadsBackToTheSamePaths) {
-  for (const RoutedSample& sample : samples_) {
+  for (const RoutedSample& sample : samples) {
     SCOPED_TRACE(sample.yaml());
     const Scenario original = build(sample);
     const Topology& topology = original.topology();
-    write_routing_table(sandbox_.path("table.csv"), topology, original.routing());
+    write_routing_table(sandbox.path("table.csv"), topology, original.routing());
     const Scenario loaded = build({sample.topology, "{type: table, file: table.csv}"});
     for (Node node; node.index < topology.graph.nodes(); ++node.index) {
       ASSERT_TRUE(paths_to(original, node) == paths_to(loaded, node)) << "to " << node.index;
@@ -172,7 +172,7 @@ TEST_P(EveryRouting, ExportsATableThatLoadsBackToTheSamePaths) {
 }
 
 TEST_P(EveryRouting, DeliversEveryPairInTheFormulasTimeInEveryMode) {
-  for (const RoutedSample& sample : samples_) {
+  for (const RoutedSample& sample : samples) {
     const std::uint32_t nodes = build(sample).topology().graph.nodes();
     for (const std::string& mode : modes()) {
       SCOPED_TRACE(sample.yaml() + mode);
@@ -198,9 +198,9 @@ Status overload(const RoutedSample& sample, const std::string& mode, const Sandb
 }
 
 TEST_P(EveryRouting, NeverDeadlocksUnderOverloadInAnyMode) {
-  for (const RoutedSample& sample : samples_) {
+  for (const RoutedSample& sample : samples) {
     for (const std::string& mode : modes()) {
-      EXPECT_EQ(overload(sample, mode, sandbox_), Status::completed) << sample.yaml() << mode;
+      EXPECT_EQ(overload(sample, mode, sandbox), Status::completed) << sample.yaml() << mode;
     }
   }
 }
