@@ -200,6 +200,13 @@ void refuse_runaway_brackets(const std::string& text, const Place& origin) {
   }
 }
 
+std::string_view likely_cause(const std::string& text) {
+  if (text.find("\n\t") != std::string::npos) return ". Indent with spaces, not tabs";
+  if (text.find("\u00a0") != std::string::npos) return ". Replace the no-break spaces with spaces";
+  if (text.starts_with("```")) return ". Remove the lines of backticks";
+  return "";
+}
+
 Value parse_document(const std::string& text, const Place& origin) {
   refuse_runaway_brackets(text, origin);
   std::istringstream stream(text);
@@ -216,10 +223,9 @@ Value parse_document(const std::string& text, const Place& origin) {
     }
     return root;
   } catch (const YAML::Exception& error) {
-    const bool tabs = text.find("\n\t") != std::string::npos;
     throw InputError({origin.source, origin.line == 0 ? 0 : error.mark.line + 1, origin.key},
                      fmt::format("this is not valid YAML: {}{}", Value::scalar(error.msg).show(),
-                                 tabs ? ". Indent with spaces, not tabs" : ""));
+                                 likely_cause(text)));
   }
 }
 

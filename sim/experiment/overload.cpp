@@ -35,7 +35,7 @@ OverloadMonitor::OverloadMonitor(const Simulation& simulation, double tolerance)
 }
 
 double OverloadMonitor::lag_of(const Sources::Sender& sender) const {
-  return real(std::max(Tick{0}, simulation_.now() - simulation_.sources().next_ready(sender.node)));
+  return real(std::max(Tick{0}, simulation_.now() - simulation_.next_ready(sender.node)));
 }
 
 /// By its largest message, which is what sets the variance when sizes are mixed.

@@ -41,17 +41,17 @@ void Simulation::begin_phase(std::string_view name, std::optional<Tick> until) {
 }
 
 void Simulation::advance_to(Tick time) {
-  if (time > kLastTick) throw_time_overflow();
-  while (options_.on_progress && network_->next_event() < time - slice_) {
+  const Tick target = checked_sum(time, origin_);
+  while (options_.on_progress && network_->next_event() < target - slice_) {
     const WallClock::time_point before = WallClock::now();
-    now_ = std::max(now_, network_->next_event() + slice_);
-    network_->advance_until(now_);
+    now_ = std::max(now_, network_->next_event() + slice_ - origin_);
+    network_->advance_until(now_ + origin_);
     const WallClock::time_point after = WallClock::now();
     if (after - before < kShortSlice) slice_ = std::min(slice_ * 2, kLastTick);
     if (after - before > kReportEvery) slice_ = Tick{divide_up(slice_.count, 2)};
     report_progress();
   }
-  network_->advance_until(time);
+  network_->advance_until(target);
   now_ = time;
   if (options_.on_progress) report_progress();
 }
@@ -98,8 +98,9 @@ void Simulation::delivered(const Delivery& delivery) {
 
   const Tick latency = delivery.delivered - delivery.message.created;
   const Tick model = model_.latency(delivery.message.size, delivery.hops, delivery.path);
-  longest_latency_ = std::max(longest_latency_, latency);
-  model_total_ += model.count;
+  const Tick ts = scenario_.timing().ts;
+  longest_latency_ = std::max(longest_latency_, latency - ts);
+  model_total_ += (model - ts).count;
   ++modelled_;
   if (contention_) {
     const bool scheduled = std::ranges::binary_search(job_parts_, delivery.message.part);
@@ -152,7 +153,7 @@ std::optional<SourceSpread> Simulation::source_spread() const {
 RunResult Simulation::result(Status status, Stop stop) {
   RunResult result{.status = deadlocked_ ? Status::deadlocked : status,
                    .stop = deadlocked_ ? Stop::deadlock : stop,
-                   .end_time = now_,
+                   .end_time = now_ + origin_,
                    .window_start = std::min(window_.start, now_),
                    .window_end = std::min(window_.end, now_),
                    .created = sources_.total().messages,

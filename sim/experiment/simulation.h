@@ -26,7 +26,12 @@ class Simulation final : private Observer {
   const RunOptions& options() const { return options_; }
   Network& network() { return *network_; }
   const Sources& sources() const { return sources_; }
+  /// Open-ended traffic does at time t + ts what it would do at t with no startup. This makes every
+  /// time here a time of creation, so that a long startup costs nothing. Called before all else.
+  void skip_startup() { origin_ = scenario_.timing().ts; }
   Tick now() const { return now_; }
+  /// When the node's next message was or will be ready, in the time of `now`.
+  Tick next_ready(Node node) const { return sources_.next_ready(node) - origin_; }
   /// The longest that one flit takes over one link: the scale of the shortest useful step.
   Tick hop_time() const { return hop_time_; }
 
@@ -52,7 +57,8 @@ class Simulation final : private Observer {
   std::int64_t deliveries() const { return deliveries_; }
   std::int64_t measured() const { return stats_.count(); }
   Tick last_delivery() const { return last_delivery_; }
-  /// These are over the messages that were watched or measured, and 0 before the first.
+  /// These are over the messages that were watched or measured, and 0 before the first. They leave
+  /// out the startup.
   Tick typical_model() const;
   Tick longest_latency() const { return longest_latency_; }
 
@@ -81,6 +87,8 @@ class Simulation final : private Observer {
   Window window_;
   Sources sources_;
   std::unique_ptr<Network> network_;
+  /// The network's time when `now_` is 0.
+  Tick origin_;
   Tick now_;
   Tick hop_time_;
 

@@ -37,7 +37,12 @@ class SteadyState {
   SteadyState(Simulation& simulation, double tolerance)
       : simulation_(simulation),
         run_(simulation.scenario().run()),
-        monitor_(simulation, tolerance) {}
+        monitor_(simulation, tolerance) {
+    simulation.skip_startup();
+    // The startup counts against the limit, unless that would leave nothing to measure.
+    const Tick ts = simulation.scenario().timing().ts;
+    if (run_.limit && *run_.limit - ts > run_.warmup.value_or(Tick{0})) *run_.limit -= ts;
+  }
 
   RunResult measure() {
     warm_up();
@@ -182,9 +187,8 @@ class SteadyState {
 
   bool all_measured_arrived(Tick end) {
     const Sources& sources = simulation_.sources();
-    const Tick last_ready = end + simulation_.scenario().timing().ts;
     for (; caught_up_ < sources.senders().size(); ++caught_up_) {
-      if (sources.next_ready(sources.senders()[caught_up_].node) < last_ready) return false;
+      if (simulation_.next_ready(sources.senders()[caught_up_].node) < end) return false;
     }
     if (!to_arrive_) to_arrive_ = sources.total().measured;
     return simulation_.measured() >= *to_arrive_;
@@ -229,7 +233,7 @@ class SteadyState {
   }
 
   Simulation& simulation_;
-  const RunSettings& run_;
+  RunSettings run_;
   OverloadMonitor monitor_;
   bool saturated_ = false;
   Stop stop_ = Stop::window;

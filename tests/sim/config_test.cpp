@@ -45,6 +45,8 @@ TEST(Config, YamlAsPeopleSaveItGivesTheCleanResult) {
   for (const std::string& text : std::vector<std::string>{
            "\xEF\xBB\xBF" + kMesh + timing + kBatch,
            "topology:\r\n  type: mesh\r\n  dims: [4, 4]\r\n" + timing + kBatch,
+           "# CR\rtopology: {type: mesh, dims: [4, 4]}\rtiming: {ts: 1.5us, th: 170ns}\r"
+           "traffic: {type: uniform, count: 2, size: 10}\r",
            "---\n" + kMesh + timing + kBatch + "...\n", kMesh + timing + kBatch + "---\n",
            "Topology: {type: MESH, dims: [&k '4', *k]}\n" + timing + kBatch,
            kMesh + "timing: {ts: 1.5µs, th: 170 ns, tw: \"1ns\"}\n" + kBatch,
@@ -79,6 +81,7 @@ TEST(Config, MistakesAreRefusedWithCauseAndPlace) {
   expect_refusal("", {"needs the key 'topology'"});
   expect_refusal("just words", {"a map of settings"});
   expect_refusal("topology:\n\ttype: mesh", {"config.yaml:2", "not tabs"});
+  expect_refusal("topology:\u00a0\n  type: mesh", {"no-break"});
   expect_refusal("topology: {type: mesh", {"not valid YAML"});
   expect_refusal(base + "---\nseed: 2", {"one YAML document"});
   expect_refusal(kMesh + "traffic: {type: uniform, load: 0,2}", {"traffic.load", "0.2"});

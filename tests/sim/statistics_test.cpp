@@ -92,6 +92,18 @@ TEST(Statistics, AutoSaysWhenTheLimitStoppedIt) {
   EXPECT_GT(*result.latency->ci95, 0.01 * result.latency->mean);
 }
 
+TEST(Statistics, ALongStartupOnlyDelaysEverything) {
+  const std::string ring =
+      "topology: {type: ring, nodes: 4}\ntraffic: {type: uniform, load: 0.3}\n";
+  const std::string window = "run: {warmup: 20, measure: 500}\n";
+  const std::string startup = "timing: {ts: 1e9}";
+  const RunResult prompt = simulate(ring + window);
+  const RunResult late = simulate(ring + window + startup);
+  EXPECT_NEAR(late.latency->mean, prompt.latency->mean + 1e9, 1e-6);
+  EXPECT_EQ(late.carried.load->accepted, prompt.carried.load->accepted);
+  EXPECT_LT(simulate(ring + startup).created, 10'000);
+}
+
 TEST(Statistics, NoLoadMeasuresNothing) {
   const RunResult result = simulate(md1_queue(0));
   EXPECT_EQ(result.status, Status::completed);
