@@ -283,6 +283,8 @@ Config read_config(const std::filesystem::path& file) {
                        "the config is past the limit of 16 MiB. Keep long lists in CSV files");
     }
   }
+  // YAML allows lines that end in CR alone, but yaml-cpp does not.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   Value root = parse_yaml(text, *place.source);
   if (root.is_null()) root = Value::map(place);
   if (!root.is_map()) root.reject("a map of settings, such as 'topology: {type: ring, nodes: 8}'");

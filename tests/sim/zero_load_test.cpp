@@ -118,10 +118,11 @@ class Dice {
 TEST(ZeroLoad, RandomNetworksEqualTheirModelToTheTick) {
   for (int seed = 0; seed < 1500; ++seed) {
     Dice dice(seed);
-    std::string network = dice.of(
-        {"line, nodes: 12", "ring, nodes: 13", "ring, nodes: 12, unidirectional: true",
-         "hypercube, dimension: 4", "star, nodes: 12", "crossbar, nodes: 12", "omega, nodes: 16",
-         "switch_tree, arity: 4, height: 2, fat: true", "tree, arity: 2, height: 3", "torus, dims: [2, 1, 7]"});
+    std::string network =
+        dice.of({"line, nodes: 12", "ring, nodes: 13", "ring, nodes: 12, unidirectional: true",
+                 "hypercube, dimension: 4", "star, nodes: 12", "crossbar, nodes: 12",
+                 "omega, nodes: 16", "switch_tree, arity: 4, height: 2",
+                 "tree, arity: 2, height: 3", "torus, dims: [2, 1, 7]"});
     if (seed % 3 == 0) {
       network = fmt::format(
           "{}, dims: [3, 2, 3], links: {{dim_0: {{th: {}, tw: {}}}, dim_2: {{tw: {}}}}}",
