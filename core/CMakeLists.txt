@@ -1,4 +1,4 @@
-find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS graph)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS graph regex)
 find_package(EXPAT REQUIRED)
 find_package(fmt REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
@@ -6,4 +6,4 @@ find_library(METIS_LIBRARY metis REQUIRED)
 
 flitsim_layer(core)
 target_link_libraries(flitsim_core PUBLIC Boost::headers fmt::fmt
-                      PRIVATE Boost::graph EXPAT::EXPAT ${CSV_LIBRARY} ${METIS_LIBRARY})
+                      PRIVATE Boost::graph Boost::regex EXPAT::EXPAT ${CSV_LIBRARY} ${METIS_LIBRARY})

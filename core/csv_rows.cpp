@@ -48,7 +48,7 @@ std::size_t CsvRows::open_bytes() const {
 }
 
 void CsvRows::add_cell(std::string_view text) {
-  if (parser_.quoted != 0) line_ += std::ranges::count(text, '\n');
+  line_ += std::ranges::count(text, '\n');
   text_ += trimmed(text);
   starts_.push_back(text_.size());
   after_return_ = false;

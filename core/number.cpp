@@ -66,8 +66,11 @@ std::optional<Fraction> take_decimal(std::string_view& text, bool decimal_comma)
       const int digit = letter - '0';
       any = true;
       full = full || digits > (kLargest - digit) / 10;
-      if (!full) digits = digits * 10 + digit;
-      exponent += (full ? 1 : 0) - (after_point ? 1 : 0);
+      // Decimal places past 64 bits are dropped.
+      if (full && !after_point) return std::nullopt;
+      if (full) continue;
+      digits = digits * 10 + digit;
+      if (after_point) --exponent;
     } else if (!after_point && (letter == '.' || (decimal_comma && letter == ','))) {
       after_point = true;
     } else if (letter != '_' || !any || !digit_at(text, 1)) {

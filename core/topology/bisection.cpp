@@ -153,7 +153,8 @@ class FullSearch {
 
   const Problem& problem_;
   double best_;
-  std::int64_t steps_left_ = 100'000'000;
+  /// The search seldom ends on a larger graph, so it gives up sooner there.
+  std::int64_t steps_left_ = problem_.graph.vertices() <= 48 ? 100'000'000 : 5'000'000;
   std::vector<Vertex> order_;
   std::vector<std::array<std::uint32_t, 2>> ends_on_;
   std::array<std::uint32_t, 2> nodes_on_{};

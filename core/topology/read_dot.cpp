@@ -1,5 +1,6 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/graph/graphviz.hpp>
+#include <boost/regex.hpp>
 #include <fstream>
 #include <iterator>
 
@@ -52,6 +53,16 @@ void limit_nesting(const std::string& text, const Place& place) {
   }
 }
 
+/// Boost 1.74 refuses a subgraph without its keyword, as in `a -- {b c}`.
+std::string with_subgraph_keywords(const std::string& text) {
+  const std::string quoted = R"("(?:[^"\\]++|\\.)*+")";
+  const std::string comment = R"(//[^\n]*+|^#[^\n]*+|/\*.*?(?:\*/|\z))";
+  const std::string heading = R"(\b(?:di|sub)?graph\b\s*+(?:)" + quoted + R"(|[\w.]++)?\s*+\{)";
+  const boost::regex brace("(" + quoted + "|" + comment + "|" + heading + R"()|\{)",
+                           boost::regex::icase);
+  return boost::regex_replace(text, brace, "(?1$&: subgraph {)", boost::format_all);
+}
+
 DotGraph parse(const std::string& text, bool directed) {
   DotGraph graph;
   graph.directed = directed;
@@ -84,7 +95,7 @@ void read_dot(const std::filesystem::path& file, GraphDraft& draft) {
   limit_nesting(text, draft.place());
   DotGraph graph;
   try {
-    graph = parse_either_kind(text);
+    graph = parse_either_kind(with_subgraph_keywords(text));
   } catch (const std::exception& error) {
     throw InputError(draft.place(), std::string("this is not valid DOT: ") + error.what());
   }

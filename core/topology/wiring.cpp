@@ -17,8 +17,9 @@ Wiring::Wiring(std::string description, const Place& place, double nodes, double
   constexpr double kBytesPerChannel = sizeof(ChannelSpec) + 16;
   const auto require = [&](double count, double most, const char* things) {
     if (count <= most) return;
+    const std::string shown = count > 1e15 ? "over 10^15" : fmt::format("{:.0f}", count);
     throw InputError(
-        place, fmt::format("the {} would have {:.12g} {}, but the limit is {}", description_, count,
+        place, fmt::format("the {} would have {} {}, but the limit is {}", description_, shown,
                            things, static_cast<std::int64_t>(most)));
   };
   require(nodes, kMostNodes, "nodes");
