@@ -20,11 +20,12 @@ class Spread {
 
   /// Offers some of `count` ports. `key` is what is left of the destination after earlier choices.
   void offer(Port first, std::uint32_t count, std::uint32_t key, Candidates& out) const {
-    if (kind_ == Kind::destination) {
-      out.add(Port{first.index + key % count});
-      return;
+    // Ties go to the earliest, so packets for different destinations start their lists apart.
+    std::uint32_t next = key % count;
+    for (std::uint32_t left = kind_ == Kind::destination ? 1 : count; left > 0; --left) {
+      out.add(Port{first.index + next});
+      next = next + 1 == count ? 0 : next + 1;
     }
-    for (std::uint32_t i = 0; i < count; ++i) out.add(Port{first.index + i});
   }
 
   Routing::Choice choice() const {

@@ -40,7 +40,7 @@ class WorkingLinks final : public RoutingWrapper {
   void route(const Header& header, Candidates& out) const override {
     const std::size_t first = out.size();
     inner().route(header, out);
-    if (!twins_.empty()) add_twins(header.at, first, out);
+    if (!twins_.empty()) add_twins(header, first, out);
     if (graph_.has_failures()) drop_failed(header.at, first, out);
   }
 
@@ -56,8 +56,19 @@ class WorkingLinks final : public RoutingWrapper {
  private:
   Port twin(Vertex at, Port port) const { return twins_[graph_.channel(at, port).index]; }
 
+  /// Ties go to the earliest candidate. If that were one link for all, the heads at a router would
+  /// all bid for it and leave its twins idle, so it depends on the destination.
+  Port leading_twin(const Header& header, Port port) const {
+    std::uint32_t count = 1;
+    for (Port other = twin(header.at, port); other != port; other = twin(header.at, other)) ++count;
+    for (std::uint32_t left = header.destination.index % count; left > 0; --left)
+      port = twin(header.at, port);
+    return port;
+  }
+
   /// An algorithm that offers a twin itself knows of them, and is left to choose.
-  void add_twins(Vertex at, std::size_t first, Candidates& out) const {
+  void add_twins(const Header& header, std::size_t first, Candidates& out) const {
+    const Vertex at = header.at;
     const std::size_t count = out.size() - first;
     for (std::size_t i = 0; i < count; ++i) {
       Candidate hop = out.all()[first + i];
@@ -70,7 +81,8 @@ class WorkingLinks final : public RoutingWrapper {
                 graph_.neighbor(at, other.port) == graph_.neighbor(at, own);
       }
       if (known) continue;
-      for (hop.port = twin(at, own); hop.port != own; hop.port = twin(at, hop.port)) out.add(hop);
+      const Port lead = out.all()[first + i].port = leading_twin(header, own);
+      for (hop.port = twin(at, lead); hop.port != lead; hop.port = twin(at, hop.port)) out.add(hop);
     }
   }
 

@@ -57,7 +57,10 @@ std::size_t Partition<F>::pick_offer(VcId id) {
   offers_.clear();
   for (const OfferedVc& offered : offered_) {
     const LinkId link = link_of(offered.vc);
-    offers_.push_back({Port{link - port_zero}, credits_beyond(link)});
+    const std::int64_t credits = credits_beyond(link);
+    const bool medium_in_use = fabric_.graph.medium(Channel{link}) != kNoMedium &&
+                               now_.tick > Tick{0} && wire(link).busy_until >= now_.tick;
+    offers_.push_back({Port{link - port_zero}, credits, medium_in_use});
   }
   return setup().selection->pick(offers_, dice_for_hop(packet(vc.front)));
 }

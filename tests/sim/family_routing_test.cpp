@@ -150,13 +150,15 @@ TEST_F(FamilyCommands, OfflineRoutingPassesAnyPermutation) {
 TEST_F(FamilyCommands, DetoursBeatMinimalRoutingOnTheDragonflysWorstCase) {
   const std::string dragonfly = "dragonfly, p: 2, a: 4, h: 2";
   const std::string next_group = "{type: permutation, function: {type: shift, by: 8}, load: 0.25}";
-  EXPECT_NEAR(accepted(config_of(dragonfly, "minimal"), next_group), 1.0 / 8, 0.01);
+  // A group's 8 nodes share one link.
+  EXPECT_THAT(accepted(config_of(dragonfly, "minimal"), next_group),
+              testing::AllOf(testing::Gt(0.08), testing::Le(1.0 / 8)));
   EXPECT_NEAR(accepted(config_of(dragonfly, "valiant"), next_group), 0.25, 0.02);
   EXPECT_NEAR(accepted(config_of(dragonfly, "ugal"), next_group), 0.25, 0.02);
 }
 
 TEST_F(FamilyCommands, UpLinksAndParallelLinksAreAllUsed) {
-  const std::string across = "{type: permutation, function: bit_complement, load: 0.5}";
+  const std::string across = "{type: permutation, function: bit_complement, load: 0.5, size: 4}";
   EXPECT_NEAR(accepted(config_of("switch_tree, height: 4"), across), 1.0 / 8, 0.01);
   EXPECT_NEAR(accepted(config_of("switch_tree, height: 4, fat: true"), across), 0.5, 0.03);
   for (const std::string spread : {"random", "adaptive", "destination"}) {

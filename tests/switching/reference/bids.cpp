@@ -134,7 +134,9 @@ std::size_t Engine::select(const Input& input, const Packet& packet,
   std::vector<Offer> offers;
   for (const Bid& bid : bids) {
     const Port port{bid.to.output->channel.index - graph_.channel(input.vertex, Port{0}).index};
-    offers.push_back({port, all_credits(*bid.to.output)});
+    const bool shared = graph_.medium(bid.to.output->channel) != kNoMedium;
+    const bool just_used = now_ > Tick{0} && bid.to.output->wire->busy_until == now_;
+    offers.push_back({port, all_credits(*bid.to.output), shared && just_used});
   }
   return setup_.selection->pick(offers, hop_dice(packet));
 }
