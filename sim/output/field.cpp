@@ -46,6 +46,8 @@ Field::Field(double real) {
   real_ = real;
 }
 
+Field Field::list() { return list({}); }
+
 Field Field::list(std::vector<Field> items) {
   Field field;
   field.type_ = Type::list;

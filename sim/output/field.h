@@ -35,7 +35,9 @@ class Field {
   Field(const std::optional<Inner>& maybe) : Field(maybe ? Field(*maybe) : Field()) {}
   // NOLINTEND(google-explicit-constructor)
 
-  static Field list(std::vector<Field> items = {});
+  // Not a default argument: Clang would instantiate the vector while `Member` is incomplete.
+  static Field list();
+  static Field list(std::vector<Field> items);
   static Field object(std::initializer_list<Member> members);
   static Field object();
   /// A time in the clock's unit: an integer if it is whole.
