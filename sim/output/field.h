@@ -21,21 +21,18 @@ class Field {
   struct Member;
 
   // Implicit, so that a tree can be written as a literal.
-  // NOLINTBEGIN(google-explicit-constructor)
-  Field() = default;
-  Field(bool flag) : type_(Type::flag), integer_(flag ? 1 : 0) {}
+  Field();
+  Field(bool flag);
   template <std::integral Integer>
-  Field(Integer integer) : type_(Type::integer), integer_(static_cast<std::int64_t>(integer)) {}
+  Field(Integer integer);
   /// Null unless it is finite.
   Field(double real);
-  Field(std::string text) : type_(Type::text), text_(std::move(text)) {}
-  Field(std::string_view text) : Field(std::string(text)) {}
-  Field(const char* text) : Field(std::string(text)) {}
+  Field(std::string text);
+  Field(std::string_view text);
+  Field(const char* text);
   template <class Inner>
-  Field(const std::optional<Inner>& maybe) : Field(maybe ? Field(*maybe) : Field()) {}
-  // NOLINTEND(google-explicit-constructor)
+  Field(const std::optional<Inner>& maybe);
 
-  // Not a default argument: Clang would instantiate the vector while `Member` is incomplete.
   static Field list();
   static Field list(std::vector<Field> items);
   static Field object(std::initializer_list<Member> members);
@@ -82,6 +79,18 @@ struct Field::Member {
 
   friend bool operator==(const Member&, const Member&) = default;
 };
+
+// Clang needs `Member` to be complete wherever a field may be destroyed, constructors included.
+inline Field::Field() = default;
+inline Field::Field(bool flag) : type_(Type::flag), integer_(flag ? 1 : 0) {}
+template <std::integral Integer>
+Field::Field(Integer integer)
+    : type_(Type::integer), integer_(static_cast<std::int64_t>(integer)) {}
+inline Field::Field(std::string text) : type_(Type::text), text_(std::move(text)) {}
+inline Field::Field(std::string_view text) : Field(std::string(text)) {}
+inline Field::Field(const char* text) : Field(std::string(text)) {}
+template <class Inner>
+Field::Field(const std::optional<Inner>& maybe) : Field(maybe ? Field(*maybe) : Field()) {}
 
 /// With an `indent` of -1 it is one line. There is no final newline.
 std::string to_json(const Field& field, int indent = 2);
