@@ -80,6 +80,11 @@ class Mixed final : public Traffic {
   bool has_multicast() const override {
     return std::ranges::any_of(entries_, [](const auto& entry) { return entry->has_multicast(); });
   }
+  std::uint64_t extra_memory() const override {
+    std::uint64_t total = 0;
+    for (const auto& entry : entries_) total += entry->extra_memory();
+    return total;
+  }
   Words largest_message() const override {
     Words largest;
     for (const auto& entry : entries_) largest = std::max(largest, entry->largest_message());

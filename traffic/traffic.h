@@ -69,6 +69,8 @@ class Traffic : public Demand {
   /// That bandwidth is one word per `tw` of the node's first link, packet headers included.
   virtual double load(Node /*node*/) const { return 0; }
   virtual bool has_multicast() const { return false; }
+  /// About the bytes that a run takes, beyond a few dozen for each node.
+  virtual std::uint64_t extra_memory() const { return 0; }
 };
 
 /// The factory of a kind of traffic whose constructor reads its options.

@@ -133,6 +133,9 @@ TEST(ClosedForms, AllReduceScanAndBarrier) {
         },
         m);
   }
+  expect_form({"all_reduce"}, "rows_columns", {torus(4)}, kOneHop, [](const Symbols& s) {
+    return 4 * (s.ts + s.th) * (s.side - 1) + 2 * s.m * s.tw * (s.p - 1) / s.p;
+  });
   expect_form({"all_reduce"}, "rabenseifner", {cube(4)}, kOneHop, [](const Symbols& s) {
     return 2 * (s.ts + s.th) * s.log + 2 * s.m * s.tw * (s.p - 1) / s.p;
   });

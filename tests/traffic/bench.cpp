@@ -81,11 +81,11 @@ std::unique_ptr<TrafficRun> Bench::start() const {
 
 std::vector<Carried> Bench::play(std::string_view spec, Tick limit) {
   build(spec);
-  return play(limit);
+  run = start();
+  return play_run(limit);
 }
 
-std::vector<Carried> Bench::play(Tick limit) {
-  run = start();
+std::vector<Carried> Bench::play_run(Tick limit) {
   OneHop network(timing.base);
   network.run(*run, topology->graph.nodes(), true, limit);
   std::sort(network.carried.begin(), network.carried.end(),

@@ -35,8 +35,8 @@ class Bench {
   std::unique_ptr<TrafficRun> start() const;
   /// The messages that start before `limit`, by id. Leaves the ended run in `run`.
   std::vector<Carried> play(std::string_view spec, Tick limit = kNever);
-  /// Plays `traffic` as it stands.
-  std::vector<Carried> play(Tick limit = kNever);
+  /// Plays `run`, which has just been started.
+  std::vector<Carried> play_run(Tick limit = kNever);
   /// The error that building and playing the traffic ends in, or "accepted".
   std::string refusal(std::string_view spec);
   void write(std::string_view name, std::string_view content) const;

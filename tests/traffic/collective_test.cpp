@@ -200,7 +200,8 @@ TEST(Collectives, ComposeOverRowsAndColumnsWithComputationBetween) {
   Job job{.schedule = schedule, .tc = {2}};
   for (int node = 0; node < 8; ++node) job.nodes.emplace_back(node);
   bench.traffic = job_traffic(job, *bench.topology);
-  EXPECT_EQ(bench.play().size(), 7);
+  bench.run = bench.start();
+  EXPECT_EQ(bench.play_run().size(), 7);
   // Rank 1 has its block at 11, computes for 20 and sends for 5. Rank 6 has its own at 6, forwards
   // it, computes, and from 37 combines 5 words and computes once more.
   const ScheduleRun& run = *bench.run->schedules().at(0);
@@ -214,8 +215,8 @@ TEST(Collectives, ShortAndUnevenVectorsMoveTheRightTotal) {
   Bench bench("{type: ring, nodes: 8}");
   for (const std::int64_t size : {1, 5, 8, 67}) {
     Words total;
-    for (const Carried& one :
-         bench.play(fmt::format("{{type: collective, op: all_reduce, size: {}}}", size))) {
+    for (const Carried& one : bench.play(fmt::format(
+             "{{type: collective, op: all_reduce, algorithm: ring, size: {}}}", size))) {
       total += one.message.size;
     }
     EXPECT_EQ(total.count, 2 * 7 * size);
@@ -281,6 +282,7 @@ TEST(Collectives, TheDefaultSuitsTopologyAndSwitching) {
   EXPECT_EQ(chosen("{type: ring, nodes: 8}", "allgather", false), "ring");
   EXPECT_EQ(chosen(cube, "all_to_all", true), "recursive_doubling");
   EXPECT_EQ(chosen(cube, "all_to_all", false), "pairwise");
+  EXPECT_EQ(chosen(torus, "all_reduce", false), "recursive_doubling");
   EXPECT_EQ(chosen(cube, "shift", false), "direct");
 }
 

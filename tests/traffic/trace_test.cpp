@@ -66,6 +66,20 @@ TEST(Goal, ReceivesMatchBySourceAndTag) {
   EXPECT_EQ(first_takes("-1 tag -1"), 1012);
 }
 
+TEST(Goal, AWatcherSeesEachRanksTimeline) {
+  Bench bench;
+  bench.write("s.goal", goal({"c: calc 5 s: send 8b to 1 s requires c", "recv 8b from 0"}));
+  bench.build(kGoal);
+  bench.run = bench.start();
+  std::string spans;
+  bench.run->schedules().at(0)->watch([&](Rank rank, Activity activity, Tick from, Tick to) {
+    spans +=
+        fmt::format("{}{}{}-{} ", rank, "csw"[static_cast<int>(activity)], from.count, to.count);
+  });
+  bench.play_run();
+  EXPECT_EQ(spans, "0c0-5 0s5-7 1w0-8 ");
+}
+
 TEST(Goal, CommentsAndWindowsLineEndsChangeNothing) {
   EXPECT_EQ(finish("\xEF\xBB\xBF// two ranks\r\nnum_ranks 2\r\n/* one\r\nway */\r\n"
                    "rank 1{l1 : recv 8 b from 0}\r\nRank 0 {\r\n\tl1:send 8B to 1// go\r\n}"),

@@ -98,9 +98,11 @@ std::string_view default_algorithm(const Collective& collective) {
     case Op::broadcast:
     case Op::reduce:
       return one_way || (is_mesh && collective.store_and_forward) ? "neighbor" : kDoubling;
+    case Op::all_reduce:
+      // A vector too short to give each rank a piece would only pay for more steps.
+      return is_mesh && collective.blocks.of(0).count >= layout.ranks ? rings : kDoubling;
     case Op::all_gather:
     case Op::reduce_scatter:
-    case Op::all_reduce:
       return is_mesh ? rings : kDoubling;
     case Op::all_to_all:
       if (is_mesh) return rings;

@@ -11,6 +11,9 @@
 namespace flitsim {
 namespace {
 
+/// A rank's state, its message in flight, and the instruments that watch its links.
+constexpr std::uint64_t kBytesPerRank = 1500;
+
 class JobTraffic final : public PairTraffic {
  public:
   JobTraffic(Job job, std::uint32_t nodes)
@@ -32,6 +35,7 @@ class JobTraffic final : public PairTraffic {
   bool finite() const override { return true; }
   Words largest_message() const override { return largest_; }
   bool has_multicast() const override { return job_.has_multicast; }
+  std::uint64_t extra_memory() const override { return kBytesPerRank * job_.nodes.size(); }
 
  protected:
   void list_pairs(const PairVisitor& visit) const override {

@@ -28,7 +28,7 @@ std::uint32_t place_on_snake(Node node, const std::vector<std::uint32_t>& shape)
 
 }  // namespace
 
-std::vector<Node> read_placement(const Options& options, const Traffic::Context& context,
+std::vector<Node> read_placement(Options& options, const Traffic::Context& context,
                                  bool snake_by_default) {
   const Topology& topology = context.topology;
   std::vector<Node> nodes;
@@ -36,6 +36,9 @@ std::vector<Node> read_placement(const Options& options, const Traffic::Context&
     nodes = read_node_list(options[kRankNodes], topology);
   } else {
     for (Node node; node.index < topology.graph.nodes(); ++node.index) nodes.push_back(node);
+  }
+  if (!options.has(kPlacement)) {
+    options.record(kPlacement, Value::scalar(snake_by_default ? "gray_code" : "linear"));
   }
   const Value& placement = options[kPlacement];
   if (placement.is_list()) {
@@ -48,10 +51,8 @@ std::vector<Node> read_placement(const Options& options, const Traffic::Context&
     return listed;
   }
   enum Order : std::uint8_t { linear, random, snake };
-  std::size_t order = snake_by_default ? snake : linear;
-  if (!placement.is_null()) {
-    order = read_choice(placement, {"linear", "random", "snake", "gray_code", "gray"});
-  }
+  const std::size_t order =
+      read_choice(placement, {"linear", "random", "snake", "gray_code", "gray"});
   if (order == random) shuffle(nodes, Random(context.setting.seed, 1, Purpose::permutation));
   if (order >= snake) {
     std::ranges::sort(nodes, {}, [&](Node node) { return place_on_snake(node, topology.shape); });

@@ -15,7 +15,7 @@ inline constexpr Option kPlacement{"placement", Option::Type::any, Option::kOpti
                                    "(gray_code), random, or a list of nodes"};
 
 /// Each rank's node, from `kRankNodes` and `kPlacement`.
-std::vector<Node> read_placement(const Options& options, const Traffic::Context& context,
+std::vector<Node> read_placement(Options& options, const Traffic::Context& context,
                                  bool snake_by_default = false);
 
 }  // namespace flitsim
