@@ -41,24 +41,31 @@ void ContentionFinder::add(const Delivery& delivery, Tick delay) {
 
   const std::size_t ports = network_.graph->channels();
   const bool one_port = network_.ports == 1;
-  if (one_port) meet(resources_[ports + (std::size_t{2} * message.source.index)], use, true);
+  if (one_port) {
+    Resource& injection = resources_[ports + (std::size_t{2} * message.source.index)];
+    meet(injection, use, injection.last.part == use.part);
+  }
   for (std::size_t hop = 0; hop < path.size(); ++hop) {
     if (hop > 0) {
       use.from += lag(path[hop - 1], message.size);
       use.until += lag(path[hop], message.size);
     }
-    meet(resources_[position(path[hop])], use, !one_port);
+    Use on_link = use;
+    if (network_.mode.holds_path) on_link.until = delivery.delivered;
+    Resource& link = resources_[position(path[hop])];
+    meet(link, on_link, link.last.source == use.source && one_port && !network_.mode.holds_path);
   }
   if (one_port) {
-    meet(resources_[ports + (std::size_t{2} * message.destination.index) + 1], use, false);
+    Resource& ejection = resources_[ports + (std::size_t{2} * message.destination.index) + 1];
+    meet(ejection, use, ejection.last.source == use.source);
   }
 }
 
-/// A node's messages that follow each other out of one port have met there and nowhere else, and a
-/// schedule that queues behind itself there does so in its model too.
-void ContentionFinder::meet(Resource& resource, const Use& use, bool at_source) {
+/// Messages that left one port `in_turn` have met there and, unless a circuit kept its links,
+/// nowhere else. A schedule that queues behind itself at that port does so in its model too.
+void ContentionFinder::meet(Resource& resource, const Use& use, bool in_turn) {
   const Use last = std::exchange(resource.last, use);
-  if (last.source == use.source && (!at_source || last.part == use.part)) return;
+  if (in_turn) return;
   const Tick shared = std::min(last.until, use.until) - std::max(last.from, use.from);
   if (shared <= Tick{0}) return;
   const Tick delay = std::max(use.delay, last.delay);

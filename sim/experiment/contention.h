@@ -53,7 +53,7 @@ class ContentionFinder {
   Tick lag(Channel channel, Words size) const;
   std::size_t position(Channel channel) const;
   Contended describe(std::size_t position) const;
-  static void meet(Resource& resource, const Use& use, bool at_source);
+  static void meet(Resource& resource, const Use& use, bool in_turn);
 
   const NetworkSetup& network_;
   /// The channels, then each node's injection and ejection port.

@@ -22,9 +22,10 @@ constexpr std::uint32_t kAlwaysCheckedNodes = 32;
 /// A few seconds. A route that is missing from a larger network is met during the run.
 constexpr double kMostCheckSteps = 1e8;
 
-void check_memory(const NetworkSetup& network) {
+void check_memory(const NetworkSetup& network, const Traffic& traffic) {
   const std::uint64_t needed = estimate_memory(network) + kBytesPerNode * network.graph->nodes() +
-                               kBytesPerChannel * network.graph->channels();
+                               kBytesPerChannel * network.graph->channels() +
+                               traffic.extra_memory();
   const std::uint64_t allowed = memory_allowed();
   if (needed <= allowed) return;
   throw InputError(fmt::format(
@@ -69,7 +70,7 @@ std::uint64_t memory_allowed() {
 }
 
 std::vector<std::string> check_before_run(const Scenario& scenario) {
-  check_memory(scenario.network());
+  check_memory(scenario.network(), *scenario.traffic());
   // The built-in algorithms are known to serve whole networks of their own families.
   const Value& routing = *scenario.used().find("routing");
   const Value* dateline = routing.find("dateline");

@@ -138,7 +138,12 @@ Field completion_fields(const RunResult& result, const Scenario& scenario) {
 std::string format_completion(const RunResult& result, const Scenario& scenario) {
   std::string text;
   for (const JobResult& job : result.jobs) text += format_job(job, scenario);
-  if (result.contended.empty()) return text;
+  if (result.contended.empty()) {
+    const auto late = [](const JobResult& job) { return job.time > job.model.time; };
+    if (std::ranges::none_of(result.jobs, late)) return text;
+    return text +
+           "\nNo link was seen to be shared. Routers and short buffers delay messages too.\n";
+  }
   Rows rows{{"", "meetings", "overlap"}};
   for (const Contended& place : result.contended) {
     rows.push_back({name(place, scenario.topology()), format_count(place.meetings),

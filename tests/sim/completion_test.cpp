@@ -240,6 +240,15 @@ TEST(Completion, NamesTheOneLinkThatTwoCollectivesShare) {
   EXPECT_EQ(result["contended.0.to"].integer(), 2);
 }
 
+TEST(Completion, ACircuitKeepsItsLinkFromTheSendersNextMessage) {
+  const Field result = completion(
+      line(2).spec,
+      "{type: collective, op: broadcast, size: 8, algorithm: {type: pipelined, segments: 4}}",
+      "switching: circuit\ntiming: {th: 20}");
+  EXPECT_GT(result["time"].integer(), result["model"].integer());
+  EXPECT_EQ(result["contended.0.kind"].text(), "link");
+}
+
 TEST(Completion, BackgroundTrafficDelaysACollectiveButDoesNotProlongTheRun) {
   const Field result = completion(torus(4).spec,
                                   "[{type: uniform, load: 0.3, size: 8},"

@@ -12,7 +12,7 @@ namespace {
 /// Each rank sends `cargo(rank, step, out)` one place on, in each of `size - 1` steps.
 template <class CargoOf>
 SchedulePtr pass_round(Rank ranks, const std::vector<RankAxis>& axes, Rank direction,
-                       CargoOf cargo) {
+                       const CargoOf& cargo) {
   std::vector<SchedulePtr> rounds;
   rounds.reserve(axes.size());
   for (const RankAxis& axis : axes) {

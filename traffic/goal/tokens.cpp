@@ -69,8 +69,8 @@ void GoalTokens::expect(std::string_view keyword) {
 std::int64_t GoalTokens::number(std::string_view what, std::int64_t least, std::int64_t most,
                                 std::string_view unit) {
   std::int64_t value = 0;
-  const char* last = token_.data() + token_.size();
-  const auto [end, error] = std::from_chars(token_.data(), last, value);
+  const char* last = std::to_address(token_.end());
+  const auto [end, error] = std::from_chars(std::to_address(token_.begin()), last, value);
   const std::string_view suffix(end, last);
   if (error != std::errc() || value < least || value > most ||
       !(suffix.empty() || same_word(suffix, unit))) {

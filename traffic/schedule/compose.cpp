@@ -56,9 +56,9 @@ struct Seat {
   Rank rank = 0;
 };
 
-/// `seat(rank)` finds a rank's seat, and `member(rank, i)` the rank in seat i beside it.
+/// `seat_of(rank)` finds a rank's seat, and `member(rank, i)` the rank in seat i beside it.
 template <class SeatOf, class Member>
-SchedulePtr in_teams(Rank ranks, std::int64_t steps, SeatOf seat_of, Member member) {
+SchedulePtr in_teams(Rank ranks, std::int64_t steps, const SeatOf& seat_of, const Member& member) {
   const auto produce = [=](Rank rank, std::int64_t step, Step& out) {
     const Seat seat = seat_of(rank);
     if (seat.schedule == nullptr || step >= seat.schedule->steps()) return;
