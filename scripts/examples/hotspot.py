@@ -26,5 +26,5 @@ for fraction in (0, 0.04, 0.08, 0.12, 0.16):
     latency = f"{others['latency'].mean():.1f}" if result.status == "completed" else result.status
     limit = 1 / (1 + fraction * (nodes - 1))
     print(f"{fraction:8.2f}  {limit:5.3f}  {result['load.accepted']:8.3f}  {latency}")
-flitsim.command("plot", out)
+flitsim.command("plot", out, "--format", "png")
 print(f"The figures of the last run are in {out}/")

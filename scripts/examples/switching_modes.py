@@ -27,5 +27,5 @@ for name, (key, values) in axes.items():
     results = flitsim.sweep(line | {"sweep": {"switching": modes, key: values}}, out=out / name)
     table = results.pivot(index=key, columns="switching", values="latency.mean")
     print(table.rename_axis(name)[modes], end="\n\n")
-    flitsim.command("plot", out / name)
+    flitsim.command("plot", out / name, "--format", "png")
 print(f"The figures are in {out}/")

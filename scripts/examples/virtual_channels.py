@@ -26,5 +26,5 @@ config = {
 results = flitsim.sweep(config, out=out)
 print("The most load accepted:")
 print(results.groupby("case")["load.accepted"].max().round(3).to_string())
-flitsim.command("plot", out)
+flitsim.command("plot", out, "--format", "png")
 print(f"The figures are in {out}/")

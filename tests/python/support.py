@@ -24,7 +24,7 @@ LOADED = {
     "run": {"warmup": 200, "measure": 1500},
 }
 GRID = LOADED | {"sweep": {"traffic.load": [0.1, 0.2, 0.3], "seed": [1, 2, 3, 4]}}
-LONG = LOADED | {"run": {"warmup": 0, "measure": 8000}, "sweep": {"seed": {"from": 1, "to": 48}}}
+LONG = LOADED | {"run": {"warmup": 0, "measure": 12000}, "sweep": {"seed": {"from": 1, "to": 48}}}
 DEADLOCK = {
     "topology": {"type": "ring", "nodes": 4, "unidirectional": True},
     "routing": {"type": "dimension_order", "dateline": False},
