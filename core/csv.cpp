@@ -212,7 +212,7 @@ void CsvReader::note_ignored_columns(std::vector<std::string>& notes) const {
 }
 
 std::string csv_text(std::string_view text) {
-  const std::string cell = (looks_like_formula(text) ? "'" : "") + std::string(text);
+  std::string cell = (looks_like_formula(text) ? "'" : "") + std::string(text);
   if (cell.find_first_of(",;\t\"\r\n") == kAbsent) return cell;
   std::string quoted(csv_write(nullptr, 0, cell.data(), cell.size()), '\0');
   csv_write(quoted.data(), quoted.size(), cell.data(), cell.size());

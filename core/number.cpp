@@ -35,9 +35,10 @@ std::optional<Fraction> times_power_of_ten(std::int64_t digits, std::int64_t exp
   for (; exponent < 0; ++exponent) {
     if (denominator <= kLargest / 10) {
       denominator *= 10;
-    } else if ((digits /= 10) == 0) {
-      return std::nullopt;
+    } else {
+      digits /= 10;
     }
+    if (digits == 0) return std::nullopt;
   }
   return denominator == 1 ? Fraction{digits, 1} : reduced(digits, denominator);
 }

@@ -40,6 +40,7 @@ std::unique_ptr<Topology> concentrate(std::shared_ptr<const Topology> base,
   if (graph.nodes() % 2 == 0 && per_switch >= most_ports) topology->bisection = base->bisection;
   if (!base->names.empty()) {
     std::vector<std::string> names;
+    names.reserve(wiring.vertices());
     for (std::uint32_t node = 0; node < wiring.nodes(); ++node)
       names.push_back(fmt::format("{}/{}", base->names[node / per_switch], node % per_switch));
     for (std::uint32_t vertex = 0; vertex < graph.nodes(); ++vertex)

@@ -47,7 +47,7 @@ std::uint32_t GraphDraft::vertex(std::string name, std::string_view kind) {
   return entry->second;
 }
 
-void GraphDraft::described_vertex(std::string name, const Attributes& attributes) {
+void GraphDraft::described_vertex(const std::string& name, const Attributes& attributes) {
   const std::uint32_t number = vertex(name);
   for (const auto& [key, text] : attributes) {
     if (is_one_of(key, {"kind", "type", "role"})) {

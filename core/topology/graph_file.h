@@ -40,7 +40,7 @@ class GraphDraft {
   std::uint32_t vertex(std::string name, std::string_view kind = {});
   void edge(std::uint32_t from, std::uint32_t to, bool directed, const EdgeTraits& traits);
   /// The same for formats in which any attributes may appear.
-  void described_vertex(std::string name, const Attributes& attributes);
+  void described_vertex(const std::string& name, const Attributes& attributes);
   void described_edge(std::uint32_t from, std::uint32_t to, bool directed,
                       const Attributes& attributes, int line);
 

@@ -49,8 +49,8 @@ TEST_F(Csv, SpreadsheetFormsReadLikeTheCleanFile) {
            "name;count;share\na;1;0,5\nb;2;\n",
            "sep=|\nname|count|share\na|1|50%\nb|2|\n",
            "share\tremark\tn\tname\n0.5\tx, y\t1\ta\n\t\t2\tb\n",
-           "Flows, by name;;\n\nname;count;share\n;;\n a ; 1.0 ;0.5;\n\n# a "
-           "remark\nname;count;share\nb;2\n",
+           "Flows, by name;;\n\nname;count;share\n;;\n a ; 1.0 ;0.5;\nb;2\n",
+           "name,count,share\na,1,0.5\n\n# a remark\nname,count,share\nb,2\n",
        }) {
     EXPECT_THAT(rows(text), ElementsAre("a 1 50", "b 2 100")) << text;
   }
