@@ -12,12 +12,18 @@
 #include "sim/sweep/workers.h"
 
 namespace flitsim {
+namespace {
+
+constexpr std::size_t kMostAtHand = 4096;
+
+}  // namespace
 
 Sweep::Sweep(SweepPlan plan, const std::filesystem::path& directory, int jobs, Log& log)
     : checked_(std::move(plan), jobs, log),
       journal_(directory / "points"),
       jobs_(jobs),
-      log_(log) {}
+      log_(log),
+      at_hand_(std::min(checked_.plan().size(), kMostAtHand)) {}
 
 std::vector<std::size_t> Sweep::points_of(Shard shard) const {
   // The points of an automatic curve stay together, so that only one shard searches it.
@@ -64,6 +70,7 @@ void Sweep::run(const std::vector<std::size_t>& points) {
     const std::size_t point = points[index];
     const Digest key = checked_.key(point);
     attempt(key, [&] { return simulate(point); });
+    if (point < at_hand_.size()) at_hand_[point] = read_result(point);
     const std::scoped_lock lock(mutex_);
     if (failures_.contains(key)) {
       log_.error(fmt::format("the point {} failed: {}", plan().describe(point), failures_[key]));
@@ -121,6 +128,10 @@ Field Sweep::simulate(std::size_t point) const {
 }
 
 PointResult Sweep::result(std::size_t point) const {
+  return point < at_hand_.size() && at_hand_[point] ? *at_hand_[point] : read_result(point);
+}
+
+PointResult Sweep::read_result(std::size_t point) const {
   PointResult result{{}, Field::object(), Field::object()};
   const Digest key = checked_.key(point);
   if (journal_.contains(key)) {

@@ -53,6 +53,7 @@ class Sweep {
   /// To three digits. Empty unless the load is automatic.
   std::optional<double> automatic_load(std::size_t point) const;
   Field simulate(std::size_t point) const;
+  PointResult read_result(std::size_t point) const;
   /// Saves what `work` returns under the key, or notes why it failed.
   template <class Work>
   void attempt(const Digest& key, const Work& work);
@@ -63,6 +64,9 @@ class Sweep {
   Log& log_;
   mutable std::mutex mutex_;
   std::map<Digest, std::string> failures_;
+  /// By point, for the first few thousand. The threads that run them read them back, which spares
+  /// a sweep of tiny points a long last step on one core.
+  std::vector<std::optional<PointResult>> at_hand_;
 };
 
 }  // namespace flitsim
