@@ -57,7 +57,7 @@ void open_as_map(Value& value, const Place& place, const Registry& registry) {
 Value& item_at(Value& list, std::string_view step, const Place& place) {
   std::size_t index = 0;
   const char* end = step.data() + step.size();
-  const auto parsed = std::from_chars(step.data(), end, index);
+  const auto parsed = std::from_chars(step.data(), step.data() + step.size(), index);
   if (parsed.ec != std::errc() || parsed.ptr != end || index >= list.items().size()) {
     throw InputError(place, fmt::format("'{}' is not a position in this list of {}, which counts "
                                         "from 0",

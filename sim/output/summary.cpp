@@ -129,7 +129,7 @@ class Summary {
   /// Exact, unless that takes many decimals.
   std::string time(Tick ticks) const {
     constexpr std::size_t kMostDecimals = 6;
-    const std::string exact = scenario_.clock().format(ticks);
+    std::string exact = scenario_.clock().format(ticks);
     const std::size_t point = exact.find('.');
     if (point == std::string::npos || exact.size() - point - 1 <= kMostDecimals) return exact;
     return fmt::format("{:.3f}", scenario_.clock().units(ticks));

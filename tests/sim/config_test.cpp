@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
 
@@ -42,11 +43,11 @@ TEST(Config, YamlAsPeopleSaveItGivesTheCleanResult) {
   const std::string timing = "timing: {ts: 1500ns, th: 170ns, tw: 1ns}\n";
   const Field clean = figures(box.json("run", kMesh + timing + kBatch));
   const std::string messages = "traffic: {type: uniform, count: 2, size: ";
+  std::string only_cr = "# A comment\n" + kMesh + timing + kBatch;
+  std::ranges::replace(only_cr, '\n', '\r');
   for (const std::string& text : std::vector<std::string>{
            "\xEF\xBB\xBF" + kMesh + timing + kBatch,
-           "topology:\r\n  type: mesh\r\n  dims: [4, 4]\r\n" + timing + kBatch,
-           "# CR\rtopology: {type: mesh, dims: [4, 4]}\rtiming: {ts: 1.5us, th: 170ns}\r"
-           "traffic: {type: uniform, count: 2, size: 10}\r",
+           "topology:\r\n  type: mesh\r\n  dims: [4, 4]\r\n" + timing + kBatch, only_cr,
            "---\n" + kMesh + timing + kBatch + "...\n", kMesh + timing + kBatch + "---\n",
            "Topology: {type: MESH, dims: [&k '4', *k]}\n" + timing + kBatch,
            kMesh + "timing: {ts: 1.5µs, th: 170 ns, tw: \"1ns\"}\n" + kBatch,

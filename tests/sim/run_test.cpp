@@ -189,7 +189,7 @@ TEST(Files, AnUnwritablePathIsBadInput) {
 
 TEST(FilesDeathTest, AFullDiskOrAnInterruptLeavesTheEarlierResult) {
   const Sandbox box;
-  const std::string earlier = box.write("out/messages.csv", "earlier");
+  box.write("out/messages.csv", "earlier");
   const std::string config = box.write("config.yaml", kLoaded);
   const auto fill_the_disk = [&] {
     std::signal(SIGXFSZ, SIG_IGN);
