@@ -12,11 +12,8 @@ namespace {
 class MostCredits final : public Selection {
  public:
   std::size_t pick(std::span<const Offer> offers, std::uint64_t /*random*/) const override {
-    // Credits tell nothing of what other pairs send over a bus.
-    const auto merit = [](const Offer& offer) {
-      return std::pair(!offer.medium_in_use, offer.credits);
-    };
-    return static_cast<std::size_t>(std::ranges::max_element(offers, {}, merit) - offers.begin());
+    return static_cast<std::size_t>(std::ranges::max_element(offers, {}, &Offer::credits) -
+                                    offers.begin());
   }
 };
 

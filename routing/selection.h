@@ -15,8 +15,6 @@ struct Offer {
   Port port;
   /// Free buffer slots beyond the port, over all its VCs.
   std::int64_t credits = 0;
-  /// Whether it is on a shared medium that has carried a flit up to this very instant.
-  bool medium_in_use = false;
 };
 
 /// Picks among the candidates of an adaptive routing. It keeps no state.

@@ -79,6 +79,12 @@ class Partition final : public WorkloadHost {
     VcId vc = kNone;
     RouteState state = 0;
   };
+  /// A head that could take any of a run of `offered_`.
+  struct Chooser {
+    VcId vc = kNone;
+    std::size_t first = 0;
+    std::size_t count = 0;
+  };
   struct WaitingHead {
     VcId vc = kNone;
     std::uint32_t next = kNone;
@@ -134,9 +140,11 @@ class Partition final : public WorkloadHost {
   void release_waiters(LinkId link, Tick time);
 
   // select.h
-  VcId choose_target(VcId id);
+  bool gather_offers(VcId id);
+  void make_choices();
+  void bid_for(VcId id, const OfferedVc& offered);
   void keep_least_delay(std::vector<Route>& routes);
-  std::size_t pick_offer(VcId id);
+  std::size_t pick_offer(VcId id, std::span<const OfferedVc> open);
   std::int64_t credits_beyond(LinkId link);
 
   // grant.h
@@ -315,6 +323,7 @@ class Partition final : public WorkloadHost {
   Candidates candidates_;
   std::vector<Offer> offers_;
   std::vector<OfferedVc> offered_;
+  std::vector<Chooser> choosers_;
   std::vector<Message> departed_;
 };
 

@@ -19,6 +19,7 @@ void Partition<F>::collect_bids() {
   for (const LinkId id : unready_.pop_all()) bid(id);
   // Stopping a train rouses its input, which may then stop another.
   while (!roused_.empty()) bid(roused_.pop(1).front());
+  if (!offered_.empty()) make_choices();
 }
 
 template <class F>
@@ -118,8 +119,8 @@ template <class F>
       to = target_of_body(from);
     } else if (vc.stage == Stage::head) {
       to = target_of_head(from, vc.out, class_vcs(vc), room_needed(vc));
-    } else if (vc.stage == Stage::choosing) {
-      to = choose_target(from);
+    } else if (vc.stage == Stage::choosing && gather_offers(from)) {
+      return;
     }
     if (to != kNone) {
       (is_body ? body_bids_ : head_bids_).push(make_bid(from, to));

@@ -10,28 +10,53 @@
 
 namespace flitsim::engine {
 
+/// Lists the VCs that the head could take now, and returns whether there are any.
 template <class F>
-[[gnu::noinline]] VcId Partition<F>::choose_target(VcId id) {
+[[gnu::noinline]] bool Partition<F>::gather_offers(VcId id) {
   const Vc<F>& vc = vcs_[id];
   std::vector<Route>& routes = routes_[vc.out];
   if (choice_ == Routing::Choice::least_delay && routes.size() > 1 && !ejects(vc)) {
     keep_least_delay(routes);
   }
-  offered_.clear();
+  const std::size_t first = offered_.size();
   for (const bool escape : {false, true}) {
-    for (std::uint32_t i = 0; i < routes.size(); ++i) {
-      const Route& route = routes[i];
+    for (const Route& route : routes) {
       if (route.escape != escape) continue;
       const VcId to = target_of_head(id, route.link, route.vcs, room_needed(vc, route));
       if (to != kNone) offered_.push_back({to, route.state});
     }
-    if (!offered_.empty()) break;
+    if (offered_.size() > first) break;
   }
-  if (offered_.empty()) return kNone;
-  const OfferedVc& picked = offered_[offered_.size() == 1 ? 0 : pick_offer(id)];
+  const std::size_t count = offered_.size() - first;
+  if (count == 1) bid_for(id, offered_.back());
+  if (count > 1) choosers_.push_back({id, first, count});
+  return count > 0;
+}
+
+/// Heads choose last, in the order of their inputs, and avoid the links that have a bid already.
+/// They would otherwise all see the same credits and bid for the same link.
+template <class F>
+[[gnu::noinline]] void Partition<F>::make_choices() {
+  std::ranges::sort(choosers_, {}, &Chooser::vc);
+  for (const Chooser& chooser : choosers_) {
+    std::span<OfferedVc> open = std::span(offered_).subspan(chooser.first, chooser.count);
+    const auto has_bid = [&](const OfferedVc& offered) {
+      return wire(link_of(offered.vc)).best_rank != kNone;
+    };
+    if (!std::ranges::all_of(open, has_bid)) {
+      open = {open.begin(), std::remove_if(open.begin(), open.end(), has_bid)};
+    }
+    bid_for(chooser.vc, open[open.size() == 1 ? 0 : pick_offer(chooser.vc, open)]);
+  }
+  choosers_.clear();
+  offered_.clear();
+}
+
+template <class F>
+void Partition<F>::bid_for(VcId id, const OfferedVc& offered) {
   // If the bid loses, the next one overwrites this.
-  packet(vc.front).state = picked.state;
-  return picked.vc;
+  packet(vcs_[id].front).state = offered.state;
+  head_bids_.push(make_bid(id, offered.vc));
 }
 
 template <class F>
@@ -44,23 +69,19 @@ void Partition<F>::keep_least_delay(std::vector<Route>& routes) {
 }
 
 template <class F>
-std::size_t Partition<F>::pick_offer(VcId id) {
+std::size_t Partition<F>::pick_offer(VcId id, std::span<const OfferedVc> open) {
   const Vc<F>& vc = vcs_[id];
   if (ejects(vc)) {
     const auto unused = [&](const OfferedVc& offered) {
       return std::popcount(output(link_of(offered.vc)).free_vcs);
     };
-    return static_cast<std::size_t>(std::ranges::max_element(offered_, {}, unused) -
-                                    offered_.begin());
+    return static_cast<std::size_t>(std::ranges::max_element(open, {}, unused) - open.begin());
   }
   const LinkId port_zero = fabric_.graph.channel(input(link_of(id)).vertex, Port{0}).index;
   offers_.clear();
-  for (const OfferedVc& offered : offered_) {
+  for (const OfferedVc& offered : open) {
     const LinkId link = link_of(offered.vc);
-    const std::int64_t credits = credits_beyond(link);
-    const bool medium_in_use = fabric_.graph.medium(Channel{link}) != kNoMedium &&
-                               now_.tick > Tick{0} && wire(link).busy_until >= now_.tick;
-    offers_.push_back({Port{link - port_zero}, credits, medium_in_use});
+    offers_.push_back({Port{link - port_zero}, credits_beyond(link)});
   }
   return setup().selection->pick(offers_, dice_for_hop(packet(vc.front)));
 }

@@ -158,7 +158,7 @@ TEST_F(FamilyCommands, DetoursBeatMinimalRoutingOnTheDragonflysWorstCase) {
 }
 
 TEST_F(FamilyCommands, UpLinksAndParallelLinksAreAllUsed) {
-  const std::string across = "{type: permutation, function: bit_complement, load: 0.5, size: 4}";
+  const std::string across = "{type: permutation, function: bit_complement, load: 0.5}";
   EXPECT_NEAR(accepted(config_of("switch_tree, height: 4"), across), 1.0 / 8, 0.01);
   EXPECT_NEAR(accepted(config_of("switch_tree, height: 4, fat: true"), across), 0.5, 0.03);
   for (const std::string spread : {"random", "adaptive", "destination"}) {

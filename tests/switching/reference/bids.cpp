@@ -19,34 +19,57 @@ std::int64_t all_credits(const Output& output) {
 
 }  // namespace
 
-std::optional<Bid> Engine::bid(Input& input) {
-  if (input.free_at > now_) return std::nullopt;
+/// Inputs with a choice make it last, in order, and avoid wires that somebody has bid for.
+std::vector<Bid> Engine::collect_bids() {
+  std::vector<Bid> bids;
+  std::vector<std::vector<Bid>> choices;
+  for (Input& input : inputs_) {
+    const std::vector<Bid> possible = possible_bids(input);
+    if (possible.size() == 1) bids.push_back(possible.front());
+    if (possible.size() > 1) choices.push_back(possible);
+  }
+  for (std::vector<Bid>& possible : choices) {
+    const auto is_wanted = [&](const Bid& own) {
+      return std::ranges::any_of(
+          bids, [&](const Bid& other) { return other.to.output->wire == own.to.output->wire; });
+    };
+    if (!std::ranges::all_of(possible, is_wanted)) std::erase_if(possible, is_wanted);
+    const Input& input = *possible.front().input;
+    const Packet& packet = *input.buffers[possible.front().vc].flits.front().packet;
+    bids.push_back(possible[select(input, packet, possible)]);
+  }
+  return bids;
+}
+
+std::vector<Bid> Engine::possible_bids(Input& input) {
+  if (input.free_at > now_) return {};
   for (std::size_t step = 0; step < input.buffers.size(); ++step) {
     const std::size_t vc = (input.next_vc + step) % input.buffers.size();
     const Buffer& buffer = input.buffers[vc];
     if (buffer.flits.empty() || input.kept_by.value_or(vc) != vc) continue;
-    if (auto made = buffer.held ? bid_for_body(input, vc) : bid_for_head(input, vc)) return made;
+    std::vector<Bid> possible = buffer.held ? bid_for_body(input, vc) : bid_for_head(input, vc);
+    if (!possible.empty()) return possible;
   }
-  return std::nullopt;
+  return {};
 }
 
-std::optional<Bid> Engine::bid_for_body(Input& input, std::size_t vc) {
+std::vector<Bid> Engine::bid_for_body(Input& input, std::size_t vc) {
   const Buffer& buffer = input.buffers[vc];
   const Hop to = buffer.held.value_or(Hop{});
   const Flit& flit = buffer.flits.front();
   // A head that finds its VC held is following its own probe.
   if (flit.head && to.output->downstream != nullptr) {
-    if (flit.packet->replied == kNever) return std::nullopt;
+    if (flit.packet->replied == kNever) return {};
     const Tick ready =
         std::max(flit.leading_edge, flit.packet->replied) + setup_.timing.header_delay;
     wake_at(ready);
-    if (ready > now_) return std::nullopt;
+    if (ready > now_) return {};
   }
-  if (to.output->vcs[to.vc].credits == 0 || to.output->wire->busy_until > now_) return std::nullopt;
-  return Bid{&input, vc, to};
+  if (to.output->vcs[to.vc].credits == 0 || to.output->wire->busy_until > now_) return {};
+  return {Bid{&input, vc, to}};
 }
 
-std::optional<Bid> Engine::bid_for_head(Input& input, std::size_t vc) {
+std::vector<Bid> Engine::bid_for_head(Input& input, std::size_t vc) {
   Buffer& buffer = input.buffers[vc];
   const Packet& packet = *buffer.flits.front().packet;
   if (buffer.routes.empty()) buffer.routes = routes(input, packet);
@@ -55,7 +78,7 @@ std::optional<Bid> Engine::bid_for_head(Input& input, std::size_t vc) {
   Tick ready = std::max(head_arrival(input, buffer), buffer.vacated);
   if (ready != kNever && !ejects) ready += setup_.timing.header_delay;
   wake_at(ready);
-  if (ready > now_) return std::nullopt;
+  if (ready > now_) return {};
 
   if (!ejects && setup_.routing->choice() == Routing::Choice::least_delay) {
     buffer.routes = {*std::ranges::min_element(buffer.routes, {}, [&](const Route& route) {
@@ -70,9 +93,9 @@ std::optional<Bid> Engine::bid_for_head(Input& input, std::size_t vc) {
         possible.push_back({&input, vc, *to, route.candidate.state});
       }
     }
-    if (!possible.empty()) return possible[select(input, packet, possible)];
+    if (!possible.empty()) return possible;
   }
-  return std::nullopt;
+  return {};
 }
 
 std::vector<Route> Engine::routes(const Input& input, const Packet& packet) {
@@ -134,9 +157,7 @@ std::size_t Engine::select(const Input& input, const Packet& packet,
   std::vector<Offer> offers;
   for (const Bid& bid : bids) {
     const Port port{bid.to.output->channel.index - graph_.channel(input.vertex, Port{0}).index};
-    const bool shared = graph_.medium(bid.to.output->channel) != kNoMedium;
-    const bool just_used = now_ > Tick{0} && bid.to.output->wire->busy_until == now_;
-    offers.push_back({port, all_credits(*bid.to.output), shared && just_used});
+    offers.push_back({port, all_credits(*bid.to.output)});
   }
   return setup_.selection->pick(offers, hop_dice(packet));
 }

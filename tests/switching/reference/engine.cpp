@@ -72,14 +72,10 @@ ReferenceTotals Engine::run(Tick until) {
     for (const auto& action : due.mapped()) action();
     report();
 
-    std::vector<Bid> bids;
     for (Input& input : inputs_) {
       if (input.upstream == nullptr) inject(input);
     }
-    for (Input& input : inputs_) {
-      if (const std::optional<Bid> made = bid(input)) bids.push_back(*made);
-    }
-    arbitrate(bids);
+    arbitrate(collect_bids());
   }
   return totals_;
 }

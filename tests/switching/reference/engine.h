@@ -33,9 +33,10 @@ class Engine final : public WorkloadHost {
   void deliver(const Packet& packet);
 
   // bids.cpp
-  std::optional<Bid> bid(Input& input);
-  std::optional<Bid> bid_for_body(Input& input, std::size_t vc);
-  std::optional<Bid> bid_for_head(Input& input, std::size_t vc);
+  std::vector<Bid> collect_bids();
+  std::vector<Bid> possible_bids(Input& input);
+  std::vector<Bid> bid_for_body(Input& input, std::size_t vc);
+  std::vector<Bid> bid_for_head(Input& input, std::size_t vc);
   std::vector<Route> routes(const Input& input, const Packet& packet);
   Tick head_arrival(const Input& input, const Buffer& buffer) const;
   std::optional<Hop> free_vc(const Route& route, const Packet& packet) const;
