@@ -13,14 +13,23 @@ endif()
 
 option(FLITSIM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FLITSIM_WERROR "Treat compiler warnings as errors" OFF)
+option(FLITSIM_FETCH_LIBCSV "Download libcsv and build it too" OFF)
 
+# An installed program then finds libraries outside the system's folders, such as conda's.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+include(GNUInstallDirs)
+include(cmake/Examples.cmake)
 include(cmake/Layer.cmake)
+include(cmake/Libcsv.cmake)
+include(cmake/Libraries.cmake)
 
 add_subdirectory(core)
 add_subdirectory(routing)
 add_subdirectory(switching)
 add_subdirectory(traffic)
 add_subdirectory(sim)
+include(cmake/Install.cmake)
 
 if(FLITSIM_TESTS)
   enable_testing()

@@ -1,9 +1,9 @@
-find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS graph regex)
-find_package(EXPAT REQUIRED)
-find_package(fmt REQUIRED)
-find_library(CSV_LIBRARY csv REQUIRED)
 find_library(METIS_LIBRARY metis REQUIRED)
 
 flitsim_layer(core)
 target_link_libraries(flitsim_core PUBLIC Boost::headers fmt::fmt
-                      PRIVATE Boost::graph Boost::regex EXPAT::EXPAT ${CSV_LIBRARY} ${METIS_LIBRARY})
+                      PRIVATE Boost::graph Boost::regex EXPAT::EXPAT flitsim_csv ${METIS_LIBRARY})
+# Without it, <fmt/core.h> no longer declares fmt::format.
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  target_compile_definitions(flitsim_core PUBLIC FMT_DEPRECATED_HEAVY_CORE)
+endif()

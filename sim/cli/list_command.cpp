@@ -13,6 +13,7 @@ namespace {
 
 constexpr Argument kKindArgument{
     "KIND", "", "Only this kind, such as topology, routing, switching, traffic or config"};
+constexpr Argument kMarkdown{"--markdown", "", "Print a page of Markdown tables"};
 /// The config's own sections are listed as if they were components of this kind.
 constexpr std::string_view kConfigKind = "config";
 
@@ -89,9 +90,44 @@ std::string text_of(const ComponentInfo& info) {
   return fmt::format("  {}: {}\n{}", names, info.help, format_table(rows, "", 6));
 }
 
+/// Markdown would take these for emphasis, a tag or the end of a cell.
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char letter : text) {
+    if (letter == '*' || letter == '<' || letter == '|') safe += '\\';
+    safe += letter;
+  }
+  return safe;
+}
+
+std::string markdown_of(const ComponentInfo& info) {
+  std::string text = fmt::format("\n### `{}`", info.name);
+  for (const std::string_view alias : info.aliases) text += fmt::format(", `{}`", alias);
+  text += fmt::format("\n\n{}\n", escaped(info.help));
+  if (info.options.empty()) return text;
+  text += "\n| option | type | default | meaning |\n| --- | --- | --- | --- |\n";
+  for (const Option& option : info.options) {
+    text += fmt::format("| `{}` | {} | {} | {} |\n", option.name, name_of(option.type),
+                        option.fallback, escaped(option.help));
+  }
+  return text;
+}
+
+std::string markdown_of(const std::vector<Registry::Entry>& entries) {
+  std::string text =
+      "# Options\n\n`flitsim list --markdown` writes this page from the options' declarations.\n";
+  std::string_view kind;
+  for (const Registry::Entry& entry : entries) {
+    if (entry.kind != kind) text += fmt::format("\n## {}\n", entry.kind);
+    kind = entry.kind;
+    text += markdown_of(entry.info);
+  }
+  return text;
+}
+
 class List final : public Command {
  public:
-  std::vector<Argument> arguments() const override { return {kKindArgument}; }
+  std::vector<Argument> arguments() const override { return {kKindArgument, kMarkdown}; }
 
   Exit run(const Invocation& invocation) const override {
     std::vector<Registry::Entry> entries = everything(invocation.registry());
@@ -108,7 +144,7 @@ class List final : public Command {
       }
       kinds.set(kind, std::move(components));
     }
-    invocation.print(kinds, text);
+    invocation.print(kinds, invocation.has(kMarkdown) ? markdown_of(entries) : text);
     return Exit::done;
   }
 };

@@ -1,0 +1,16 @@
+# Compiles every file under configs/ into the target, for `flitsim init`.
+function(flitsim_embed_examples target)
+  set(folder "${PROJECT_SOURCE_DIR}/configs")
+  file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE "${folder}" "${folder}/*")
+  # Editors leave these behind.
+  list(FILTER paths EXCLUDE REGEX "(^|/)[.#]|~$")
+  set(files "")
+  foreach(path IN LISTS paths)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${folder}/${path}")
+    file(READ "${folder}/${path}" bytes HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+    string(APPEND files "    {\"${path}\", \"${bytes}\"sv},\n")
+  endforeach()
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/example_files.cpp.in" example_files.cpp @ONLY)
+  target_sources(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/example_files.cpp")
+endfunction()
