@@ -20,6 +20,8 @@ struct Message {
   std::uint64_t tag = 0;
   /// Which entry of a list of workloads made it.
   std::uint32_t part = 0;
+  /// Which of a pipelined router's classes gives it its priority and its VCs.
+  std::uint32_t traffic_class = 0;
   /// For a multicast, its destinations: distinct, without the source, and alive until all have
   /// their copy. Each copy is delivered as this message with `destination` set.
   const std::vector<Node>* group = nullptr;
@@ -51,6 +53,9 @@ class Workload {
   virtual Tick next_ready(Node node) const = 0;
   /// Removes that message. Called at or after its `ready` time.
   virtual Message take(Node node) = 0;
+  /// The same for one entry of a list of workloads. Pipelined routers give each a source queue.
+  virtual Tick next_ready_in(Node node, std::uint32_t /*part*/) const { return next_ready(node); }
+  virtual Message take_from(Node node, std::uint32_t /*part*/) { return take(node); }
 
   /// Whether it needs `sent` and `delivered`. Otherwise its nodes are independent of each other,
   /// and different threads may call `next_ready` and `take` for different nodes.

@@ -31,16 +31,17 @@ class Concentrated final : public RoutingWrapper {
   std::uint64_t starts(Node source, Node destination) const override {
     const Node from = switch_of(source);
     const Node to = switch_of(destination);
-    return from == to ? 1 : inner().starts(from, to);
+    return stays(from, to) ? 1 : inner().starts(from, to);
   }
 
   RouteState start(Node source, Node destination, std::uint64_t which) const override {
     const Node from = switch_of(source);
     const Node to = switch_of(destination);
-    return from == to ? 0 : inner().start(from, to, which);
+    return stays(from, to) ? 0 : inner().start(from, to, which);
   }
 
  private:
+  bool stays(Node from, Node to) const { return from == to && !inner().leaves_own_switch(); }
   Node switch_of(Node node) const { return Node{node.index / per_switch_}; }
 
   const Graph& base_;

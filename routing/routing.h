@@ -100,6 +100,10 @@ class Routing {
   }
 
   virtual Choice choice() const { return Choice::adaptive; }
+  /// For `least_delay`: how much less than the first candidate's another's product must be.
+  virtual std::int64_t threshold() const { return 0; }
+  /// Whether a message between two nodes of one switch takes a route, as any other does.
+  virtual bool leaves_own_switch() const { return false; }
   /// Whether freedom from deadlock rests on escape candidates. A packet then enters the VC of any
   /// other candidate only when that VC is empty.
   virtual bool has_escape() const { return false; }

@@ -21,12 +21,17 @@ std::unique_ptr<Network> make_network(const NetworkSetup& setup, Workload& workl
         "a circuit has one destination, so it cannot carry a multicast; use another switching mode "
         "or a software broadcast");
   }
+  if (setup.pipeline) return engine::make_pipelined(setup, std::move(layout), workload, observer);
   const auto make = layout.plain ? engine::make_plain : engine::make_general;
   return make(setup, std::move(layout), workload, observer);
 }
 
 std::uint64_t estimate_memory(const NetworkSetup& setup) {
   const engine::Layout layout(setup);
+  if (setup.pipeline) {
+    return engine::Fabric<engine::Pipelined>::bytes_needed(setup, layout) +
+           engine::PipelineState::bytes_needed(setup, layout);
+  }
   return layout.plain ? engine::Fabric<engine::Plain>::bytes_needed(setup, layout)
                       : engine::Fabric<engine::General>::bytes_needed(setup, layout);
 }

@@ -12,6 +12,7 @@
 #include "core/units.h"
 #include "core/workload.h"
 #include "switching/mode.h"
+#include "switching/pipeline.h"
 
 namespace flitsim {
 
@@ -34,6 +35,8 @@ struct NetworkSetup {
   /// Flits per VC. With `whole_packets`, at least the largest packet.
   std::int64_t buffer = 8;
   int ports = 1;
+  /// Needs wormhole switching, one port, no header delay, no shared medium and no multicast.
+  std::optional<Pipeline> pipeline;
   /// No message is larger.
   Words largest_message{1};
   /// Whether any message has a `group`.

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "core/clock.h"
@@ -13,6 +14,7 @@
 #include "switching/engine/pool.h"
 #include "switching/engine/state.h"
 #include "switching/network.h"
+#include "switching/pipeline/state.h"
 
 namespace flitsim::engine {
 
@@ -71,6 +73,8 @@ struct Fabric {
   std::vector<Cadence> flit_cadences;
   std::vector<Cadence> credit_cadences;
 
+  [[no_unique_address]] IfPipelined<F, std::optional<PipelineState>> pipeline;
+
  private:
   void size_by_links();
   void connect_channels();
@@ -105,6 +109,7 @@ Fabric<F>::Fabric(const NetworkSetup& network, Layout sizes, bool closed_loop)
   connect_terminals();
   share_media();
   spread_ejection();
+  if constexpr (F::kPipelined) pipeline.emplace(setup, layout);
 }
 
 template <class F>

@@ -5,7 +5,7 @@
 #include "switching/engine/layout.h"
 #include "switching/network.h"
 
-// Each instance of the router is compiled in a file of its own, so that the two build side by side.
+// Each instance of the router is compiled in a file of its own, so that they build side by side.
 
 namespace flitsim::engine {
 
@@ -13,5 +13,7 @@ std::unique_ptr<Network> make_plain(const NetworkSetup& setup, Layout layout, Wo
                                     Observer& observer);
 std::unique_ptr<Network> make_general(const NetworkSetup& setup, Layout layout, Workload& workload,
                                       Observer& observer);
+std::unique_ptr<Network> make_pipelined(const NetworkSetup& setup, Layout layout,
+                                        Workload& workload, Observer& observer);
 
 }  // namespace flitsim::engine

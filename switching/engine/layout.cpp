@@ -14,6 +14,7 @@ constexpr std::uint32_t kMostThreads = 1024;
 
 std::vector<std::uint32_t> ports_by_node(const NetworkSetup& setup) {
   const Graph& graph = *setup.graph;
+  if (setup.pipeline) return std::vector(graph.nodes(), setup.pipeline->queues);
   std::vector<std::uint32_t> ports(graph.nodes(), static_cast<std::uint32_t>(setup.ports));
   if (setup.ports != kAllPorts) return ports;
   for (std::uint32_t channel = 0; channel < graph.channels(); ++channel) {
@@ -90,17 +91,17 @@ Layout::Layout(const NetworkSetup& setup)
                                           : framing.first_packet(setup.largest_message));
   equal_links = std::ranges::all_of(
       timing.links, [&](const LinkTiming& link) { return link == timing.links.front(); });
-  trains = longest > kShortestTrain && !setup.trace_flits;
+  trains = longest > kShortestTrain && !setup.trace_flits && !setup.pipeline;
   periods = trains && longest >= kShortestPeriodic && !mode.whole_packets && !setup.multicast;
   paths = setup.record_paths || !equal_links || mode.holds_path;
-  plain = !paths && timing.links.front() == timing.base && timing.switch_latency == Tick{0} &&
-          !mode.whole_packets && setup.graph->media() == 0 && setup.ports == 1 &&
-          !setup.multicast && !setup.trace_flits &&
+  plain = !paths && !setup.pipeline && timing.links.front() == timing.base &&
+          timing.switch_latency == Tick{0} && !mode.whole_packets && setup.graph->media() == 0 &&
+          setup.ports == 1 && !setup.multicast && !setup.trace_flits &&
           setup.vcs <= std::numeric_limits<Plain::Mask>::digits &&
           std::max({longest, setup.buffer, framing.flit.count}) <
               std::numeric_limits<Plain::Count>::max() / 2;
 
-  if (setup.ports == 1) {
+  if (setup.ports == 1 && !setup.pipeline) {
     links += setup.graph->nodes();
     return;
   }

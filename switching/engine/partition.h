@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -17,6 +18,9 @@
 #include "switching/engine/period.h"
 
 namespace flitsim::engine {
+
+template <class F>
+class PipelineStages;
 
 /// The routers of one thread, with their events and pools.
 ///
@@ -52,6 +56,7 @@ class Partition final : public WorkloadHost {
   void set_alarm(Tick time) override;
 
  private:
+  friend class PipelineStages<F>;
   using Count = F::Count;
   using Mask = F::Mask;
   static constexpr bool kGeneral = F::kGeneral;
@@ -210,6 +215,8 @@ class Partition final : public WorkloadHost {
   // terminals.h
   void serve_sources();
   void serve(Node node);
+  Tick next_ready_at(Node node, LinkId port);
+  Message take_at(Node node, LinkId port);
   void call_source(Node node, Tick time);
   void begin_message(LinkId port, const Message& message);
   TransferId make_transfer(const Message& message);
@@ -325,6 +332,8 @@ class Partition final : public WorkloadHost {
   std::vector<OfferedVc> offered_;
   std::vector<Chooser> choosers_;
   std::vector<Message> departed_;
+
+  [[no_unique_address]] IfPipelined<F, std::optional<PipelineStages<F>>> pipeline_;
 };
 
 }  // namespace flitsim::engine

@@ -36,6 +36,7 @@ Partition<F>::Partition(Fabric<F>& fabric, std::uint32_t index, Workload& worklo
       index_(index),
       packets_(fabric.packets, index),
       transfers_(fabric.transfers, index) {
+  if constexpr (F::kPipelined) pipeline_.emplace(*this, fabric);
   add_lanes();
 }
 
@@ -92,8 +93,12 @@ void Partition<F>::run_instant() {
   if (fabric_.parts.count == 1) report_to_workload();
   serve_sources();
 
-  collect_bids();
-  grant_bids();
+  if constexpr (F::kPipelined) {
+    pipeline_->run();
+  } else {
+    collect_bids();
+    grant_bids();
+  }
 }
 
 /// Makes the input look at this VC when it next can bid.
@@ -106,6 +111,10 @@ inline void Partition<F>::rouse(VcId id) {
 /// Has no branch. The caller has reserved room in `roused_`.
 template <class F>
 inline void Partition<F>::rouse_if(bool wanted, VcId id) {
+  if constexpr (F::kPipelined) {
+    pipeline_->rouse(id);
+    return;
+  }
   const LinkId link = link_of(id);
   Input<F>& in = input(link);
   const bool was_scheduled = in.scheduled;

@@ -27,6 +27,10 @@ std::int64_t Partition<F>::flit_visits() {
 /// deadlock is therefore never called too early, and is called once its flits have come to rest.
 template <class F>
 void Partition<F>::blockers(VcId id, std::vector<VcId>& out) {
+  if constexpr (F::kPipelined) {
+    pipeline_->blockers(id, out);
+    return;
+  }
   const Vc<F>& vc = vcs_[id];
   const auto blocks = [&](VcId to, Count room, bool is_own) {
     if (is_terminal(link_of(to))) return false;

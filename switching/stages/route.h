@@ -52,7 +52,11 @@ inline void Partition<F>::move_to_front(VcId id, PacketId front) {
   Packet<F>& head = packet(front);
   vcs_[id].front = front;
   vcs_[id].remaining = head.flits;
-  route(id, head);
+  if constexpr (F::kPipelined) {
+    pipeline_->enter(id);
+  } else {
+    route(id, head);
+  }
 }
 
 /// Now, or later if the buffer's last flit is still leaving.
@@ -141,6 +145,7 @@ inline bool Partition<F>::ejects(const Vc<F>& vc) {
 
 template <class F>
 inline void Partition<F>::start_header_delay(VcId id, Tick start) {
+  if constexpr (F::kPipelined) return;
   Vc<F>& vc = vcs_[id];
   const Stage stage = has_several_routes(vc) ? Stage::choosing : Stage::head;
   const Tick ready = ejects(vc) ? start : start + header_delay_;

@@ -62,7 +62,8 @@ void Partition<F>::bid_for(VcId id, const OfferedVc& offered) {
 template <class F>
 void Partition<F>::keep_least_delay(std::vector<Route>& routes) {
   const auto delay = [&](const Route& route) {
-    return (std::int64_t{buffer_} * setup().vcs - credits_beyond(route.link)) * route.weight;
+    return (std::int64_t{buffer_} * setup().vcs - credits_beyond(route.link)) * route.weight +
+           (&route == routes.data() ? 0 : routing_.threshold());
   };
   routes.front() = *std::ranges::min_element(routes, {}, delay);
   routes.resize(1);

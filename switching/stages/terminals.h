@@ -58,16 +58,29 @@ inline void Partition<F>::serve(Node node) {
     if (vcs_[vc_of(port, 0)].front != kNone) continue;
     // Between packets, only a multicast leaves its port without one.
     const bool resumes = injector(port).unsent > Words{0};
-    const Tick ready = resumes ? now_.tick : workload_.next_ready(node);
+    const Tick ready = resumes ? now_.tick : next_ready_at(node, port);
     const Tick start = std::max(ready, input(port).free_at);
     if (start > now_.tick) {
       call_source(node, start);
       continue;
     }
     note_change();
-    if (!resumes) begin_message(port, workload_.take(node));
+    if (!resumes) begin_message(port, take_at(node, port));
     inject_packet(port);
   }
+}
+
+/// A pipelined router's injection ports are the source queues of its one real port.
+template <class F>
+inline Tick Partition<F>::next_ready_at(Node node, LinkId port) {
+  return F::kPipelined ? workload_.next_ready_in(node, port - fabric_.first_terminal(node))
+                       : workload_.next_ready(node);
+}
+
+template <class F>
+inline Message Partition<F>::take_at(Node node, LinkId port) {
+  return F::kPipelined ? workload_.take_from(node, port - fabric_.first_terminal(node))
+                       : workload_.take(node);
 }
 
 template <class F>

@@ -100,6 +100,14 @@ TEST(ReferenceAgreement, MessagesLongEnoughToSkipPeriods) {
   expect_agreement({.rare_options = true, .longest_message = 6000, .most_messages = 12}, 90);
 }
 
+TEST(ReferenceAgreement, PipelinedRoutersWithEveryOption) {
+  expect_agreement({.rare_options = true, .most_messages = 100, .pipelined = true}, 900);
+}
+
+TEST(ReferenceAgreement, PipelinedRoutersOnSeveralThreads) {
+  expect_agreement({.rare_options = true, .most_messages = 60, .pipelined = true}, 150, 2);
+}
+
 TEST(ReferenceAgreement, OnSeveralThreads) {
   expect_agreement({.longest_message = 60, .most_messages = 80}, 200, 2);
   expect_agreement({.rare_options = true, .longest_message = 60, .most_messages = 80}, 300, 3);

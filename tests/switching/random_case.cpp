@@ -94,6 +94,53 @@ void add_messages(Dice& dice, const CaseKind& kind, Case& made) {
   }
 }
 
+Allocator random_allocator(Dice& dice) {
+  return {.scheme = static_cast<Allocator::Scheme>(dice.below(4)),
+          .iterations = static_cast<int>(dice.among({1, 1, 2, 4})),
+          .skips_idle = dice.one_in(2)};
+}
+
+/// Also takes out of the case what a pipelined router lacks.
+void add_pipeline(Dice& dice, Case& made) {
+  NetworkSetup& setup = made.setup;
+  const auto delay = [&] { return Tick{dice.among({0, 1, 1, 2, 7})}; };
+  Pipeline stages{.vc_allocator = random_allocator(dice),
+                  .switch_allocator = random_allocator(dice),
+                  .oldest_first = dice.one_in(3),
+                  .route_delay = delay(),
+                  .vc_delay = delay(),
+                  .switch_delay = delay(),
+                  .credit_processing = delay(),
+                  .node_credit_processing = delay(),
+                  .speculative = dice.one_in(3),
+                  .holds_switch = dice.one_in(3),
+                  .waits_for_tail_credit = dice.one_in(4),
+                  .input_speedup = static_cast<int>(dice.among({1, 1, 2, 3})),
+                  .output_speedup = static_cast<int>(dice.among({1, 1, 2})),
+                  .queues = 1 + dice.below(3)};
+  if (stages.speculative) stages.switch_delay = std::max(stages.switch_delay, stages.vc_delay);
+  if (dice.one_in(3)) {
+    stages.switch_tw = Tick{dice.among({1, 2})};
+    setup.timing.base.tw = Tick{dice.among({3, 4})};
+    for (LinkTiming& link : setup.timing.links) link.tw = setup.timing.base.tw;
+  }
+  const int needed = made.routing->vc_classes();
+  for (std::uint32_t count = 1 + dice.below(3); count > 0; --count) {
+    const auto spare = static_cast<std::uint64_t>(setup.vcs - needed);
+    const auto first = static_cast<int>(dice.below(spare + 1));
+    stages.classes.push_back({static_cast<int>(dice.below(2)), first,
+                              dice.one_in(2) ? needed : setup.vcs - first});
+  }
+  for (Script::Line& line : made.lines) {
+    line.message.part = dice.below(stages.queues);
+    line.message.traffic_class = dice.below(stages.classes.size());
+  }
+  setup.pipeline = stages;
+  setup.mode = {};
+  setup.ports = 1;
+  setup.timing.header_delay = Tick{0};
+}
+
 }  // namespace
 
 ShortestPaths::ShortestPaths(Graph graph, Style style)
@@ -180,10 +227,11 @@ Case random_case(std::uint64_t seed, const CaseKind& kind) {
                              .single = dice.one_in(2),
                              .classes = static_cast<int>(dice.among({1, 1, 2, 3}))};
   style.escape = style.choice == Routing::Choice::adaptive && dice.one_in(2);
+  style.threshold = seed % 2 == 0 ? 0 : 3;
   // Two hops the same way round a ring, from every node at once, invite a deadlock.
   const bool chase = dice.one_in(6);
   Graph graph = !chase && dice.one_in(4) ? make_mesh(4, 1 + dice.below(4))
-                                         : random_graph(dice, chase, link_classes, rarely(4));
+                                         : random_graph(dice, chase, link_classes, !kind.pipelined && rarely(4));
   Case made = make_case(std::move(graph), style);
 
   NetworkSetup& setup = made.setup;
@@ -207,6 +255,7 @@ Case random_case(std::uint64_t seed, const CaseKind& kind) {
     made.add(node, (node + 2) % 5, kind.longest_message);
   }
   add_messages(dice, kind, made);
+  if (kind.pipelined) add_pipeline(dice, made);
 
   setup.buffer = dice.among({1, 2, 3, 4, 8, 8, 16, 64});
   if (setup.mode.whole_packets) {

@@ -20,12 +20,14 @@ class ShortestPaths final : public Routing {
     bool single = true;
     int classes = 1;
     bool escape = false;
+    std::int64_t threshold = 0;
   };
 
   ShortestPaths(Graph graph, Style style);
 
   void route(const Header& header, Candidates& out) const override;
   Choice choice() const override { return style_.choice; }
+  std::int64_t threshold() const override { return style_.threshold; }
   bool has_escape() const override { return style_.escape; }
   int vc_classes() const override { return style_.classes; }
 
@@ -59,6 +61,7 @@ struct CaseKind {
   bool rare_options = false;
   std::int64_t longest_message = 12;
   std::uint64_t most_messages = 150;
+  bool pipelined = false;
 };
 
 /// A seeded network, timing and workload, under contention.

@@ -41,6 +41,17 @@ class Script final : public Workload {
     return message;
   }
 
+  Tick next_ready_in(Node node, std::uint32_t part) const override {
+    const auto first = std::ranges::find(queues_[node.index], part, &Message::part);
+    return first == queues_[node.index].end() ? kNever : first->ready;
+  }
+  Message take_from(Node node, std::uint32_t part) override {
+    const auto first = std::ranges::find(queues_[node.index], part, &Message::part);
+    const Message message = *first;
+    queues_[node.index].erase(first);
+    return message;
+  }
+
   bool closed_loop() const override { return !waiting_.empty(); }
   void sent(const Message& message, Tick now) override { sent_at[message.id] = now; }
   void delivered(const Message& message, Tick now) override {

@@ -80,11 +80,7 @@ std::vector<Bid> Engine::bid_for_head(Input& input, std::size_t vc) {
   wake_at(ready);
   if (ready > now_) return {};
 
-  if (!ejects && setup_.routing->choice() == Routing::Choice::least_delay) {
-    buffer.routes = {*std::ranges::min_element(buffer.routes, {}, [&](const Route& route) {
-      return (setup_.buffer * setup_.vcs - all_credits(*route.output)) * route.candidate.weight;
-    })};
-  }
+  if (!ejects) keep_least_delay(buffer.routes);
   for (const bool escape : {false, true}) {
     std::vector<Bid> possible;
     for (const Route& route : buffer.routes) {
@@ -96,6 +92,14 @@ std::vector<Bid> Engine::bid_for_head(Input& input, std::size_t vc) {
     if (!possible.empty()) return possible;
   }
   return {};
+}
+
+void Engine::keep_least_delay(std::vector<Route>& routes) const {
+  if (setup_.routing->choice() != Routing::Choice::least_delay) return;
+  routes = {*std::ranges::min_element(routes, {}, [&](const Route& route) {
+    return (setup_.buffer * setup_.vcs - all_credits(*route.output)) * route.candidate.weight -
+           (&route == &routes.front() ? setup_.routing->threshold() : 0);
+  })};
 }
 
 std::vector<Route> Engine::routes(const Input& input, const Packet& packet) {
@@ -113,9 +117,10 @@ std::vector<Route> Engine::routes(const Input& input, const Packet& packet) {
   setup_.routing->route(header, candidates);
   const bool draws = setup_.routing->choice() == Routing::Choice::oblivious;
   for (const Candidate& candidate : candidates.all()) {
-    const VcMask vcs = candidate.vc_class == kAnyVc
-                           ? ~VcMask{0}
-                           : setup_.routing->vcs_of(candidate.vc_class, setup_.vcs);
+    const TrafficClass own = setup_.pipeline ? class_of(packet) : TrafficClass{.vcs = setup_.vcs};
+    const VcMask vcs = (candidate.vc_class == kAnyVc
+                           ? Routing::first_vcs(own.vcs)
+                           : setup_.routing->vcs_of(candidate.vc_class, own.vcs)) << own.first_vc;
     const Route route{&outputs_[graph_.channel(header.at, candidate.port).index], vcs, candidate};
     found.insert(found.end(), draws ? candidate.weight : 1, route);
   }

@@ -34,6 +34,7 @@ Engine::Engine(const NetworkSetup& setup, Workload& workload, Observer& observer
     inputs_.back().upstream = &outputs_.back();
   }
   add_terminals();
+  if (setup.pipeline) add_routers();
   totals_.carried.resize(graph_.channels());
 }
 
@@ -56,6 +57,9 @@ void Engine::add_terminals() {
                                                        {.credits = setup_.buffer})});
       ejection.push_back(&outputs_.back());
     }
+    for (std::uint32_t queue = 1; setup_.pipeline && queue < setup_.pipeline->queues; ++queue) {
+      inputs_.emplace_back(inputs_.back()).queue = queue;
+    }
     std::size_t seen = 0;
     for (Input& input : inputs_) {
       if (input.vertex == node) input.ejection = seen++ % ejection.size();
@@ -75,7 +79,8 @@ ReferenceTotals Engine::run(Tick until) {
     for (Input& input : inputs_) {
       if (input.upstream == nullptr) inject(input);
     }
-    arbitrate(collect_bids());
+    for (PipelinedRouter& router : routers_) run_router(router);
+    if (!setup_.pipeline) arbitrate(collect_bids());
   }
   return totals_;
 }
@@ -111,11 +116,11 @@ void Engine::report() {
 void Engine::inject(Input& port) {
   if (!port.buffers[0].flits.empty() || port.free_at > now_) return;
   if (port.unsent == Words{0}) {
-    const Tick ready = workload_.next_ready(port.vertex);
+    const Tick ready = setup_.pipeline ? workload_.next_ready_in(port.vertex, port.queue) : workload_.next_ready(port.vertex);
     wake_at(ready);
     if (ready > now_) return;
     port.journey = std::make_shared<Journey>();
-    const Message message = port.journey->record.message = workload_.take(port.vertex);
+    const Message message = port.journey->record.message = setup_.pipeline ? workload_.take_from(port.vertex, port.queue) : workload_.take(port.vertex);
     port.journey->packets_due = setup_.mode.holds_path ? 1 : setup_.framing.packets(message.size);
     port.unsent = message.size;
     port.packets_made = 0;

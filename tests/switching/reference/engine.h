@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tests/switching/reference/parts.h"
+#include "tests/switching/reference/pipelined_router.h"
 #include "tests/switching/reference/reference.h"
 
 namespace flitsim::reference {
@@ -37,6 +38,7 @@ class Engine final : public WorkloadHost {
   std::vector<Bid> possible_bids(Input& input);
   std::vector<Bid> bid_for_body(Input& input, std::size_t vc);
   std::vector<Bid> bid_for_head(Input& input, std::size_t vc);
+  void keep_least_delay(std::vector<Route>& routes) const;
   std::vector<Route> routes(const Input& input, const Packet& packet);
   Tick head_arrival(const Input& input, const Buffer& buffer) const;
   std::optional<Hop> free_vc(const Route& route, const Packet& packet) const;
@@ -50,6 +52,27 @@ class Engine final : public WorkloadHost {
   void cross(const Hop& hop, Flit flit, Tick end);
   void end_packet(const Bid& bid, const Flit& tail, Tick end);
 
+  // pipeline.cpp
+  void add_routers();
+  void run_router(PipelinedRouter& router);
+  void ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, Asks& crossings);
+  const Route* choose_route(const Lane& lane);
+  std::vector<std::size_t> open_vcs(const Lane& lane, const Route& route) const;
+  void allocate_vcs(PipelinedRouter& router, const Asks& asks);
+  void ask_for_switch(PipelinedRouter& router, const Lane& lane, Asks& crossings);
+  Ask switch_ask(const PipelinedRouter& router, const Lane& lane, Output* output) const;
+  bool is_free(const PipelinedRouter& router, const Ask& ask) const;
+  bool is_turn(const Lane& lane, Tick delay);
+  void put_off(const Lane& lane, Tick delay);
+  void occupy(PipelinedRouter& router, const Ask& ask, Tick time, bool holds);
+  Tick cycle() const;
+  const TrafficClass& class_of(const Packet& packet) const;
+
+  // traversal.cpp
+  void traverse(PipelinedRouter& router, const Ask& ask, Tick delay);
+  Tick on_beat(const Lane& lane, Tick time) const;
+  void return_credit(const Lane& lane, Tick freed);
+
   const NetworkSetup& setup_;
   const Graph& graph_;
   Workload& workload_;
@@ -60,6 +83,8 @@ class Engine final : public WorkloadHost {
   std::deque<Output> outputs_;
   /// By node.
   std::vector<std::vector<Output*>> ejection_ports_;
+  /// By vertex, if the routers are pipelined.
+  std::vector<PipelinedRouter> routers_;
 
   Tick now_;
   int round_ = 0;

@@ -64,6 +64,9 @@ struct Buffer {
   /// The front packet's routes, and then the VC that it holds.
   std::vector<Route> routes;
   std::optional<Hop> held;
+  /// Pipelined: when the front flit may next ask for something, and when its head arrived.
+  Tick ready;
+  Tick head_arrived;
 };
 
 struct Input {
@@ -83,6 +86,10 @@ struct Input {
   std::shared_ptr<Journey> journey;
   Words unsent;
   std::int64_t packets_made = 0;
+
+  /// Pipelined: the source queue that it stands for, and when it can next send a credit.
+  std::uint32_t queue = 0;
+  Tick credit_slot;
 };
 
 /// What carries one flit at a time: a link, a shared medium or an ejection port.
@@ -97,6 +104,8 @@ struct OutputVc {
   std::int64_t credits = 0;
   Tick flight;
   Tick last_trailing_edge;
+  /// Pipelined: when the last packet's tail is through the switch.
+  Tick free_from;
 };
 
 struct Output {

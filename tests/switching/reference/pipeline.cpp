@@ -1,0 +1,233 @@
+// The stages of docs/router.md, up to the switch.
+
+#include <algorithm>
+
+#include "tests/switching/reference/engine.h"
+
+namespace flitsim::reference {
+namespace {
+
+std::size_t number_of(const PipelinedRouter& router, const Output* output) {
+  return static_cast<std::size_t>(std::ranges::find(router.outputs, output) -
+                                  router.outputs.begin());
+}
+
+Packet& front_of(const Lane& lane) { return *lane.buffer->flits.front().packet; }
+
+}  // namespace
+
+void Engine::add_routers() {
+  const Pipeline& stages = *setup_.pipeline;
+  const auto vcs = static_cast<std::size_t>(setup_.vcs);
+  for (Vertex at; at.index < graph_.vertices(); ++at.index) {
+    std::vector<Input*> inputs;
+    for (Input& input : inputs_) {
+      if (input.vertex == at) inputs.push_back(&input);
+    }
+    std::ranges::stable_sort(inputs, {}, [&](const Input* input) {
+      const Port none{graph_.degree(at)};
+      if (input->upstream == nullptr) return none;
+      return graph_.port_to(at, graph_.source(input->upstream->channel)).value_or(none);
+    });
+    std::vector<Lane> lanes;
+    std::size_t ports = 0;
+    for (Input* input : inputs) {
+      if (input->queue == 0) ++ports;
+      for (std::size_t vc = 0; vc < input->buffers.size(); ++vc) {
+        lanes.push_back({input, &input->buffers[vc], ports - 1, input->queue + vc});
+      }
+    }
+    std::vector<Output*> outputs;
+    for (Port port; port.index < graph_.degree(at); ++port.index) {
+      outputs.push_back(&outputs_[graph_.channel(at, port).index]);
+    }
+    if (graph_.is_node(at)) outputs.push_back(ejection_ports_[at.index].front());
+
+    const std::size_t each = std::max<std::size_t>(vcs, stages.queues);
+    const std::size_t rows = ports * static_cast<std::size_t>(stages.input_speedup);
+    const std::size_t columns = outputs.size() * static_cast<std::size_t>(stages.output_speedup);
+    routers_.push_back({lanes, outputs, each,
+                        Matrix(stages.vc_allocator, ports * each, outputs.size() * vcs),
+                        Matrix(stages.switch_allocator, rows, columns),
+                        std::vector<SwitchPort>(rows), std::vector<SwitchPort>(columns)});
+  }
+}
+
+void Engine::run_router(PipelinedRouter& router) {
+  Asks vcs;
+  Asks crossings;
+  for (const Lane& lane : router.lanes) {
+    if (!lane.buffer->flits.empty() && !lane.buffer->held) ask_for_vc(router, lane, vcs, crossings);
+  }
+  allocate_vcs(router, vcs);
+  for (const Lane& lane : router.lanes) {
+    if (!lane.buffer->flits.empty() && lane.buffer->held) ask_for_switch(router, lane, crossings);
+  }
+
+  const Tick delay = setup_.pipeline->switch_delay;
+  const std::vector<const Ask*> granted = router.switch_allocator.allocate(crossings);
+  for (const Ask& ask : crossings) {
+    const std::optional<Hop>& held = ask.lane->buffer->held;
+    const bool wins = std::ranges::count(granted, &ask) > 0;
+    if (wins) router.switch_inputs[ask.input].next_lane = ask.lane->number + 1;
+    if (wins && held && held->output->vcs[held->vc].credits > 0) {
+      router.granted[ask.output] = {ask, delay};
+      continue;
+    }
+    if (wins) occupy(router, ask, cycle(), false);
+    put_off(*ask.lane, delay);
+  }
+  for (const auto& [output, grant] : std::exchange(router.granted, {})) {
+    traverse(router, grant.first, grant.second);
+  }
+}
+
+void Engine::ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, Asks& crossings) {
+  const Pipeline& stages = *setup_.pipeline;
+  Buffer& buffer = *lane.buffer;
+  if (buffer.routes.empty()) {
+    buffer.routes = routes(*lane.input, front_of(lane));
+    buffer.head_arrived = buffer.flits.front().leading_edge;
+    buffer.ready = std::max(buffer.ready, buffer.head_arrived) + lane.paid(stages.route_delay);
+    wake_at(buffer.ready);
+  }
+  if (buffer.ready > now_) return;
+  const Route* route = choose_route(lane);
+  if (route == nullptr || !is_turn(lane, stages.vc_delay)) return;
+
+  front_of(lane).state = route->candidate.state;
+  Ask crossing = switch_ask(router, lane, route->output);
+  bool usable = false;
+  for (const std::size_t vc : open_vcs(lane, *route)) {
+    vcs.push_back({.input = lane.port * router.lanes_per_input + lane.number,
+                   .output = number_of(router, route->output) * route->output->vcs.size() + vc,
+                   .priority = crossing.priority,
+                   .lane = &lane,
+                   .to = {route->output, vc}});
+    usable = usable || route->output->vcs[vc].credits > 0;
+  }
+  if (stages.speculative && lane.paid(stages.vc_delay) > Tick{0} && usable &&
+      is_free(router, crossing)) {
+    std::get<bool>(crossing.priority) = false;
+    crossings.push_back(crossing);
+  }
+}
+
+/// A route with an open VC, or null.
+const Route* Engine::choose_route(const Lane& lane) {
+  keep_least_delay(lane.buffer->routes);
+  for (const bool escape : {false, true}) {
+    std::vector<const Route*> open;
+    std::vector<Bid> offers;
+    for (const Route& route : lane.buffer->routes) {
+      if (route.candidate.escape != escape || open_vcs(lane, route).empty()) continue;
+      open.push_back(&route);
+      offers.push_back({.to = {route.output}});
+    }
+    if (!open.empty()) return open[select(*lane.input, front_of(lane), offers)];
+  }
+  return nullptr;
+}
+
+std::vector<std::size_t> Engine::open_vcs(const Lane& lane, const Route& route) const {
+  const bool must_be_empty = setup_.pipeline->waits_for_tail_credit ||
+                             (setup_.routing->has_escape() && !route.candidate.escape);
+  std::vector<std::size_t> open;
+  for (std::size_t index = 0; index < route.output->vcs.size(); ++index) {
+    const OutputVc& vc = route.output->vcs[index];
+    if ((route.vcs >> index & 1U) == 0 || vc.taken || vc.free_from > now_) continue;
+    if (must_be_empty && vc.credits < setup_.buffer) continue;
+    if (lane.input->upstream == nullptr && vc.credits == 0) continue;
+    open.push_back(index);
+  }
+  return open;
+}
+
+void Engine::allocate_vcs(PipelinedRouter& router, const Asks& asks) {
+  const Tick delay = setup_.pipeline->vc_delay;
+  for (const Ask* ask : router.vc_allocator.allocate(asks)) {
+    Buffer& buffer = *ask->lane->buffer;
+    buffer.held = ask->to;
+    buffer.routes.clear();
+    buffer.ready = now_ + ask->lane->paid(delay);
+    wake_at(buffer.ready);
+    ask->to.output->vcs[ask->to.vc].taken = true;
+  }
+  for (const Ask& ask : asks) {
+    if (!ask.lane->buffer->held) put_off(*ask.lane, delay);
+  }
+}
+
+void Engine::ask_for_switch(PipelinedRouter& router, const Lane& lane, Asks& crossings) {
+  Buffer& buffer = *lane.buffer;
+  buffer.ready = std::max(buffer.ready, buffer.flits.front().leading_edge);
+  if (buffer.ready > now_) return;
+  const Hop to = buffer.held.value_or(Hop{});
+  const bool has_credit = to.output->vcs[to.vc].credits > 0;
+  const Ask ask = switch_ask(router, lane, to.output);
+  const Tick delay = setup_.pipeline->switch_delay;
+  if (router.switch_inputs[ask.input].holder != &lane) {
+    if (has_credit && is_free(router, ask) && is_turn(lane, delay)) crossings.push_back(ask);
+  } else if (has_credit) {
+    router.granted[ask.output] = {ask, std::min(delay, cycle())};
+  } else {
+    occupy(router, ask, cycle(), false);
+    put_off(lane, Tick{0});
+  }
+}
+
+Ask Engine::switch_ask(const PipelinedRouter& router, const Lane& lane, Output* output) const {
+  const Pipeline& stages = *setup_.pipeline;
+  const auto ins = static_cast<std::size_t>(stages.input_speedup);
+  const auto outs = static_cast<std::size_t>(stages.output_speedup);
+  const std::size_t input =
+      lane.port * ins + (lane.input->upstream == nullptr ? 0 : lane.number % ins);
+  const Packet& packet = front_of(lane);
+  const Tick created = stages.oldest_first ? packet.journey->record.message.created : Tick{0};
+  const std::size_t lanes = router.lanes_per_input;
+  return {.input = input,
+          .output = number_of(router, output) * outs + lane.port % outs,
+          .priority = {true, class_of(packet).priority, -created.count},
+          .turn = (lane.number + lanes - router.switch_inputs[input].next_lane) % lanes,
+          .lane = &lane};
+}
+
+bool Engine::is_free(const PipelinedRouter& router, const Ask& ask) const {
+  const auto free = [&](const SwitchPort& port) {
+    return port.holder == nullptr && port.busy_until <= now_;
+  };
+  return free(router.switch_inputs[ask.input]) && free(router.switch_outputs[ask.output]);
+}
+
+bool Engine::is_turn(const Lane& lane, Tick delay) {
+  if (lane.paid(delay) <= cycle()) return true;
+  Tick turn = lane.buffer->ready;
+  while (turn < now_) turn += delay;
+  wake_at(turn);
+  return turn == now_;
+}
+
+void Engine::put_off(const Lane& lane, Tick delay) {
+  lane.buffer->ready = std::max({lane.buffer->ready, now_ + lane.paid(delay), now_ + cycle()});
+  wake_at(lane.buffer->ready);
+}
+
+void Engine::occupy(PipelinedRouter& router, const Ask& ask, Tick time, bool holds) {
+  for (SwitchPort* port : {&router.switch_inputs[ask.input], &router.switch_outputs[ask.output]}) {
+    port->busy_until = now_ + time;
+    port->holder = holds ? ask.lane : nullptr;
+  }
+  wake_at(now_ + time);
+}
+
+Tick Engine::cycle() const {
+  Tick tw = setup_.pipeline->switch_tw;
+  if (tw == Tick{0}) tw = std::ranges::min(setup_.timing.links, {}, &LinkTiming::tw).tw;
+  return tw * setup_.framing.flit.count;
+}
+
+const TrafficClass& Engine::class_of(const Packet& packet) const {
+  return setup_.pipeline->classes[packet.journey->record.message.traffic_class];
+}
+
+}  // namespace flitsim::reference

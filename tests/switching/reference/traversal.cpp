@@ -1,0 +1,86 @@
+// The stages of docs/router.md, from the switch on.
+
+#include <algorithm>
+
+#include "tests/switching/reference/engine.h"
+
+namespace flitsim::reference {
+
+void Engine::traverse(PipelinedRouter& router, const Ask& ask, Tick delay) {
+  const Pipeline& stages = *setup_.pipeline;
+  const Lane& lane = *ask.lane;
+  Buffer& buffer = *lane.buffer;
+  const Hop to = buffer.held.value_or(Hop{});
+  const Input* far_end = to.output->downstream;
+  Flit flit = buffer.flits.front();
+  buffer.flits.pop_front();
+  Packet& packet = *flit.packet;
+
+  const Tick tw = (far_end != nullptr ? far_end : lane.input)->timing.tw;
+  const Tick to_link = lane.paid(stages.switch_delay + setup_.timing.switch_latency);
+  const Tick of_head = stages.route_delay + (stages.speculative ? Tick{0} : stages.vc_delay);
+  const Tick latency =
+      on_beat(lane, buffer.head_arrived + lane.paid(of_head) + to_link) - buffer.head_arrived;
+  const Tick at_link = on_beat(lane, now_ + lane.paid(delay + setup_.timing.switch_latency));
+  const Tick start = std::max(at_link, to.output->wire->busy_until);
+  Tick end = std::max(start + tw * flit.words.count, flit.trailing_edge + (at_link - now_));
+  if (flit.tail && lane.passes() && packet.slowest_tw > tw) {
+    end = std::max(end, flit.trailing_edge + latency);
+  }
+  to.output->wire->busy_until = end;
+  ++totals_.flit_visits;
+
+  if (flit.head) {
+    const Tick wait = start - buffer.head_arrived - latency;
+    if (lane.input->upstream != nullptr) {
+      packet.waited += wait;
+    } else if (packet.number == 0) {
+      packet.journey->record.source_wait = wait;
+    }
+    if (far_end != nullptr) packet.path.push_back(to);
+  }
+  if (far_end != nullptr) {
+    to.output->vcs[to.vc].flight = start + far_end->timing.th - now_;
+    cross(to, flit, now_ + (end - start));
+  }
+  return_credit(lane, far_end != nullptr ? now_ + lane.paid(delay) : end);
+
+  const bool speeds = lane.passes() && stages.switch_tw > Tick{0};
+  const Tick crossing = (speeds ? stages.switch_tw : tw) * flit.words.count;
+  occupy(router, ask, crossing, stages.holds_switch && !flit.tail && !buffer.flits.empty());
+  buffer.ready = now_ + std::max(crossing, lane.paid(delay));
+  wake_at(buffer.ready);
+  if (!flit.tail) return;
+
+  buffer.held.reset();
+  to.output->vcs[to.vc].taken = false;
+  to.output->vcs[to.vc].free_from = lane.input->free_at = buffer.ready;
+  if (far_end == nullptr) after(end - now_, [this, flit] { deliver(*flit.packet); });
+  if (lane.input->upstream == nullptr && lane.input->unsent == Words{0}) {
+    after(crossing, [this, flit] { sent_.push_back(flit.packet->journey->record.message); });
+  }
+}
+
+Tick Engine::on_beat(const Lane& lane, Tick time) const {
+  if (setup_.pipeline->switch_tw == Tick{0} || !lane.passes()) return time;
+  const Tick flit_time = lane.input->timing.tw * setup_.framing.flit.count;
+  while ((time - lane.buffer->head_arrived).count % flit_time.count != 0) time += Tick{1};
+  return time;
+}
+
+void Engine::return_credit(const Lane& lane, Tick freed) {
+  const Pipeline& stages = *setup_.pipeline;
+  Input& input = *lane.input;
+  if (input.upstream == nullptr) return;
+  Tick leaves = on_beat(lane, freed);
+  if (stages.switch_tw > Tick{0} && stages.input_speedup == 1) {
+    leaves = std::max(leaves, input.credit_slot);
+    input.credit_slot = leaves + input.timing.tw * setup_.framing.flit.count;
+  }
+  const bool to_node = graph_.is_node(graph_.source(input.upstream->channel));
+  after(leaves - now_ + input.timing.credit_delay +
+            (to_node ? stages.node_credit_processing : stages.credit_processing),
+        [vc = &input.upstream->vcs[lane.number]] { ++vc->credits; });
+}
+
+}  // namespace flitsim::reference
