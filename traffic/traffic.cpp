@@ -28,6 +28,10 @@ class MixedRun final : public TrafficRun {
 
   Tick next_ready(Node node) const override { return earliest(node).next_ready(node); }
   Message take(Node node) override { return earliest(node).take(node); }
+  Tick next_ready_in(Node node, std::uint32_t part) const override {
+    return runs_[part]->next_ready(node);
+  }
+  Message take_from(Node node, std::uint32_t part) override { return runs_[part]->take(node); }
 
   bool closed_loop() const override {
     return std::ranges::any_of(runs_, [](const auto& run) { return run->closed_loop(); });
@@ -84,6 +88,11 @@ class Mixed final : public Traffic {
     std::uint64_t total = 0;
     for (const auto& entry : entries_) total += entry->extra_memory();
     return total;
+  }
+  std::uint32_t classes() const override {
+    std::uint32_t most = 1;
+    for (const auto& entry : entries_) most = std::max(most, entry->classes());
+    return most;
   }
   Words largest_message() const override {
     Words largest;

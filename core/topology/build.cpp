@@ -17,9 +17,13 @@ namespace {
 constexpr Option kConcentration{
     "concentration", Option::Type::integer, "1",
     "above 1, each node of a direct network becomes a switch with this many nodes"};
+constexpr Option kTerminals{
+    "terminals", Option::Type::flag, Option::kOptional,
+    "even without concentration, each node hangs off a switch by links of class terminal"};
 constexpr Option kDuplex{"duplex", Option::Type::text, "full",
                          "full; or half, in which a link's two directions take turns"};
-constexpr std::array kCommon = {kConcentration, kDuplex, kFailedLinks, kFailedSwitches, kLinks};
+constexpr std::array kCommon = {kConcentration, kTerminals,      kDuplex,
+                                kFailedLinks,   kFailedSwitches, kLinks};
 
 Graph half_duplex(const Graph& graph) {
   const Links links(graph);
@@ -55,7 +59,9 @@ Registry::Built<Topology> build_topology(const Value& spec, const Setting& setti
   Value family = spec;
   for (const Option& option : kCommon) family.erase(option.name);
   Registry::Built<Topology> built = setting.registry.build<Topology>(family, setting);
-  if (per_switch > 1)
+  const bool terminals = options.has(kTerminals) && read_flag(options[kTerminals]) &&
+                         !built.product->graph.hangs_off_switch(Node{0});
+  if (per_switch > 1 || terminals)
     built.product =
         concentrate(std::move(built.product), per_switch, options[kConcentration].place());
 

@@ -33,6 +33,9 @@ std::vector<Registry::Entry> everything(const Registry& registry) {
     if (declared != key::kTopKeys.end()) {
       info.name = declared->name;
       info.help = declared->help;
+    } else if (!section.name.empty()) {
+      info.name = section.name;
+      info.help = key::kPipeline.help;
     }
     entries.push_back({kConfigKind, std::move(info)});
   }

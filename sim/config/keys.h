@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/options.h"
+#include "sim/config/pipeline_keys.h"
 
 /// The config's own keys. Components declare theirs.
 namespace flitsim::key {
@@ -65,7 +66,9 @@ inline constexpr Option kPorts{"ports", Type::integer, "1",
                                "injection and ejection ports per node, or all"};
 inline constexpr Option kSelection{"selection", Type::component, "most_credits",
                                    "how an adaptive route is picked among candidates"};
-inline constexpr std::array kRouterKeys{kVcs, kBuffer, kPorts, kSelection};
+inline constexpr Option kPipeline{"pipeline", Type::any, Option::kOptional,
+                                  "allocators, stage delays, speedups and classes"};
+inline constexpr std::array kRouterKeys{kVcs, kBuffer, kPorts, kSelection, kPipeline};
 
 inline constexpr Option kWarmup{"warmup", Type::time, "auto", "the time before measuring starts"};
 inline constexpr Option kMeasure{"measure", Type::time, "auto",
@@ -81,10 +84,11 @@ struct Section {
   std::string_view name;
   std::span<const Option> keys;
 };
-inline constexpr std::array<Section, 5> kSections{{{"", kTopKeys},
+inline constexpr std::array<Section, 6> kSections{{{"", kTopKeys},
                                                    {kTiming.name, kTimingKeys},
                                                    {kFraming.name, kFramingKeys},
                                                    {kRouter.name, kRouterKeys},
+                                                   {"router.pipeline", kPipelineKeys},
                                                    {kRun.name, kRunKeys}}};
 
 }  // namespace flitsim::key

@@ -8,6 +8,7 @@
 #include "core/topology/build.h"
 #include "routing/build.h"
 #include "sim/config/keys.h"
+#include "sim/config/pipeline_settings.h"
 #include "sim/config/timing_settings.h"
 #include "sim/model/buffers.h"
 
@@ -113,6 +114,14 @@ std::int64_t read_buffer(Options& router, const NetworkSetup& network) {
   return buffer;
 }
 
+void require_classes(const Traffic& traffic, const NetworkSetup& network, const Place& place) {
+  const std::size_t declared = network.pipeline ? network.pipeline->classes.size() : 1;
+  if (traffic.classes() <= declared) return;
+  throw InputError(place, fmt::format("the traffic uses class {}, so router.pipeline.classes must "
+                                      "list {} classes, but there are {}",
+                                      traffic.classes() - 1, traffic.classes(), declared));
+}
+
 int read_ports(const Value& value) {
   if (is_word(value, "all")) return kAllPorts;
   try {
@@ -174,13 +183,25 @@ Scenario::Scenario(const Config& config, const Registry& registry, Extent extent
     router.record(key::kVcs, number(network_.vcs));
   }
 
+  std::optional<PipelineSettings> pipeline;
+  if (extent != Extent::topology && router.has(key::kPipeline)) {
+    pipeline.emplace(router[key::kPipeline], setting);
+  }
   timing.add_defaults(*topology_, times);
+  if (pipeline) pipeline->add_switch_time(timing.tw(*topology_), times);
   clock_ = times.clock();
   timing.note_rounding(clock_, findings_.notes);
   network_.timing = timing.in_ticks(*topology_, clock_);
   check_message_fits_clock(network_, top[key::kTiming].place());
-  network_.buffer = read_buffer(router, network_);
   network_.ports = read_ports(router[key::kPorts]);
+  if (pipeline) {
+    network_.pipeline = pipeline->in_ticks(network_, clock_, findings_);
+    network_.pipeline->queues =
+        static_cast<std::uint32_t>(std::max<std::size_t>(1, top[key::kTraffic].items().size()));
+    router.record(key::kPipeline, without_nulls(pipeline->used()));
+  }
+  if (traffic_) require_classes(*traffic_, network_, top[key::kTraffic].place());
+  network_.buffer = read_buffer(router, network_);
   run_ = run_times.in_ticks(clock_);
 
   top.record(key::kTiming, without_nulls(timing.used()));

@@ -23,6 +23,10 @@ class TimingSettings {
   Timing in_ticks(const Topology& topology, const Clock& clock) const;
   /// Tells the user of the times that the clock rounds.
   void note_rounding(const Clock& clock, std::vector<std::string>& notes) const;
+  /// Of the first class of link, after `add_defaults`.
+  Duration tw(const Topology& topology) const {
+    return topology.link_classes.front().tw.value_or(tw_.value_or(Duration{}));
+  }
   const Value& used() const { return options_.used(); }
 
  private:

@@ -31,6 +31,10 @@ struct RunOptions {
   bool all_links = false;
   /// Each measured message, in order of delivery.
   std::function<void(const MessageRecord&)> on_message;
+  /// Every message, measured or not.
+  std::function<void(const Delivery&)> on_delivery;
+  /// No message created from this time on is measured.
+  std::function<void(Tick)> on_window_closed;
   /// Every flit on every link, warm-up included. Long messages are then no longer cheap.
   std::function<void(const Crossing&)> on_crossing;
   /// A few times a second.

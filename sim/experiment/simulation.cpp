@@ -90,6 +90,7 @@ void Simulation::open_window(Tick batch_width) {
 
 void Simulation::delivered(const Delivery& delivery) {
   ++deliveries_;
+  if (options_.on_delivery) options_.on_delivery(delivery);
   // Background traffic runs on to the end of the epoch, but counts only until the job is done.
   if (delivery.delivered > sources_.finished_at().value_or(kNever)) return;
   last_delivery_ = delivery.delivered;

@@ -50,7 +50,10 @@ class Simulation final : private Observer {
   /// Measures the messages created from now on.
   void open_window(Tick batch_width);
   /// Measures none created from now on.
-  void close_window() { window_.end = now_; }
+  void close_window() {
+    window_.end = now_;
+    if (options_.on_window_closed) options_.on_window_closed(now_);
+  }
   const Window& window() const { return window_; }
   BatchMeans& batches() { return batches_; }
 

@@ -19,11 +19,10 @@ Sources::Sources(const Scenario& scenario, const Window& window)
   }
 }
 
-Message Sources::take(Node node) {
-  const Message message = run_->take(node);
+Message Sources::count(const Message& message) {
   const std::int64_t copies = message.group == nullptr ? 1 : std::ssize(*message.group);
   const Words words = framing_.on_wire(message.size);
-  Tally& tally = tallies_[node.index];
+  Tally& tally = tallies_[message.source.index];
   tally.messages += copies;
   tally.words += words;
   tally.largest = std::max(tally.largest, words);

@@ -52,13 +52,20 @@ class Sources final : public Workload {
 
   void start(WorkloadHost& host) override { run_->start(host); }
   Tick next_ready(Node node) const override { return run_->next_ready(node); }
-  Message take(Node node) override;
+  Message take(Node node) override { return count(run_->take(node)); }
+  Tick next_ready_in(Node node, std::uint32_t part) const override {
+    return run_->next_ready_in(node, part);
+  }
+  Message take_from(Node node, std::uint32_t part) override {
+    return count(run_->take_from(node, part));
+  }
   bool closed_loop() const override { return run_->closed_loop(); }
   void sent(const Message& message, Tick now) override;
   void delivered(const Message& message, Tick now) override;
   void alarm(Tick now) override;
 
  private:
+  Message count(const Message& message);
   void notice_end(Tick now);
 
   std::unique_ptr<TrafficRun> run_;

@@ -9,12 +9,23 @@ namespace {
 
 constexpr std::int64_t kLeastDefaultBuffer = 8;
 
+/// The part of a credit loop that is not spent on the link.
+Tick time_in_routers(const NetworkSetup& network) {
+  if (!network.pipeline) return network.timing.switch_latency;
+  const Pipeline& stages = *network.pipeline;
+  const Tick flit_time =
+      std::ranges::max(network.timing.links, {}, &LinkTiming::tw).tw * network.framing.flit.count;
+  return checked_sum(
+      router_latency(network) + std::max(stages.switch_delay, flit_time) + stages.switch_delay,
+      std::max(stages.credit_processing, stages.node_credit_processing));
+}
+
 /// The packets that the mode buffers, and the flits sent while a slot's credit goes round.
 std::int64_t slots_needed(const NetworkSetup& network, Words per_slot) {
   std::int64_t in_loop = 0;
   for (const LinkTiming& link : network.timing.links) {
     const Tick loop =
-        checked_sum(checked_sum(link.th, network.timing.switch_latency), link.credit_delay);
+        checked_sum(checked_sum(link.th, time_in_routers(network)), link.credit_delay);
     in_loop =
         std::max(in_loop, divide_up(loop.count, checked_product(link.tw, per_slot.count).count));
   }

@@ -13,7 +13,10 @@ LatencyModel::LatencyModel(const NetworkSetup& network)
       mode_(network.mode),
       equal_links_(std::ranges::count(timing_.links, timing_.links.front()) ==
                    std::ssize(timing_.links)),
-      several_packets_(framing_.packets(network.largest_message) > 1) {}
+      several_packets_(framing_.packets(network.largest_message) > 1),
+      pipelined_(network.pipeline.has_value()) {
+  timing_.switch_latency = router_latency(network);
+}
 
 Tick LatencyModel::latency(Words size, std::uint32_t hops, std::span<const Channel> path) const {
   const std::int64_t words = framing_.on_wire(size).count;
@@ -78,7 +81,8 @@ std::string LatencyModel::formula() const {
         packet);
   }
   if (timing_.switch_latency == Tick{0}) return form;
-  return fmt::format("{} + {}(l-1)*switch_latency", form, trips);
+  return fmt::format("{} + {}(l-1)*{}", form, trips,
+                     pipelined_ ? "router_latency" : "switch_latency");
 }
 
 }  // namespace flitsim

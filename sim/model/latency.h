@@ -34,6 +34,7 @@ class LatencyModel {
   SwitchingMode mode_;
   bool equal_links_;
   bool several_packets_;
+  bool pipelined_;
 };
 
 }  // namespace flitsim

@@ -194,8 +194,10 @@ class Summary {
                 ? fmt::format(", th = {}, tw = {}", short_time(timing.links.front().th),
                               short_time(timing.links.front().tw))
                 : ", each link's own th and tw";
-    if (timing.switch_latency == Tick{0}) return text;
-    return text + ", switch_latency = " + short_time(timing.switch_latency);
+    const Tick latency = router_latency(network_);
+    if (latency == Tick{0}) return text;
+    return text + (network_.pipeline ? ", router_latency = " : ", switch_latency = ") +
+           short_time(latency);
   }
 
   std::string sizes() const {

@@ -33,7 +33,8 @@ struct Request {
   bool granted = false;
 };
 
-/// One allocator's round-robin pointers: for each input the output that it prefers, and the reverse.
+/// One allocator's round-robin pointers: for each input the output that it prefers, and the
+/// reverse.
 struct Pointers {
   std::span<std::uint32_t> inputs;
   std::span<std::uint32_t> outputs;

@@ -48,7 +48,9 @@ Pointers PipelineState::pointers(Arbiters& arbiters, Vertex at) const {
   const PipelinedRouter& own = routers[at.index];
   const PipelinedRouter& next = routers[at.index + 1];
   const auto part = [](std::span<std::uint32_t> all, std::size_t first, std::size_t end,
-                       std::size_t each) { return all.subspan(first * each, (end - first) * each); };
+                       std::size_t each) {
+    return all.subspan(first * each, (end - first) * each);
+  };
   return {part(arbiters.inputs, own.first_input, next.first_input, arbiters.per_input),
           part(arbiters.outputs, own.first_output, next.first_output, arbiters.per_output),
           &arbiters.diagonals[at.index]};

@@ -128,8 +128,8 @@ void add_pipeline(Dice& dice, Case& made) {
   for (std::uint32_t count = 1 + dice.below(3); count > 0; --count) {
     const auto spare = static_cast<std::uint64_t>(setup.vcs - needed);
     const auto first = static_cast<int>(dice.below(spare + 1));
-    stages.classes.push_back({static_cast<int>(dice.below(2)), first,
-                              dice.one_in(2) ? needed : setup.vcs - first});
+    stages.classes.push_back(
+        {static_cast<int>(dice.below(2)), first, dice.one_in(2) ? needed : setup.vcs - first});
   }
   for (Script::Line& line : made.lines) {
     line.message.part = dice.below(stages.queues);
@@ -230,8 +230,9 @@ Case random_case(std::uint64_t seed, const CaseKind& kind) {
   style.threshold = seed % 2 == 0 ? 0 : 3;
   // Two hops the same way round a ring, from every node at once, invite a deadlock.
   const bool chase = dice.one_in(6);
-  Graph graph = !chase && dice.one_in(4) ? make_mesh(4, 1 + dice.below(4))
-                                         : random_graph(dice, chase, link_classes, !kind.pipelined && rarely(4));
+  Graph graph = !chase && dice.one_in(4)
+                    ? make_mesh(4, 1 + dice.below(4))
+                    : random_graph(dice, chase, link_classes, !kind.pipelined && rarely(4));
   Case made = make_case(std::move(graph), style);
 
   NetworkSetup& setup = made.setup;

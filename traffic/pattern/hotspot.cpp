@@ -47,18 +47,26 @@ class Hotspot final : public Pattern {
   }
 
   void senders_to(Node destination, const Visitor& visit) const override {
-    const auto wanted = static_cast<double>(tickets_of(destination));
-    uniform_.senders_to(destination, [&](Node source, double share) {
-      if (const auto offered = static_cast<double>(tickets_for(source)); offered > 0) {
-        share = (share * (1 - fraction_)) + (fraction_ * wanted / offered);
-      }
-      if (share > 0) visit(source, share);
+    uniform_.senders_to(destination, [&](Node source, double even) {
+      if (const double share = share_of(source, destination, even); share > 0) visit(source, share);
+    });
+  }
+
+  void receivers_from(Node source, std::uint32_t nodes, const Visitor& visit) const override {
+    uniform_.receivers_from(source, nodes, [&](Node to, double even) {
+      if (const double share = share_of(source, to, even); share > 0) visit(to, share);
     });
   }
 
  private:
   static constexpr std::uint32_t kCold = kMostNodes;
 
+  /// `even` is the destination's share of uniform traffic.
+  double share_of(Node source, Node destination, double even) const {
+    const auto wanted = static_cast<double>(tickets_of(destination));
+    const auto offered = static_cast<double>(tickets_for(source));
+    return offered == 0 ? even : (even * (1 - fraction_)) + (fraction_ * wanted / offered);
+  }
   std::uint64_t tickets_of(Node node) const {
     const std::uint32_t position = position_[node.index];
     return position == kCold ? 0 : first_ticket_[position + 1] - first_ticket_[position];

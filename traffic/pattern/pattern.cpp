@@ -8,6 +8,7 @@
 #include "core/topology/topology.h"
 #include "traffic/injection/injection.h"
 #include "traffic/origin.h"
+#include "traffic/pattern/transactions.h"
 #include "traffic/sizes.h"
 
 namespace flitsim {
@@ -27,6 +28,7 @@ struct Recipe {
   Sizes sizes;
   Graph graph;
   std::uint64_t seed = 0;
+  std::uint32_t traffic_class = 0;
 
   std::uint64_t number(Node node, std::uint64_t serial) const {
     return (serial * graph.nodes()) + node.index;
@@ -34,9 +36,11 @@ struct Recipe {
 
   Message make(const Origin& origin, Node node, std::uint64_t serial, Tick ready) const {
     const std::uint64_t own = number(node, serial);
-    return origin.message(own, node,
-                          pattern->destination(node, origin.random(own, Purpose::destination)),
-                          sizes.draw(origin.random(own, Purpose::size)), ready);
+    Message message = origin.message(
+        own, node, pattern->destination(node, origin.random(own, Purpose::destination)),
+        sizes.draw(origin.random(own, Purpose::size)), ready);
+    message.traffic_class = traffic_class;
+    return message;
   }
 };
 
@@ -120,13 +124,18 @@ class PatternTraffic final : public Traffic {
  public:
   PatternTraffic(std::unique_ptr<Pattern> pattern, Options& options, const Context& context)
       : recipe_{std::move(pattern), Sizes(options[kSize], context.setting.framing),
-                context.topology.graph, context.setting.seed} {
+                context.topology.graph, context.setting.seed,
+                read_traffic_class(options[kTrafficClass])} {
     if (options.has(kLoad) == options.has(kCount)) {
       throw InputError(options.place(),
                        options.has(kLoad)
                            ? "'load' and 'count' exclude each other; remove one, or set it to null"
                            : "give 'load' (a share of the injection bandwidth, such as 0.2) or "
                              "'count' (messages per node)");
+    }
+    if (Transactions::are_wanted(options)) {
+      transactions_.emplace(options, Transactions::Leg{recipe_.sizes, recipe_.traffic_class},
+                            options.has(kCount), context.setting);
     }
     const auto injection = read_injection(options, context.setting);
     if (options.has(kCount)) {
@@ -135,19 +144,35 @@ class PatternTraffic final : public Traffic {
     }
     load_ = read_real(options[kLoad], 0, kMostLoad);
     const auto flit = static_cast<double>(context.setting.framing.flit.count);
-    if (load_ > 0) arrivals_ = injection->at({recipe_.sizes.mean_on_wire() / load_, flit});
+    const double words = transactions_
+                             ? transactions_->request_words() + transactions_->reply_words()
+                             : recipe_.sizes.mean_on_wire();
+    if (load_ > 0) arrivals_ = injection->at({words / load_, flit});
   }
 
   std::unique_ptr<TrafficRun> start(const WorkloadSetup& setup) const override {
+    if (transactions_) {
+      return transactions_->start(
+          {*recipe_.pattern, recipe_.graph, recipe_.seed, count_, arrivals_.get()}, setup);
+    }
     if (finite()) return std::make_unique<CountRun>(recipe_, count_, setup);
     return std::make_unique<LoadRun>(recipe_, arrivals_.get(), setup);
   }
 
   bool finite() const override { return count_ > 0; }
-  Words largest_message() const override { return recipe_.sizes.largest(); }
+  Words largest_message() const override {
+    return transactions_ ? transactions_->largest_message() : recipe_.sizes.largest();
+  }
+  std::uint32_t classes() const override {
+    return transactions_ ? transactions_->classes() : recipe_.traffic_class + 1;
+  }
   double load(Node node) const override { return recipe_.pattern->sends(node) ? load_ : 0; }
 
   void senders_to(Node destination, const Visitor& visit) const override {
+    if (transactions_) {
+      visit_both_ways(*transactions_, destination, visit);
+      return;
+    }
     const double amount = finite() ? count_ * recipe_.sizes.mean() : load_;
     if (amount == 0) return;
     recipe_.pattern->senders_to(destination,
@@ -155,7 +180,22 @@ class PatternTraffic final : public Traffic {
   }
 
  private:
+  void visit_both_ways(const Transactions& rules, Node destination, const Visitor& visit) const {
+    const double there = rules.request_words();
+    const double back = rules.reply_words();
+    const double rate =
+        finite() ? static_cast<double>(count_ * rules.batches()) : load_ / (there + back);
+    if (rate == 0) return;
+    recipe_.pattern->senders_to(
+        destination, [&](Node source, double share) { visit(source, share * rate * there); });
+    if (back == 0) return;
+    recipe_.pattern->receivers_from(
+        destination, recipe_.graph.nodes(),
+        [&](Node server, double share) { visit(server, share * rate * back); });
+  }
+
   Recipe recipe_;
+  std::optional<Transactions> transactions_;
   std::uint32_t count_ = 0;
   double load_ = 0;
   std::unique_ptr<Arrivals> arrivals_;
@@ -163,9 +203,18 @@ class PatternTraffic final : public Traffic {
 
 }  // namespace
 
+void Pattern::receivers_from(Node source, std::uint32_t nodes, const Visitor& visit) const {
+  for (Node to; to.index < nodes; ++to.index) {
+    senders_to(to, [&](Node sender, double share) {
+      if (sender == source) visit(to, share);
+    });
+  }
+}
+
 std::vector<Option> pattern_options(std::initializer_list<Option> own) {
   std::vector<Option> options(own);
-  options.insert(options.end(), {kSize, kLoad, kInjection, kCount});
+  options.insert(options.end(), {kSize, kLoad, kInjection, kCount, kTrafficClass});
+  options.insert(options.end(), kTransactionOptions.begin(), kTransactionOptions.end());
   return options;
 }
 

@@ -17,6 +17,8 @@ class Pattern : public Demand {
   virtual bool sends(Node /*source*/) const { return true; }
   /// `random` belongs to this one message.
   virtual Node destination(Node source, Random random) const = 0;
+  /// Visits every node that `source` can send to. A pattern that knows a quicker way overrides it.
+  virtual void receivers_from(Node source, std::uint32_t nodes, const Visitor& visit) const;
 };
 
 inline constexpr Option kIncludeSelf{"include_self", Option::Type::flag, "false",

@@ -45,6 +45,9 @@ class Mapped final : public Pattern {
       visit(at, 1);
     }
   }
+  void receivers_from(Node source, std::uint32_t /*nodes*/, const Visitor& visit) const override {
+    if (sends(source)) visit(destinations_[source.index], 1);
+  }
 
  private:
   static constexpr Node kNobody{kMostNodes};

@@ -19,6 +19,9 @@ class Uniform final : public Pattern {
     return Node{!include_self() && drawn >= source.index ? drawn + 1 : drawn};
   }
   void senders_to(Node destination, const Visitor& visit) const override;
+  void receivers_from(Node source, std::uint32_t /*nodes*/, const Visitor& visit) const override {
+    senders_to(source, visit);
+  }
 
  private:
   std::uint32_t nodes_;

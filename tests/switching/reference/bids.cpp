@@ -118,9 +118,10 @@ std::vector<Route> Engine::routes(const Input& input, const Packet& packet) {
   const bool draws = setup_.routing->choice() == Routing::Choice::oblivious;
   for (const Candidate& candidate : candidates.all()) {
     const TrafficClass own = setup_.pipeline ? class_of(packet) : TrafficClass{.vcs = setup_.vcs};
-    const VcMask vcs = (candidate.vc_class == kAnyVc
-                           ? Routing::first_vcs(own.vcs)
-                           : setup_.routing->vcs_of(candidate.vc_class, own.vcs)) << own.first_vc;
+    const VcMask vcs =
+        (candidate.vc_class == kAnyVc ? Routing::first_vcs(own.vcs)
+                                      : setup_.routing->vcs_of(candidate.vc_class, own.vcs))
+        << own.first_vc;
     const Route route{&outputs_[graph_.channel(header.at, candidate.port).index], vcs, candidate};
     found.insert(found.end(), draws ? candidate.weight : 1, route);
   }

@@ -116,11 +116,14 @@ void Engine::report() {
 void Engine::inject(Input& port) {
   if (!port.buffers[0].flits.empty() || port.free_at > now_) return;
   if (port.unsent == Words{0}) {
-    const Tick ready = setup_.pipeline ? workload_.next_ready_in(port.vertex, port.queue) : workload_.next_ready(port.vertex);
+    const Tick ready = setup_.pipeline ? workload_.next_ready_in(port.vertex, port.queue)
+                                       : workload_.next_ready(port.vertex);
     wake_at(ready);
     if (ready > now_) return;
     port.journey = std::make_shared<Journey>();
-    const Message message = port.journey->record.message = setup_.pipeline ? workload_.take_from(port.vertex, port.queue) : workload_.take(port.vertex);
+    const Message message = port.journey->record.message =
+        setup_.pipeline ? workload_.take_from(port.vertex, port.queue)
+                        : workload_.take(port.vertex);
     port.journey->packets_due = setup_.mode.holds_path ? 1 : setup_.framing.packets(message.size);
     port.unsent = message.size;
     port.packets_made = 0;
