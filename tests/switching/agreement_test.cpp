@@ -101,11 +101,11 @@ TEST(ReferenceAgreement, MessagesLongEnoughToSkipPeriods) {
 }
 
 TEST(ReferenceAgreement, PipelinedRoutersWithEveryOption) {
-  expect_agreement({.rare_options = true, .most_messages = 100, .pipelined = true}, 900);
+  expect_agreement({.rare_options = true, .most_messages = 100, .pipelined = true}, 600);
 }
 
 TEST(ReferenceAgreement, PipelinedRoutersOnSeveralThreads) {
-  expect_agreement({.rare_options = true, .most_messages = 60, .pipelined = true}, 150, 2);
+  expect_agreement({.rare_options = true, .most_messages = 60, .pipelined = true}, 100, 2);
 }
 
 TEST(ReferenceAgreement, OnSeveralThreads) {

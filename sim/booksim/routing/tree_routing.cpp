@@ -1,0 +1,52 @@
+#include "core/random.h"
+#include "core/topology/switch_tree.h"
+#include "sim/booksim/routing/functions.h"
+
+namespace flitsim::booksim {
+namespace {
+
+/// Up a fat tree by the less used of two random ports, then down. The state seeds the draws.
+class BetterOfTwo final : public Routing {
+ public:
+  explicit BetterOfTwo(const SwitchTree& tree) : tree_(tree) {}
+
+  void route(const Header& header, Candidates& out) const override {
+    std::size_t height = tree_.levels.size() - 1;
+    while (header.at.index < tree_.levels[height].first_vertex) --height;
+    const auto add = [&](std::uint64_t port) {
+      out.add({.port = Port{port}, .state = header.state});
+    };
+    if (height == 0) {
+      add(0);
+      return;
+    }
+    const SwitchTree::Level& level = tree_.levels[height];
+    const std::uint32_t to = header.destination.index;
+    if ((header.at.index - level.first_vertex) / level.tops == to / level.span) {
+      add(to / tree_.levels[height - 1].span % tree_.arity);
+      return;
+    }
+    Random draws(header.state, std::uint64_t{header.at.index} << 32U | to, Purpose::route);
+    add(tree_.arity + draws.below(level.parents));
+    add(tree_.arity + draws.below(level.parents));
+  }
+
+  std::uint64_t starts(Node /*source*/, Node /*destination*/) const override { return kSeeds; }
+  RouteState start(Node /*source*/, Node /*destination*/, std::uint64_t which) const override {
+    return which;
+  }
+  Choice choice() const override { return Choice::least_delay; }
+
+ private:
+  static constexpr std::uint64_t kSeeds = 256;
+
+  const SwitchTree& tree_;
+};
+
+}  // namespace
+
+std::unique_ptr<Routing> make_better_of_two(const SwitchTree& tree) {
+  return std::make_unique<BetterOfTwo>(tree);
+}
+
+}  // namespace flitsim::booksim

@@ -1,0 +1,164 @@
+#include <cmath>
+
+#include "core/topology/wiring.h"
+#include "sim/booksim/networks/anynet.h"
+#include "sim/booksim/translation.h"
+
+namespace flitsim::booksim {
+namespace {
+
+constexpr std::int64_t kMostDimensions = 22;
+
+struct Network {
+  Value topology;
+  Value routing;
+  double nodes = 0;
+  /// Of the links that the topology gives no length of their own.
+  int th = 1;
+};
+
+Value radix(const Settings& settings) {
+  return derived(read_count(settings["k"], 2), settings["k"]);
+}
+
+double radix_to_the_n(const Settings& settings) {
+  return std::pow(read_count(settings["k"], 2), settings.integer("n", 1, kMostDimensions));
+}
+
+void require(const Settings& settings, std::string_view key, std::int64_t wanted,
+             std::string_view why) {
+  if (settings.integer(key, 1) != wanted) settings[key].reject(fmt::format("{}, {}", wanted, why));
+}
+
+/// The functions for which flitsim has no routing that makes the same choices.
+Value own_routing(const Settings& settings, const std::vector<std::string>& names) {
+  const Value& function = settings["routing_function"];
+  choose(function, names, fmt::format("a routing function for {}", settings["topology"].text()));
+  return component("booksim", function, {{"function", function}});
+}
+
+Network grid(const Settings& settings, Translation& into) {
+  const Value& family = settings["topology"];
+  const Value& function = settings["routing_function"];
+  const bool wraps = family.text() == "torus";
+  if (wraps && read_count(settings["k"]) < 3) {
+    settings["k"].reject("at least 3: the doubled links of a smaller torus are not modelled");
+  }
+  const auto dimensions = static_cast<std::size_t>(settings.integer("n", 1, kMostDimensions));
+  Network made{
+      component(
+          family.text(), settings["k"],
+          {{"dims", Value::list(std::vector(dimensions, radix(settings)), settings["k"].place())},
+           {"terminals", derived(true, family)}}),
+      wraps ? own_routing(settings, {"dim_order", "dim_order_bal", "valiant", "min_adapt"})
+            : own_routing(settings, {"dor", "dim_order", "xy_yx", "adaptive_xy_yx", "romm",
+                                     "valiant", "min_adapt"}),
+      radix_to_the_n(settings)};
+  if (wraps && settings.flag("use_noc_latency")) {
+    made.th = 2;
+    made.topology.append(
+        "links", map_of(family, {{kTerminal, map_of(family, {{"th", derived(1, family)}})}}));
+  }
+  if (function.text() == "min_adapt") {
+    made.routing = derived("adaptive", function);
+    into.notes.emplace_back(
+        "min_adapt runs as flitsim's adaptive routing, which uses every minimal port. BookSim's "
+        "keeps only the first, so the results differ");
+  } else if (!wraps && (function.text() == "dor" || function.text() == "dim_order")) {
+    made.routing = derived("dimension_order", function);
+  }
+  return made;
+}
+
+Network butterfly(const Settings& settings) {
+  own_routing(settings, {"dest_tag"});
+  return {component("butterfly", settings["k"],
+                    {{"radix", radix(settings)}, {"stages", settings["n"]}}),
+          derived("destination_tag", settings["routing_function"]), radix_to_the_n(settings)};
+}
+
+Network fat_tree(const Settings& settings) {
+  const Value& function = settings["routing_function"];
+  const Value own = own_routing(settings, {"nca", "anca"});
+  return {
+      component("fat_tree", settings["k"], {{"arity", radix(settings)}, {"levels", settings["n"]}}),
+      function.text() == "nca" ? derived("nca", function) : own, radix_to_the_n(settings)};
+}
+
+Value link_lengths(const Settings& settings) {
+  return derived(settings.flag("use_noc_latency"), settings["use_noc_latency"]);
+}
+
+Network concentrated_mesh(const Settings& settings) {
+  require(settings, "n", 2, "as BookSim's cmesh needs");
+  require(settings, "c", 4, "as BookSim's cmesh needs");
+  if (settings["routing_function"].text() == "xy_yx") {
+    require(settings, "k", 4, "the size that xy_yx with express links is made for");
+  }
+  return {component("booksim_cmesh", settings["k"],
+                    {{"k", settings["k"]}, {"lengths", link_lengths(settings)}}),
+          own_routing(settings, {"dor", "dor_no_express", "xy_yx", "xy_yx_no_express"}),
+          4 * radix_to_the_n(settings)};
+}
+
+Network flattened_butterfly(const Settings& settings) {
+  const std::int64_t side = read_count(settings["xr"]);
+  require(settings, "y", read_count(settings["x"]), "the same as x");
+  require(settings, "yr", side, "the same as xr");
+  require(settings, "c", side * side, "which is xr times yr");
+  return {component("booksim_flatfly", settings["k"],
+                    {{"k", settings["k"]},
+                     {"n", settings["n"]},
+                     {"x", settings["x"]},
+                     {"xr", settings["xr"]},
+                     {"lengths", link_lengths(settings)}}),
+          own_routing(settings, {"ran_min", "xyyx", "adaptive_xyyx", "valiant", "ugal"}),
+          static_cast<double>(side * side) * radix_to_the_n(settings)};
+}
+
+Network dragonfly(const Settings& settings) {
+  require(settings, "n", 1, "as BookSim's dragonflynew needs");
+  const double k = read_count(settings["k"]);
+  return {component("booksim_dragonfly", settings["k"], {{"k", settings["k"]}}),
+          own_routing(settings, {"min", "ugal"}), 2 * k * k * (2 * k * k + 1)};
+}
+
+Network anynet(const Settings& settings) {
+  const std::filesystem::path file = settings.file("network_file");
+  const Value& from = settings["network_file"];
+  return {component("booksim_anynet", from, {{"file", derived(file.string(), from)}}),
+          own_routing(settings, {"min"}), static_cast<double>(read_anynet(file).seats.size())};
+}
+
+Network network_of(const Settings& settings, Translation& into) {
+  const std::string& name = settings["topology"].text();
+  choose(settings["topology"],
+         {"mesh", "torus", "cmesh", "fly", "flatfly", "fattree", "dragonflynew", "anynet"},
+         "a topology");
+  if (name == "cmesh") return concentrated_mesh(settings);
+  if (name == "fly") return butterfly(settings);
+  if (name == "flatfly") return flattened_butterfly(settings);
+  if (name == "fattree") return fat_tree(settings);
+  if (name == "dragonflynew") return dragonfly(settings);
+  if (name == "anynet") return anynet(settings);
+  return grid(settings, into);
+}
+
+}  // namespace
+
+std::uint32_t translate_network(const Settings& settings, Translation& into) {
+  const Network network = network_of(settings, into);
+  if (network.nodes > kMostNodes) {
+    throw InputError(settings["k"].place(),
+                     fmt::format("the network would have {:.0f} nodes, but the limit is {}",
+                                 network.nodes, kMostNodes));
+  }
+  const Value& from = settings["topology"];
+  Value& root = into.config.root;
+  root.append("topology", network.topology);
+  root.append("routing", network.routing);
+  root.append("timing", map_of(from, {{"th", derived(network.th, from)}}));
+  return static_cast<std::uint32_t>(network.nodes);
+}
+
+}  // namespace flitsim::booksim
