@@ -37,6 +37,8 @@ struct RunOptions {
   std::function<void(Tick)> on_window_closed;
   /// Every flit on every link, warm-up included. Long messages are then no longer cheap.
   std::function<void(const Crossing&)> on_crossing;
+  /// Each span of each node's timeline in a schedule, as it ends.
+  std::function<void(Node node, Activity activity, Tick from, Tick to)> on_activity;
   /// A few times a second.
   std::function<void(const Progress&)> on_progress;
 };

@@ -24,6 +24,12 @@ Simulation::Simulation(const Scenario& scenario, const RunOptions& options)
       by_source_(scenario.topology().graph.nodes()) {
   NetworkSetup setup = scenario.network();
   for (const ScheduleRun* run : sources_.schedules()) job_parts_.push_back(run->setup().part);
+  for (ScheduleRun* run : sources_.schedules()) {
+    if (!options.on_activity) break;
+    run->watch([&options, run](Rank rank, Activity activity, Tick from, Tick to) {
+      options.on_activity(run->job().nodes[rank], activity, from, to);
+    });
+  }
   if (!job_parts_.empty()) contention_.emplace(scenario.network());
   setup.record_paths = options.record_paths || contention_.has_value();
   setup.trace_flits = static_cast<bool>(options.on_crossing);

@@ -28,10 +28,26 @@ struct Figures {
     idle = mean([&](const RankTimes& rank) {
       return result.time - rank.computing - rank.sending - rank.waiting;
     });
+    read_theory(result, scenario);
     if (result.job->volume == 0 || result.time == Tick{0}) return;
     const auto word = static_cast<double>(scenario.network().framing.word_bytes);
     algorithm_bandwidth = result.job->volume * word / scenario.clock().units(result.time);
     bus_bandwidth = *algorithm_bandwidth * result.job->bus_factor;
+  }
+
+  void read_theory(const JobResult& result, const Scenario& scenario) {
+    const std::optional<Theory>& theory = result.job->theory;
+    if (!theory) return;
+    const Clock& clock = scenario.clock();
+    const TimeTerms times = time_terms(*result.job, scenario);
+    if (theory->textbook) {
+      textbook = theory->textbook(times);
+      textbook_time = static_cast<double>(textbook->value() / clock.ticks_per_unit());
+    }
+    if (theory->serial_work == 0) return;
+    serial_time = theory->serial_work * clock.units(clock.ticks(result.job->tc));
+    speedup = *serial_time / clock.units(result.time);
+    efficiency = *speedup / static_cast<double>(result.ranks.size());
   }
 
   /// Means over the ranks. A rank is idle once it has finished.
@@ -42,7 +58,20 @@ struct Figures {
   /// In bytes per unit of time.
   std::optional<double> algorithm_bandwidth;
   std::optional<double> bus_bandwidth;
+  /// Of a program.
+  std::optional<Term> textbook;
+  double textbook_time = 0;
+  std::optional<double> serial_time;
+  std::optional<double> speedup;
+  std::optional<double> efficiency;
 };
+
+Field textbook_fields(const Figures& figures) {
+  if (!figures.textbook) return {};
+  return Field::object({{"time", figures.textbook_time},
+                        {"formula", figures.textbook->symbols()},
+                        {"numbers", figures.textbook->numbers()}});
+}
 
 Field job_fields(const JobResult& result, const Scenario& scenario) {
   const Figures figures(result, scenario);
@@ -56,6 +85,13 @@ Field job_fields(const JobResult& result, const Scenario& scenario) {
                         {"messages", result.messages},
                         {"algorithm_bandwidth", figures.algorithm_bandwidth},
                         {"bus_bandwidth", figures.bus_bandwidth},
+                        {"textbook", textbook_fields(figures)},
+                        {"serial_time", figures.serial_time},
+                        {"speedup", figures.speedup},
+                        {"efficiency", figures.efficiency},
+                        {"split", Field::object({{"computation", figures.computing},
+                                                 {"communication", figures.sending},
+                                                 {"idle", figures.waiting + figures.idle}})},
                         {"per_node", Field::object({{"computing", figures.computing},
                                                     {"sending", figures.sending},
                                                     {"waiting", figures.waiting},
@@ -91,6 +127,11 @@ std::string format_job(const JobResult& result, const Scenario& scenario) {
       {"model", clock.format(model.time),
        model.numbers.empty() ? "the critical path, if no message delays another" : model.formula}};
   if (!model.numbers.empty()) rows.push_back({"", "", "= " + model.numbers});
+  if (figures.textbook) {
+    rows.insert(rows.begin(),
+                {{"textbook", format_number(figures.textbook_time), figures.textbook->symbols()},
+                 {"", "", "= " + figures.textbook->numbers()}});
+  }
   rows.push_back({"simulated", clock.format(result.time), verdict(result)});
   std::string text = fmt::format("\nTime of {}, in {}\n{}\n  ", result.job->title,
                                  clock.physical() ? "ns" : "cycles", format_table(rows, "lr", 2));
@@ -101,6 +142,16 @@ std::string format_job(const JobResult& result, const Scenario& scenario) {
                         clock.physical() ? "GB/s" : "B/cycle",
                         format_number(*figures.algorithm_bandwidth),
                         format_number(*figures.bus_bandwidth));
+  }
+  if (figures.serial_time && figures.speedup && figures.efficiency) {
+    const double time = clock.units(result.time);
+    text += fmt::format(
+        "\n  one node takes {}: speedup {}, efficiency {}"
+        "\n  computation {}, communication {}, idle {}",
+        format_number(*figures.serial_time), format_number(*figures.speedup),
+        format_share(*figures.efficiency), format_share(figures.computing / time),
+        format_share(figures.sending / time),
+        format_share((figures.waiting + figures.idle) / time));
   }
   return text + fmt::format(
                     "\n  the mean node computes for {}, sends for {}, waits for {} and is "

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "sim/output/flit_table.h"
 
 namespace flitsim {
@@ -33,6 +35,8 @@ void RunFiles::add_directory(const std::filesystem::path& directory) {
   write_vertices(scenario_.topology(), add(directory / "vertices.csv"));
   links_ = &add(directory / "links.csv");
   flits_ = &add(directory / "flits.csv");
+  timeline_ = &add(directory / "timeline.csv");
+  timeline_->write("node,activity,start,end\n");
   summary_ = &add(directory / "summary.json");
 }
 
@@ -42,6 +46,14 @@ void RunFiles::attach(RunOptions& options) {
   for (const OutputFile& file : files_) partials.push_back(file.partial());
   guard_.emplace(std::move(partials));
   options.all_links = options.all_links || links_ != nullptr;
+  if (timeline_ != nullptr) {
+    options.on_activity = [this](Node node, Activity activity, Tick from, Tick to) {
+      constexpr std::array kNames{"computing", "sending", "waiting"};
+      timeline_->write(fmt::format("{},{},{},{}\n", node.index,
+                                   kNames.at(static_cast<std::size_t>(activity)),
+                                   scenario_.clock().format(from), scenario_.clock().format(to)));
+    };
+  }
   if (message_files_.empty()) return;
   options.on_message = [this, next = std::move(options.on_message)](const MessageRecord& record) {
     const std::string& row = table_.row(record);

@@ -21,7 +21,7 @@ class RunFiles {
   RunFiles(const Scenario& scenario, const std::filesystem::path& config, bool with_paths);
 
   void add_messages(const std::filesystem::path& file);
-  /// messages.csv, links.csv, vertices.csv, flits.csv and summary.json.
+  /// messages.csv, links.csv, vertices.csv, flits.csv, timeline.csv and summary.json.
   void add_directory(const std::filesystem::path& directory);
   /// A file that the caller fills.
   OutputFile& add(const std::filesystem::path& file);
@@ -40,6 +40,7 @@ class RunFiles {
   std::vector<OutputFile*> message_files_;
   OutputFile* links_ = nullptr;
   OutputFile* flits_ = nullptr;
+  OutputFile* timeline_ = nullptr;
   OutputFile* summary_ = nullptr;
 };
 

@@ -13,6 +13,20 @@
 
 namespace flitsim {
 
+/// What is known of a parallel program apart from its schedule.
+struct Theory {
+  /// The problem's size. It splits evenly over the ranks if it is a multiple of `grain`.
+  std::int64_t n = 0;
+  std::int64_t grain = 1;
+  /// The basic operations that solve it on one node. They grow as n^`degree`, logarithms aside.
+  double serial_work = 0;
+  int degree = 1;
+  /// The textbook's time, which drops small terms. Empty where it depends on the data.
+  Formula textbook = {};
+  /// The order of the work that holds the efficiency, at this number of ranks.
+  std::optional<Term> isoefficiency = {};
+};
+
 /// A schedule placed on a network, and what is known about it beforehand.
 struct Job {
   /// For people: "all_reduce of 64 words by ring on 8 nodes".
@@ -30,6 +44,7 @@ struct Job {
   /// `bus_factor`. 0 where they mean nothing.
   double volume = 0;
   double bus_factor = 1;
+  std::optional<Theory> theory = {};
 };
 
 /// A rank computes if any of its processors does. Otherwise it sends, from the start of `ts` until

@@ -1,0 +1,43 @@
+#include <cmath>
+
+#include "traffic/program/sorting.h"
+
+namespace flitsim {
+namespace {
+
+/// Stage i merges runs of 2^i ranks, across bit i - 1 and then each lower one.
+Program bitonic_sort(const Problem& problem) {
+  const Rank ranks = problem.ranks();
+  const std::int64_t stages = problem.cube_dimension();
+  const std::int64_t size = problem.n(kMostLinear);
+  const Words keys{divide_up(size, ranks)};
+  std::vector<SchedulePtr> parts{work_on(ranks, sort_work(keys.count))};
+  for (std::int64_t stage = 1; stage <= stages; ++stage) {
+    parts.push_back(compare_splits(ranks, stage, keys, [stage](Rank rank, std::int64_t step) {
+      return rank ^ (Rank{1} << (stage - 1 - step));
+    }));
+  }
+
+  const Term n("n", keys.count * ranks);
+  const Term p("p", ranks);
+  const Term steps = log2(p) * (log2(p) + 1) / 2;
+  Theory theory = sort_theory(size, ranks);
+  theory.textbook = [=](const TimeTerms& t) {
+    return t.tc * textbook_sort_work(n, p) + (t.ts + (t.tw + t.tc) * n / p) * steps;
+  };
+  theory.isoefficiency = Term("p^log2(p)", "", std::pow(ranks, stages)) * power(log2(p), 2);
+  const auto exact = [=](const TimeTerms& t) {
+    return t.tc * exact_sort_work(n, p) + (t.ts + t.th + (t.tw + t.tc) * n / p) * steps;
+  };
+  return {sequence(ranks, std::move(parts)), theory,
+          problem.exact_if(problem.layout.is_hypercube(), exact), keys};
+}
+
+}  // namespace
+
+void register_bitonic_sort(Registry& registry) {
+  registry.add<Program>({"bitonic_sort", "compare-splits between ranks that differ in one bit"},
+                        make_program<bitonic_sort>);
+}
+
+}  // namespace flitsim

@@ -1,0 +1,88 @@
+// Rank i*q + j starts with block i*q + j of A and block p + i*q + j of B.
+
+#include <algorithm>
+#include <cmath>
+
+#include "traffic/program/program.h"
+
+namespace flitsim {
+namespace {
+
+/// One of the two matrices. A's blocks move along the rows, and B's along the columns.
+struct Operand {
+  RankAxis axis;
+  /// The other axis. A line's place on it is its skew.
+  RankAxis across;
+  Block first = 0;
+  Words size;
+
+  /// The block that starts `ahead` places along from the rank.
+  Block block(Rank rank, Rank ahead) const { return first + axis.moved(rank, ahead); }
+  /// The rank passes on the block from `ahead`, and takes the one from `by` places beyond it.
+  void shift(Rank rank, Rank ahead, Rank by, Step& out) const {
+    out.send(axis.moved(rank, -by), out.block(block(rank, ahead), size));
+    out.receive(axis.moved(rank, by), out.block(block(rank, ahead + by), size));
+  }
+};
+
+/// On a torus long shifts would share links, so a line turns the shorter way from neighbour to
+/// neighbour. Every line makes half a turn and its ranks keep the blocks that they need: a line
+/// that stopped early would run ahead, and send to ranks that are still receiving.
+SchedulePtr skew(Rank ranks, const Operand& operand, bool on_torus) {
+  const Rank q = operand.axis.size;
+  return make_schedule(ranks, on_torus ? q / 2 : 1, [=](Rank rank, Rank step, Step& out) {
+    const Rank distance = operand.across.position(rank);
+    const Rank direction = 2 * distance <= q ? 1 : -1;
+    if (on_torus) {
+      operand.shift(rank, step * direction, direction, out);
+    } else if (distance > 0) {
+      operand.shift(rank, 0, distance, out);
+    }
+  });
+}
+
+Program cannon(const Problem& problem) {
+  const Rank ranks = problem.ranks();
+  const Rank q = problem.side(2);
+  const std::int64_t size = problem.n(kMostCubic);
+  const std::int64_t side = divide_up(size, q);
+  const Operand a{{q, 1}, {q, q}, 0, Words{side * side}};
+  const Operand b{a.across, a.axis, ranks, a.size};
+  const auto is_ring = [](const RankAxis& axis) { return axis.wrap == Grid::Wrap::both_ways; };
+  const std::vector<RankAxis>& axes = problem.layout.axes;
+  const bool on_torus = problem.layout.is_grid_of(is_ring) && axes.size() == 2 && axes[0].size == q;
+  // Multiply, shift A, shift B, and so on to the last multiplication.
+  const SchedulePtr rounds =
+      make_schedule(ranks, (3 * q) - 2, [=](Rank rank, Rank step, Step& out) {
+        const auto ahead = [&](const Operand& of) { return of.across.position(rank) + (step / 3); };
+        if (step % 3 == 0) {
+          out.compute(side * side * side, {a.block(rank, ahead(a)), b.block(rank, ahead(b))});
+        } else {
+          const Operand& moving = step % 3 == 1 ? a : b;
+          moving.shift(rank, ahead(moving), 1, out);
+        }
+      });
+
+  const Term n("n", side * q);
+  const Term p("p", ranks);
+  const auto textbook = [=](const TimeTerms& t) {
+    return t.tc * power(n, 3) / p + 2 * sqrt(p) * (t.ts + t.tw * power(n, 2) / p);
+  };
+  const auto exact = [=](const TimeTerms& t) {
+    return t.tc * power(n, 3) / p +
+           2 * (floor(sqrt(p) / 2) + sqrt(p) - 1) * (t.ts + t.th + t.tw * power(n, 2) / p);
+  };
+  return {sequence(ranks, {skew(ranks, a, on_torus), skew(ranks, b, on_torus), rounds}),
+          {size, q, std::pow(size, 3), 3, textbook, p * sqrt(p)},
+          problem.exact_if(on_torus, exact),
+          a.size};
+}
+
+}  // namespace
+
+void register_cannon(Registry& registry) {
+  registry.add<Program>({"cannon", "matrix product on a square: skew, then multiply and shift"},
+                        make_program<cannon>);
+}
+
+}  // namespace flitsim
