@@ -6,6 +6,7 @@
 
 #include "core/options.h"
 #include "sim/config/pipeline_keys.h"
+#include "sim/config/scale_keys.h"
 
 /// The config's own keys. Components declare theirs.
 namespace flitsim::key {
@@ -33,8 +34,14 @@ inline constexpr Option kSweep{"sweep", Type::any, Option::kOptional,
                                "the axes of `flitsim sweep`"};
 inline constexpr Option kCases{"cases", Type::any, Option::kOptional,
                                "named settings that `flitsim sweep` crosses with its axes"};
-inline constexpr std::array kTopKeys{kSeed,   kTopology, kRouting, kSwitching, kTiming, kFraming,
-                                     kRouter, kTraffic,  kRun,     kSweep,     kCases};
+inline constexpr Option kScale{"scale", Type::any, Option::kOptional,
+                               "the machine sizes and the study of `flitsim scale`"};
+inline constexpr Option kModel{
+    "model", Type::text, Option::kOptional,
+    "a latency formula in ts, th, tw, l, m and p for `flitsim validate`"};
+inline constexpr std::array kTopKeys{kSeed,    kTopology, kRouting, kSwitching, kTiming,
+                                     kFraming, kRouter,   kTraffic, kRun,       kSweep,
+                                     kCases,   kScale,    kModel};
 
 inline constexpr Option kTs{"ts", Type::time, "0", "startup time, once per message"};
 inline constexpr Option kTh{"th", Type::time, "1", "time per hop"};
@@ -84,11 +91,12 @@ struct Section {
   std::string_view name;
   std::span<const Option> keys;
 };
-inline constexpr std::array<Section, 6> kSections{{{"", kTopKeys},
+inline constexpr std::array<Section, 7> kSections{{{"", kTopKeys},
                                                    {kTiming.name, kTimingKeys},
                                                    {kFraming.name, kFramingKeys},
                                                    {kRouter.name, kRouterKeys},
                                                    {"router.pipeline", kPipelineKeys},
-                                                   {kRun.name, kRunKeys}}};
+                                                   {kRun.name, kRunKeys},
+                                                   {kScale.name, scale_key::kKeys}}};
 
 }  // namespace flitsim::key

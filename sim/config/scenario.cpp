@@ -210,6 +210,8 @@ Scenario::Scenario(const Config& config, const Registry& registry, Extent extent
   top.record(key::kRun, without_nulls(run.used()));
   top.record(key::kSweep, {});
   top.record(key::kCases, {});
+  top.record(key::kScale, {});
+  top.record(key::kModel, {});
   used_ = without_nulls(top.used());
 }
 

@@ -1,0 +1,123 @@
+// The closed forms of collectives, written here apart from those that the algorithms report.
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "sim/validate/catalogue.h"
+
+namespace flitsim {
+namespace {
+
+struct Family {
+  const char* name;
+  std::vector<Shape> shapes;
+};
+
+/// Whether messages cross one link each, so that the form holds under store-and-forward too.
+enum class Reach : std::uint8_t { neighbors, further };
+
+struct Form {
+  std::vector<const char*> ops;
+  const char* algorithm;
+  Family family;
+  Reach reach;
+  const char* formula;
+  /// The size is a multiple of p.
+  bool divisible = false;
+  Tolerance tolerance = {};
+};
+
+/// Roots, shifts and switching modes take turns, so that each meets each machine somewhere.
+Claim claim_of(const Form& form, const char* op) {
+  Claim claim{.name = fmt::format("{}, {}, {}", op, form.algorithm, form.family.name),
+              .formula = form.formula,
+              .measure = field("completion.time"),
+              .tolerance = form.tolerance};
+  std::vector<const char*> modes{"cut_through", "wormhole"};
+  if (form.reach == Reach::neighbors) modes.insert(modes.begin(), "store_and_forward");
+  int turn = 0;
+  for (const Shape& shape : form.family.shapes) {
+    for (Machine machine : machines()) {
+      if (form.divisible) machine.m *= shape.nodes;
+      for (const char* mode : modes) {
+        const int root = (turn += 5) % shape.nodes;
+        const int shift = 1 + (turn % (shape.nodes - 1));
+        claim.trials.push_back(machine.trial(
+            fmt::format("{}, switching: {}, traffic: {{type: collective, op: {}, algorithm: {}, "
+                        "size: {}, root: {}, shift: {}}}",
+                        shape.setting, mode, op, form.algorithm, machine.m, root, shift),
+            {{"p", shape.nodes},
+             {"q", shift},
+             {"gamma", std::countr_zero(static_cast<unsigned>(shift))}}));
+      }
+    }
+  }
+  return claim;
+}
+
+std::vector<Form> forms() {
+  const Family rings{"ring", {Shape::ring(2), Shape::ring(7), Shape::ring(8)}};
+  const Family even_rings{"even ring", {Shape::ring(2), Shape::ring(8)}};
+  const Family odd_rings{"odd ring", {Shape::ring(3), Shape::ring(7)}};
+  const Family tori{"torus", {Shape::torus(3), Shape::torus(4)}};
+  const Family even_tori{"even torus", {Shape::torus(4), Shape::torus(6)}};
+  const Family odd_tori{"odd torus", {Shape::torus(3), Shape::torus(5)}};
+  const Family cubes{"hypercube", {Shape::hypercube(1), Shape::hypercube(3), Shape::hypercube(4)}};
+  const Family chains{"ring or line", {Shape::line(8), Shape::ring(4), Shape::ring(16)}};
+  const Family grids{"torus or mesh", {Shape::mesh(4), Shape::torus(4), Shape::torus(8)}};
+  const Family trees{"switch tree", {Shape::binary_switch_tree(2), Shape::binary_switch_tree(4)}};
+  const std::vector rooted{"broadcast", "reduce"};
+  const std::vector personal{"scatter", "gather"};
+  const std::vector gathers{"all_gather", "reduce_scatter"};
+  constexpr const char* kDoubling = "recursive_doubling";
+  constexpr Reach kNear = Reach::neighbors;
+  constexpr Reach kFar = Reach::further;
+  constexpr Tolerance kBound{.at_most = true};
+  // clang-format off
+  return {
+      {{"broadcast"}, "neighbor", rings, kNear, "(ts + m*tw)*ceil(p/2) + th*floor(p/2)"},
+      {{"reduce"}, "neighbor", even_rings, kNear, "(ts + th + m*tw)*p/2"},
+      {{"reduce"}, "neighbor", odd_rings, kNear, "(ts + th + m*tw)*(p-1)/2 + m*tw"},
+      {{"broadcast"}, "neighbor", tori, kNear,
+       "2*(ts + m*tw)*ceil(sqrt(p)/2) + 2*th*floor(sqrt(p)/2)"},
+      {{"reduce"}, "neighbor", even_tori, kNear, "(ts + th + m*tw)*sqrt(p)"},
+      {{"reduce"}, "neighbor", odd_tori, kNear, "(ts + th + m*tw)*(sqrt(p)-1) + 2*m*tw"},
+      {rooted, kDoubling, cubes, kNear, "(ts + th + m*tw)*log2(p)"},
+      {rooted, kDoubling, chains, kFar, "(ts + m*tw)*log2(p) + th*(p-1)"},
+      {rooted, kDoubling, grids, kFar, "(ts + m*tw)*log2(p) + 2*th*(sqrt(p)-1)"},
+      {rooted, kDoubling, trees, kFar, "(ts + m*tw + th*(log2(p)+1))*log2(p)"},
+      {gathers, "ring", rings, kNear, "(ts + th + m*tw)*(p-1)"},
+      {gathers, "rows_columns", tori, kNear, "2*(ts + th)*(sqrt(p)-1) + m*tw*(p-1)"},
+      {gathers, kDoubling, cubes, kNear, "(ts + th)*log2(p) + m*tw*(p-1)"},
+      {{"all_reduce", "scan"}, kDoubling, cubes, kNear, "(ts + th + m*tw)*log2(p)"},
+      {{"barrier"}, kDoubling, cubes, kNear, "(ts + th + tw)*log2(p)"},
+      {{"all_reduce"}, "ring", rings, kNear, "2*(p-1)*(ts + th + tw*ceil(m/p))"},
+      {{"all_reduce"}, "rabenseifner", cubes, kNear,
+       "2*(ts + th)*log2(p) + 2*m*tw*(p-1)/p", true},
+      {personal, kDoubling, cubes, kNear, "(ts + th)*log2(p) + m*tw*(p-1)"},
+      {personal, kDoubling, chains, kFar, "ts*log2(p) + (th + m*tw)*(p-1)"},
+      {personal, kDoubling, grids, kFar, "ts*log2(p) + m*tw*(p-1) + 2*th*(sqrt(p)-1)"},
+      {{"all_to_all"}, "ring", rings, kNear, "(ts + th + m*tw*p/2)*(p-1)"},
+      {{"all_to_all"}, "rows_columns", tori, kNear, "(2*(ts + th) + m*tw*p)*(sqrt(p)-1)"},
+      {{"all_to_all"}, kDoubling, cubes, kNear, "(ts + th + m*tw*p/2)*log2(p)"},
+      {{"all_to_all"}, "pairwise", cubes, kFar, "(ts + m*tw)*(p-1) + th*p*log2(p)/2"},
+      {{"shift"}, "neighbor", rings, kNear, "(ts + th + m*tw)*min(q, p-q)"},
+      {{"shift"}, "neighbor", tori, kNear, "(ts + th + m*tw)*(sqrt(p)+1)", false, kBound},
+      {{"shift"}, "gray_code", cubes, kNear, "(ts + th + m*tw)*(2*log2(p)-1)", false, kBound},
+      {{"shift"}, "direct", cubes, kFar, "ts + m*tw + th*(log2(p) - gamma)"},
+  };
+  // clang-format on
+}
+
+}  // namespace
+
+std::vector<Claim> collective_claims() {
+  std::vector<Claim> claims;
+  for (const Form& form : forms()) {
+    for (const char* op : form.ops) claims.push_back(claim_of(form, op));
+  }
+  return claims;
+}
+
+}  // namespace flitsim

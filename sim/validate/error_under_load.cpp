@@ -1,0 +1,117 @@
+#include "sim/validate/error_under_load.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "sim/experiment/saturation_search.h"
+#include "sim/model/load_bound.h"
+#include "sim/validate/probes.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Words kDefaultSize{16};
+constexpr double kMostBoundSteps = 1e7;
+/// The search starts at this share of the load bound, and looks no lower than `kMostHalvings` do.
+constexpr double kFirstShare = 1.0 / 16;
+constexpr int kMostHalvings = 8;
+constexpr int kBisections = 3;
+/// Close to saturation a mean settles very slowly, long after it is known to be far off. So no run
+/// lasts more than this many times the first, which at its light load needs the most time.
+constexpr double kLongestRun = 4;
+
+bool takes_load(const Config& config, const Scenario& scenario, const Registry& registry) {
+  if (scenario.traffic() == nullptr) return false;
+  try {
+    with_load(config, 1, registry);
+  } catch (const InputError&) {
+    return false;
+  }
+  return true;
+}
+
+bool holds(const LoadPoint& point) {
+  const std::optional<double> error = point.error();
+  return error && std::abs(*error) <= kMostError;
+}
+
+/// The error grows faster than the load, so this is past the crossing, but seldom far past.
+double next_load(const LoadPoint& point) {
+  const double growth = std::clamp(kMostError / std::abs(point.error().value_or(0)), 1.25, 2.0);
+  return std::min(1.0, point.load * growth);
+}
+
+/// Between a load at which the formula holds and one at which it does not.
+double crossing(const LoadPoint& low, const LoadPoint& high) {
+  const double under = std::abs(low.error().value_or(0));
+  const std::optional<double> over = high.error();
+  const double share = over ? (kMostError - under) / (std::abs(*over) - under) : 0.5;
+  return low.load + (share * (high.load - low.load));
+}
+
+}  // namespace
+
+std::optional<double> LoadPoint::error() const {
+  if (!model || !simulated) return std::nullopt;
+  return (*simulated - *model) / std::abs(*model);
+}
+
+LoadStudy study_load(Config config, const Scenario& scenario, const Registry& registry,
+                     TestedFormula& formula, RunOptions options) {
+  LoadStudy study{"the config's traffic"};
+  if (!takes_load(config, scenario, registry)) {
+    const Words size = std::min(kDefaultSize, largest_that_fits(config, scenario));
+    study.traffic = fmt::format("uniform traffic of {} words", size.count);
+    config.root.set("traffic",
+                    parse_yaml(fmt::format("{{type: uniform, size: {}}}", size.count), "validate"));
+  }
+  const auto measure = [&](double load) {
+    const Scenario run(with_load(config, load, registry), registry);
+    double total = 0;
+    options.on_message = [&](const MessageRecord& record) {
+      total += formula.latency(record, run);
+    };
+    const RunResult result = run_experiment(run, options);
+    if (study.points.empty() && !run.run().limit && !run.run().measure) {
+      const std::string limit =
+          fmt::format("{:.0f}{}", std::ceil(kLongestRun * run.clock().units(result.end_time)),
+                      run.clock().physical() ? "ns" : "");
+      merge_at(config.root, "run.limit", Value::scalar(limit), registry);
+    }
+    LoadPoint point{load, result.status};
+    if (result.latency) {
+      point.model = total / static_cast<double>(result.measured);
+      point.simulated = result.latency->mean / static_cast<double>(run.clock().ticks_per_unit());
+    }
+    return study.points.emplace_back(point);
+  };
+
+  const Scenario light(with_load(config, kFirstShare, registry), registry);
+  check_before_run(light);
+  if (offered_load(light) == 0) throw InputError("no node sends anything");
+  LoadPoint low = measure(kFirstShare *
+                          std::min(1.0, load_bound(light, kMostBoundSteps).value_or(kFirstShare)));
+  LoadPoint high = low;
+  for (int i = 0; !holds(low) && i < kMostHalvings; ++i) {
+    high = std::exchange(low, measure(low.load / 2));
+  }
+  while (holds(high) && high.load < 1) {
+    low = std::exchange(high, measure(next_load(high)));
+  }
+  if (!holds(low)) {
+    study.limit = 0;
+  } else if (!holds(high)) {
+    for (int i = 0; i < kBisections; ++i) {
+      const LoadPoint middle = measure((low.load + high.load) / 2);
+      (holds(middle) ? low : high) = middle;
+    }
+    study.limit = crossing(low, high);
+  }
+  std::ranges::sort(study.points, {}, &LoadPoint::load);
+  return study;
+}
+
+}  // namespace flitsim

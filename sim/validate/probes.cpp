@@ -1,0 +1,134 @@
+#include "sim/validate/probes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "routing/search.h"
+
+namespace flitsim {
+namespace {
+
+constexpr std::uint32_t kMostDistances = 16;
+constexpr std::size_t kMostPairs = 64;
+constexpr std::int64_t kLongestProbe = 1024;
+
+using Pairs = std::set<std::pair<Node, Node>>;
+
+/// From a few sources, a node at each of some distances that are spread over all there are.
+Pairs pairs_by_distance(const Graph& graph, std::uint32_t& furthest) {
+  Pairs pairs;
+  for (const std::uint32_t index : {0U, graph.nodes() / 3, graph.nodes() - 1}) {
+    std::vector<std::uint32_t> distances(graph.vertices());
+    find_distances(graph, Node{index}, distances);
+    std::map<std::uint32_t, Node> one_at;
+    for (Node node; node.index < graph.nodes(); ++node.index) {
+      if (distances[node.index] != kOutOfReach) one_at[distances[node.index]] = node;
+    }
+    furthest = std::max(furthest, one_at.rbegin()->first);
+    const auto every = static_cast<std::size_t>(divide_up(std::ssize(one_at), kMostDistances));
+    std::size_t left = one_at.size();
+    for (const auto& [distance, node] : one_at) {
+      if (--left % every == 0 || distance == 0) pairs.emplace(Node{index}, node);
+    }
+  }
+  return pairs;
+}
+
+Pairs pairs_of(const Traffic& traffic, std::uint32_t nodes) {
+  Pairs pairs;
+  for (Node to; to.index < nodes && pairs.size() < kMostPairs; ++to.index) {
+    traffic.senders_to(to, [&](Node from, double) {
+      if (pairs.size() < kMostPairs) pairs.emplace(from, to);
+    });
+  }
+  return pairs;
+}
+
+/// Whole flits, for which short buffers have a closed form, and a size that spans several packets.
+std::set<Words> sizes_for(const Framing& framing, Words largest) {
+  std::set<Words> sizes{std::min(framing.flit, largest)};
+  const std::int64_t packet = framing.flits(framing.packet.value_or(framing.flit));
+  for (const std::int64_t flits : {std::int64_t{2}, std::int64_t{5}, std::int64_t{16},
+                                   std::int64_t{64}, std::min((2 * packet) + 1, kLongestProbe)}) {
+    sizes.insert(std::min(framing.flit * flits, largest));
+  }
+  return sizes;
+}
+
+/// Longer than a message and its credits can take, even if each flit waits for the one before it.
+double quiet_time(const Scenario& scenario, Words size, std::uint32_t furthest) {
+  const Timing& timing = scenario.timing();
+  const Framing& framing = scenario.network().framing;
+  const Clock& clock = scenario.clock();
+  double delay = 0;
+  double tw = clock.units(timing.base.tw);
+  for (const LinkTiming& link : timing.links) {
+    delay = std::max(delay, clock.units(link.th + link.credit_delay + timing.switch_latency));
+    tw = std::max(tw, clock.units(link.tw));
+  }
+  const auto words = static_cast<double>(framing.on_wire(size).count);
+  const auto flits = static_cast<double>(framing.flits(framing.on_wire(size)) + 4);
+  // Routes by way of a random node, or round a tree's root, are a few times the shortest.
+  const double hops = (8.0 * furthest) + 64;
+  return std::ceil(clock.units(timing.ts) + (hops * ((flits * delay) + (words * tw))));
+}
+
+}  // namespace
+
+Words largest_that_fits(const Config& config, const Scenario& scenario) {
+  const NetworkSetup& network = scenario.network();
+  const Value* router = config.root.find("router");
+  const Value* buffer = router == nullptr ? nullptr : router->find("buffer");
+  if (!network.mode.whole_packets || buffer == nullptr || buffer->is_null()) return kMostWords;
+  const Framing& framing = network.framing;
+  const Words room = (framing.flit * network.buffer) - framing.header;
+  return framing.packet && *framing.packet <= room ? kMostWords : room;
+}
+
+Config with_probes(Config config, const Scenario& scenario) {
+  const Graph& graph = scenario.topology().graph;
+  std::uint32_t furthest = 0;
+  Pairs pairs = pairs_by_distance(graph, furthest);
+  // Routes from a file, or chosen ahead, need only serve the config's own traffic.
+  const Value& routing = *scenario.used().find("routing");
+  const Value* file = routing.find("file");
+  if (scenario.traffic() != nullptr &&
+      ((file != nullptr && !file->is_null()) || routing.find("type")->text() == "offline")) {
+    pairs = pairs_of(*scenario.traffic(), graph.nodes());
+    furthest = graph.vertices();
+  }
+  const std::set<Words> sizes =
+      sizes_for(scenario.network().framing, largest_that_fits(config, scenario));
+  const double gap = quiet_time(scenario, *sizes.rbegin(), furthest);
+
+  std::vector<Value> list;
+  for (const auto& [source, destination] : pairs) {
+    for (const Words size : sizes) {
+      Value& message = list.emplace_back(Value::map());
+      const auto add = [&](const char* key, const std::string& text) {
+        message.append(key, Value::scalar(text));
+      };
+      // A name in a graph file may be another node's number.
+      const Names& names = scenario.topology().names;
+      for (const auto& [key, node] : {std::pair("src", source), std::pair("dst", destination)}) {
+        add(key, names.empty() ? std::to_string(node.index) : names[node.index]);
+      }
+      add("size", std::to_string(size.count));
+      add("at", fmt::format("{:.0f}{}", gap * static_cast<double>(list.size() - 1),
+                            scenario.clock().physical() ? "ns" : ""));
+    }
+  }
+  Value traffic = Value::map();
+  traffic.append("type", Value::scalar("messages"));
+  traffic.append("list", Value::list(std::move(list)));
+  config.root.set("traffic", std::move(traffic));
+  return config;
+}
+
+}  // namespace flitsim

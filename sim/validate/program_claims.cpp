@@ -1,0 +1,64 @@
+// Each program on its home topology, against the exact form that it reports.
+
+#include <fmt/core.h>
+
+#include "sim/validate/catalogue.h"
+
+namespace flitsim {
+namespace {
+
+/// Where the messages depend on data, the exact time is the schedule's critical path. It holds
+/// where none can meet, which takes a link and a port for each pair of nodes.
+Shape without_contention(int nodes) {
+  return {fmt::format("topology: {{type: complete, nodes: {}}}, router: {{ports: all}}", nodes),
+          nodes};
+}
+
+Claim claim_of(const char* program, const char* home, const std::vector<Shape>& shapes,
+               std::initializer_list<int> sizes, const char* options = "") {
+  Claim claim{fmt::format("{}, {}", program, home)};
+  for (const Shape& shape : shapes) {
+    for (const int n : sizes) {
+      for (const Machine& machine : machines()) {
+        claim.trials.push_back(machine.trial(
+            fmt::format("{}, traffic: {{type: program, name: {{type: {}{}}}, n: {}, tc: {}}}",
+                        shape.setting, program, options, n, machine.th < 1 ? 0.5 : 2)));
+      }
+    }
+  }
+  return claim;
+}
+
+}  // namespace
+
+std::vector<Claim> program_claims() {
+  constexpr const char* kCube = "hypercube";
+  constexpr const char* kFree = "no contention";
+  const std::vector cubes{Shape::hypercube(1), Shape::hypercube(3), Shape::hypercube(4)};
+  const std::vector squares{Shape::hypercube(2), Shape::hypercube(4)};
+  const std::vector tori{Shape::torus(2), Shape::torus(3), Shape::torus(4)};
+  const std::vector free{without_contention(4), without_contention(8)};
+  return {
+      claim_of("matvec_1d", kCube, cubes, {50, 64}),
+      claim_of("matvec_1d", "torus", tori, {50, 144}),
+      claim_of("matvec_2d", kCube, squares, {50, 64}),
+      claim_of("cannon", "torus", tori, {10, 24}),
+      claim_of("dns", kCube, {Shape::hypercube(3), Shape::hypercube(6)}, {14, 24}),
+      claim_of("gauss", kCube, cubes, {7, 32}),
+      claim_of("gauss", "pipelined, no contention", free, {7, 32}, ", pivot: pipelined"),
+      claim_of("bitonic_sort", kCube, cubes, {100, 256}),
+      claim_of("odd_even_sort", "line", {Shape::line(2), Shape::line(5), Shape::line(8)},
+               {100, 256}),
+      claim_of("sample_sort", kFree, free, {100, 1000}),
+      claim_of("shell_sort", kFree, free, {100, 1000}),
+      claim_of("quicksort", kFree, free, {100, 1000}),
+      claim_of("prim", kCube, cubes, {10, 32}),
+      claim_of("dijkstra", kCube, cubes, {10, 32}),
+      claim_of("floyd", kCube, squares, {10, 16}),
+      claim_of("all_pairs_squaring", "torus", tori, {5, 12}),
+      claim_of("components", kCube, cubes, {50, 64}),
+      claim_of("luby", kFree, free, {30, 300}),
+  };
+}
+
+}  // namespace flitsim
