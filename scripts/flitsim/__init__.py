@@ -3,6 +3,7 @@
 from .errors import FlitsimError, InputError, SweepError
 from .program import Config, Settings, command, program
 from .runs import Result, load_run, run
+from .scaling import Scaling, load_scaling, scale
 from .sweeps import Sweep, load_sweep, sweep
 
 __all__ = [
@@ -10,13 +11,16 @@ __all__ = [
     "FlitsimError",
     "InputError",
     "Result",
+    "Scaling",
     "Settings",
     "Sweep",
     "SweepError",
     "command",
     "load_run",
+    "load_scaling",
     "load_sweep",
     "program",
     "run",
+    "scale",
     "sweep",
 ]

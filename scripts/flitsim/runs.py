@@ -25,6 +25,8 @@ class Result:
     """A row for each node and switch."""
     flits: pd.DataFrame | None = field(default=None, repr=False)
     """A row for each flit on each link. Only small runs have it."""
+    timeline: pd.DataFrame | None = field(default=None, repr=False)
+    """A row for each span in which a node computes, sends or waits. Only schedules have it."""
 
     def __getitem__(self, key: str) -> Any:
         """A field by its dotted name, such as "latency.mean". None where it does not apply."""
@@ -50,7 +52,9 @@ def load_run(directory: PathLike) -> Result:
     summary = read_json(Path(directory, "summary.json"))
     crossings = table("flits")
     flits = None if crossings.empty else crossings
-    return Result(summary, table("messages"), table("links"), table("vertices"), flits)
+    spans = table("timeline")
+    timeline = None if spans.empty else spans
+    return Result(summary, table("messages"), table("links"), table("vertices"), flits, timeline)
 
 
 def run(

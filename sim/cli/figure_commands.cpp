@@ -12,7 +12,7 @@ namespace {
 /// The Python package's script, which pip ties to the right interpreter.
 constexpr const char* kScript = "flitsim-figures";
 
-constexpr Argument kDirectory{"DIR", "", "What 'run --out' or 'sweep --out' saved",
+constexpr Argument kDirectory{"DIR", "", "What 'run', 'sweep' or 'scale' saved with --out",
                               Argument::Count::required};
 constexpr Argument kFiguresOut{"--out", "DIR", "Where the figures go (default: DIR)"};
 constexpr Argument kFormat{"--format", "LIST", "Some of png,svg,pdf (default: all)"};

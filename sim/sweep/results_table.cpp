@@ -86,6 +86,8 @@ Columns find_columns(const Sweep& sweep) {
   return columns;
 }
 
+}  // namespace
+
 std::string csv_row(const std::vector<Field>& cells) {
   std::string row;
   for (const Field& cell : cells) {
@@ -103,8 +105,6 @@ std::string csv_row(const std::vector<Field>& cells) {
   row.back() = '\n';
   return row;
 }
-
-}  // namespace
 
 void save_results(const Sweep& sweep, const std::filesystem::path& directory) {
   const SweepPlan& plan = sweep.plan();

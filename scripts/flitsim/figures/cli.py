@@ -4,35 +4,48 @@ import argparse
 import io
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import InputError
 from ..runs import Result, load_run
+from ..scaling import Scaling, load_scaling
 from ..sweeps import Sweep, load_sweep
-from .report import run_page, sweep_page
+from .report import run_page, scale_page, sweep_page
 from .run_charts import run_charts
+from .scale_charts import scale_charts
 from .style import Chart
 from .sweep_charts import sweep_charts
 
 _FORMATS = ("png", "svg", "pdf")
 
+Saved = Result | Sweep | Scaling
+_LOADERS: dict[str, Callable[[Path], Saved]] = {
+    "sweep.json": load_sweep,
+    "summary.json": load_run,
+    "scale.json": load_scaling,
+}
 
-def _load(directory: Path) -> Result | Sweep:
-    """Whichever was saved last, if both a run and a sweep were saved there."""
-    saved = [
-        file for name in ("sweep.json", "summary.json") if (file := directory / name).is_file()
-    ]
+
+def _load(directory: Path) -> Saved:
+    """Whichever was saved last, if several commands saved there."""
+    saved = [file for name in _LOADERS if (file := directory / name).is_file()]
     if saved:
-        newest = max(saved, key=lambda file: file.stat().st_mtime)
-        return load_sweep(directory) if newest.name == "sweep.json" else load_run(directory)
+        return _LOADERS[max(saved, key=lambda file: file.stat().st_mtime).name](directory)
     if (directory / "points").is_dir():
         raise InputError(
             f"the sweep in {directory} is unfinished: run it again, without --shard, to finish it"
         )
-    raise InputError(f"{directory} is not a directory saved by 'run --out' or 'sweep --out'")
+    raise InputError(
+        f"{directory} is not a directory saved by 'run', 'sweep' or 'scale' with --out"
+    )
 
 
-def _charts(saved: Result | Sweep, x: str | None, message: int | None) -> list[Chart]:
+def _charts(saved: Saved, x: str | None, message: int | None) -> list[Chart]:
+    if isinstance(saved, Scaling):
+        if x is not None or message is not None:
+            raise InputError("--x and --message are not for the results of 'scale'")
+        return scale_charts(saved)
     if isinstance(saved, Sweep):
         if message is not None:
             raise InputError("--message is for the results of a run, and these are a sweep's")
@@ -70,6 +83,8 @@ def _make_files(arguments: argparse.Namespace) -> list[Path]:
         title = directory.resolve().name
         if isinstance(saved, Sweep):
             page = sweep_page(title, saved, charts)
+        elif isinstance(saved, Scaling):
+            page = scale_page(title, saved, charts)
         else:
             page = run_page(title, saved, charts)
         return [_write(arguments.out or directory / "report.html", page.encode(errors="replace"))]

@@ -3,13 +3,14 @@
 import base64
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import Any
 
 import pandas as pd
 
 from ..runs import Result
+from ..scaling import Scaling
 from ..sweeps import Sweep
 from .style import Chart, number, unit_name
 
@@ -67,6 +68,15 @@ def _text(value: Any) -> str:
     if pd.isna(value):
         return ""
     return escape(number(value) if isinstance(value, float) else str(value))
+
+
+def _flat(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Under dotted names, and without the lists."""
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{name}.")
+        elif not isinstance(value, list):
+            yield prefix + name, value
 
 
 def _table(frame: pd.DataFrame) -> str:
@@ -129,6 +139,18 @@ def sweep_page(title: str, sweep: Sweep, charts: Sequence[Chart]) -> str:
     return _page(title, top, charts, bottom, sweep.config)
 
 
+def scale_page(title: str, scaling: Scaling, charts: Sequence[Chart]) -> str:
+    sizes = scaling.points["nodes"]
+    top = f"<p class=quiet>{len(sizes):,} runs on {sizes.min():,} to {sizes.max():,} nodes.</p>"
+    bottom = ""
+    for heading, rows in (("Points", scaling.points), ("Isoefficiency", scaling.isoefficiency)):
+        if not rows.empty:
+            # The curve's name repeats its labels, which have columns of their own.
+            filled = rows.drop(columns="curve").dropna(axis="columns", how="all")
+            bottom += f"<h2>{heading}</h2>" + _table(filled)
+    return _page(title, top, charts, bottom, scaling.config)
+
+
 def run_page(title: str, result: Result, charts: Sequence[Chart]) -> str:
     summary = (
         f"A run on {result['nodes']:,} nodes ({result['config.topology.type']}, "
@@ -142,7 +164,7 @@ def run_page(title: str, result: Result, charts: Sequence[Chart]) -> str:
         top += _table(pd.DataFrame(result["deadlock.cycle"]))
     top += "<table>"
     for group in _RUN_GROUPS:
-        fields = (result.summary.get(group) or {}).items()
+        fields = _flat(result.summary.get(group) or {})
         if shown := [f"{escape(k)} <b>{_text(v)}</b>" for k, v in fields if v is not None]:
             top += f"<tr><th>{group}</th><td>{' &nbsp;·&nbsp; '.join(shown)}</td></tr>"
     return _page(title, top + "</table>", charts, "", result["config"])

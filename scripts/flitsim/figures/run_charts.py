@@ -23,6 +23,7 @@ from .style import (
     paper_style,
     time_label,
 )
+from .timeline import timeline_chart
 
 _MOST_DOTS = 20_000
 _MOST_BARS = 24
@@ -132,6 +133,8 @@ def run_charts(result: Result, message: int | None = None) -> list[Chart]:
     charts = []
     messages, unit = result.messages, result["time_unit"]
     with paper_style():
+        if result.timeline is not None:
+            charts.append(timeline_chart(result.timeline, unit))
         if result.flits is not None:
             charts.append(space_time_chart(result, message))
         elif message is not None:

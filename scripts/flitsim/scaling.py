@@ -1,0 +1,40 @@
+"""A workload over machine sizes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .program import Call, Config, PathLike, Settings
+from .tables import read_json
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """What `flitsim scale` measured."""
+
+    points: pd.DataFrame
+    """A row for each curve, mode and machine size."""
+    isoefficiency: pd.DataFrame
+    """A row for each curve of a program and machine size. It may be empty."""
+    config: dict[str, Any]
+
+
+def _scaling(fields: dict[str, Any]) -> Scaling:
+    return Scaling(
+        pd.DataFrame(fields["points"]), pd.DataFrame(fields["isoefficiency"]), fields["config"]
+    )
+
+
+def load_scaling(directory: PathLike) -> Scaling:
+    """Reads what `flitsim scale --out` saved."""
+    return _scaling(read_json(Path(directory, "scale.json")))
+
+
+def scale(
+    config: Config, settings: Settings | None = None, *, out: PathLike | None = None
+) -> Scaling:
+    """Runs the config over machine sizes. `out` keeps the results for `plot` and `report`."""
+    call = Call.of("scale", config, settings)
+    return _scaling((call if out is None else call.plus("--out", Path(out).absolute())).execute())

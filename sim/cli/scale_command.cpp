@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <cstdlib>
+#include <system_error>
+
+#include "core/read.h"
+#include "sim/cli/command.h"
+#include "sim/output/output_file.h"
+#include "sim/scale/tables.h"
+#include "sim/sweep/workers.h"
+#include "sim/version.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Argument kOut{"--out", "DIR",
+                        "Save the tables, for plot and report; finished points are kept there"};
+constexpr Argument kJobs{"--jobs", "N", "How many points run at once (default: one per core)"};
+constexpr int kMostJobs = 4096;
+
+/// Where the sweep keeps its points if the user wants no files.
+class ScratchDirectory {
+ public:
+  ScratchDirectory() {
+    std::error_code absent;
+    std::string name = std::filesystem::temp_directory_path(absent) / "flitsim-XXXXXX";
+    if (absent || mkdtemp(name.data()) == nullptr) {
+      throw InputError("cannot make a temporary directory; set TMPDIR, or give --out");
+    }
+    path_ = name;
+  }
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+  ~ScratchDirectory() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+class Scale final : public Command {
+ public:
+  std::vector<Argument> arguments() const override { return {kConfigArgument, kOut, kJobs}; }
+
+  Exit run(const Invocation& invocation) const override {
+    const std::filesystem::path out = invocation.text(kOut);
+    if (invocation.has(kOut) && out.empty()) invocation.value(kOut).reject("a directory");
+    const int jobs = invocation.has(kJobs)
+                         ? static_cast<int>(read_integer(invocation.value(kJobs), 1, kMostJobs))
+                         : usable_cores();
+    const Config config = invocation.config();
+    std::vector<ScaleCurve> curves = plan_curves(config, invocation.registry());
+    std::optional<ScratchDirectory> scratch;
+    const ScaleStudy study =
+        run_study(std::move(curves), invocation.registry(),
+                  out.empty() ? scratch.emplace().path() : out, jobs, invocation.log());
+
+    const Field fields = Field::object({{"format", 1},
+                                        {"version", version()},
+                                        {"config", Field::settings(config.root)},
+                                        {"points", Field::list(study.points)},
+                                        {"isoefficiency", Field::list(study.isoefficiency)}});
+    if (!out.empty()) {
+      write_file(out / "scale.csv", to_csv(study.points));
+      write_file(out / "isoefficiency.csv", to_csv(study.isoefficiency));
+      write_file(out / "scale.json", to_json(fields) + '\n');
+    }
+    invocation.print(fields, format_study(study));
+    const auto completed = [](const Field& point) { return point["status"] == "completed"; };
+    return std::ranges::all_of(study.points, completed) ? Exit::done : Exit::check_failed;
+  }
+};
+
+}  // namespace
+
+void register_scale_command(Registry& registry) {
+  add_command<Scale>(registry, "scale", "Speedup and efficiency over machine sizes");
+}
+
+}  // namespace flitsim

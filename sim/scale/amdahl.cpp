@@ -1,0 +1,102 @@
+#include "sim/scale/amdahl.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "core/read.h"
+#include "sim/config/scale_keys.h"
+#include "sim/model/expression.h"
+
+namespace flitsim {
+namespace {
+
+using namespace scale_key;  // NOLINT(google-build-using-namespace)
+
+constexpr Option kShare{"share", Option::Type::real, Option::kRequired, "of run_time"};
+constexpr Option kSpeedup{"speedup", Option::Type::real, Option::kRequired, "of that share"};
+constexpr std::int64_t kMostCount = std::int64_t{1} << 30;
+constexpr double kLeastSpeedup = 1e-9;
+/// What decimals that add up to 1 may exceed it by.
+constexpr double kRounding = 1e-9;
+
+double read_in_unit(const Value& value, const Clock& clock) {
+  TimeBase times;
+  const Duration time = read_time(value, times);
+  if (time.numerator != 0 && times.physical() != clock.physical()) {
+    value.reject(clock.physical() ? "a time with a unit, like those of 'timing'"
+                                  : "a plain number of cycles, unless 'timing' has units too");
+  }
+  return time.approximate();
+}
+
+/// Whatever no share claims runs on all the cores.
+double share_left(const Options& scale, double cores) {
+  double claimed = read_real(scale[kSerialShare], 0, 1);
+  double left = claimed;
+  for (const Value& item : scale.has(kShares) ? read_list(scale[kShares]) : std::vector<Value>()) {
+    const Options part(item, std::array{kShare, kSpeedup}, "a share");
+    const double share = read_real(part[kShare], 0, 1);
+    claimed += share;
+    left += share / read_real(part[kSpeedup], kLeastSpeedup, std::numeric_limits<double>::max());
+  }
+  if (claimed > 1 + kRounding) {
+    throw InputError(
+        scale[kShares].place(),
+        fmt::format("with serial_share these add up to {:g}, but the whole is 1", claimed));
+  }
+  return left + (std::max(0.0, 1 - claimed) / cores);
+}
+
+}  // namespace
+
+AmdahlProgram::AmdahlProgram(const Options& scale, const Scenario& scenario)
+    : run_time_(read_in_unit(scale[kRunTime], scenario.clock())),
+      nodes_(scenario.topology().graph.nodes()),
+      cores_(nodes_ * static_cast<double>(read_integer(scale[kCores], 1, kMostCount) *
+                                          read_integer(scale[kGpus], 1, kMostCount))),
+      share_left_(share_left(scale, cores_)) {
+  const Clock& clock = scenario.clock();
+  if (run_time_ == 0) scale[kRunTime].reject("a time above 0");
+  switch_delay_ = scale.has(kSwitchDelay)
+                      ? read_in_unit(scale[kSwitchDelay], clock)
+                      : clock.units(scenario.timing().base.th + scenario.timing().switch_latency);
+  if (scale.has(kMessages)) messages_ = read_integer(scale[kMessages], 0, kMostCount);
+  if (scale.has(kMessageTime)) message_time_ = read_in_unit(scale[kMessageTime], clock);
+  if (scale.has(kHops)) {
+    hops_ = Expression(scale[kHops], {"p"})({{"p", nodes_}});
+    if (*hops_ < 0) scale[kHops].reject("a number of hops that is not negative");
+  }
+}
+
+double AmdahlProgram::time(double network) const { return (run_time_ * share_left_) + network; }
+
+Field AmdahlProgram::speedups(const Field& run) const {
+  const double messages = messages_.value_or(run["messages.created"].number() / nodes_);
+  const double hops = hops_.value_or(run["hops.mean"].is_null() ? 0 : run["hops.mean"].number());
+  const double estimated = messages * message_time_.value_or(hops * switch_delay_);
+  return Field::object({{"cores", static_cast<std::int64_t>(std::min(cores_, 0x1p62))},
+                        {"hops", hops},
+                        {"network_estimated", estimated},
+                        {"network_simulated", run["completion.time"]},
+                        {"speedup_free", run_time_ / time(0)},
+                        {"speedup_estimated", run_time_ / time(estimated)}});
+}
+
+Config with_amdahl_traffic(Config config, const Options& scale) {
+  const Value* given = config.root.find("traffic");
+  if (given != nullptr && !given->is_null()) return config;
+  const std::int64_t rounds =
+      scale.has(kMessages) ? read_integer(scale[kMessages], 0, kMostCount) : 0;
+  // With no messages, one node takes part, and has nobody to send to.
+  config.root.set("traffic",
+                  parse_yaml_argument(fmt::format("{{type: program, name: random_exchange, {}}}",
+                                                  rounds > 0 ? fmt::format("n: {}", rounds)
+                                                             : "n: 1, nodes: {to: 0}"),
+                                      scale.place()));
+  return config;
+}
+
+}  // namespace flitsim

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/options.h"
+#include "sim/config/scenario.h"
+#include "sim/output/field.h"
+
+namespace flitsim {
+
+/// A program known only by its run time, the shares of it that speed up, and its communication.
+/// Times are in the config's unit.
+class AmdahlProgram {
+ public:
+  /// From a config's `scale`, which has `run_time`, for the machine that the scenario is.
+  AmdahlProgram(const Options& scale, const Scenario& scenario);
+
+  double run_time() const { return run_time_; }
+  double cores() const { return cores_; }
+  /// With so much time spent in the network.
+  double time(double network) const;
+  /// The speedups with a free, an estimated and the simulated network. `run` is the traffic's.
+  Field speedups(const Field& run) const;
+
+ private:
+  double run_time_ = 0;
+  double nodes_ = 1;
+  double cores_ = 1;
+  /// The share of `run_time_` that is left if the network is free.
+  double share_left_ = 0;
+  double switch_delay_ = 0;
+  std::optional<double> messages_;
+  std::optional<double> hops_;
+  std::optional<double> message_time_;
+};
+
+/// The config, with the traffic that `scale.messages` stands for if it has none of its own.
+Config with_amdahl_traffic(Config config, const Options& scale);
+
+}  // namespace flitsim
