@@ -123,7 +123,8 @@ class EventLane {
   Fifo<Event> events_;
   std::size_t sealed_ = 0;
   Tick next_ = kNever;
-  Tick delay_;
+  /// No delay equals this until one is set.
+  Tick delay_{-1};
   Fifo<Batch> batches_;
 };
 

@@ -44,18 +44,19 @@ class EventQueue {
   EventLane<Event>& first_lane() { return lanes_[0]; }
 
   void push(Tick now, Tick delay, const Event& event) {
-    if (EventLane<Event>* lane = find_lane(delay)) {
-      lane->push(event);
+    if (delay == lanes_[0].delay()) [[likely]] {
+      lanes_[0].push(event);
     } else {
-      push_at(now + delay, event);
+      push_elsewhere(now, delay, event);
     }
   }
-  /// Has no branch on `wanted` if the delay is the first lane's.
-  void push_if(bool wanted, Tick now, Tick delay, const Event& event) {
-    if (lane_count_ > 0 && delay == lanes_[0].delay()) [[likely]] {
-      lanes_[0].push_if(wanted, event);
+  /// Has no branch on `wanted` if the delay is that of the first lane, in which the caller has
+  /// reserved room.
+  void put_if(bool wanted, Tick now, Tick delay, const Event& event) {
+    if (delay == lanes_[0].delay()) [[likely]] {
+      lanes_[0].put_if(wanted, event);
     } else if (wanted) {
-      push(now, delay, event);
+      push_elsewhere(now, delay, event);
     }
   }
   /// Events pushed this way that are due together keep their order. It needs no `seal`.
@@ -104,6 +105,14 @@ class EventQueue {
 
  private:
   static constexpr std::size_t kMostLanes = 8;
+
+  [[gnu::noinline]] void push_elsewhere(Tick now, Tick delay, Event event) {
+    if (EventLane<Event>* lane = find_lane(delay)) {
+      lane->push(event);
+    } else {
+      push_at(now + delay, event);
+    }
+  }
 
   EventLane<Event>* find_lane(Tick delay) {
     for (std::size_t i = 0; i < lane_count_; ++i) {

@@ -49,16 +49,23 @@ struct Candidate {
 /// The caller's list, reused from hop to hop so that routing allocates nothing.
 class Candidates {
  public:
-  void add(Port port) { list_.push_back({.port = port}); }
-  void add(const Candidate& candidate) { list_.push_back(candidate); }
-  void clear() { list_.clear(); }
-  void keep_first(std::size_t count) { list_.resize(count); }
-  std::size_t size() const { return list_.size(); }
-  std::span<const Candidate> all() const { return list_; }
-  std::span<Candidate> all() { return list_; }
+  void add(Port port) { add({.port = port}); }
+  void add(const Candidate& candidate) {
+    slots_[size_++] = candidate;
+    if (size_ == slots_.size()) grow();
+  }
+  void clear() { size_ = 0; }
+  void keep_first(std::size_t count) { size_ = count; }
+  std::size_t size() const { return size_; }
+  std::span<const Candidate> all() const { return {slots_.data(), size_}; }
+  std::span<Candidate> all() { return {slots_.data(), size_}; }
 
  private:
-  std::vector<Candidate> list_;
+  [[gnu::noinline]] void grow() { slots_.resize(2 * size_); }
+
+  /// One is always spare, so that `add` has nothing left to do after a call.
+  std::vector<Candidate> slots_ = std::vector<Candidate>(4);
+  std::size_t size_ = 0;
 };
 
 /// A pure function from a header to the hops that may follow. It never sees a buffer, so the

@@ -24,18 +24,29 @@ Grid::Grid(std::vector<std::uint32_t> extents, Wrap wrap)
     port += 1 + down_port;
   }
 
+  full_ports_ = port;
+
   if (!std::has_single_bit(nodes_)) points_.resize(nodes_);
-  if (wrap == Wrap::none && std::ranges::any_of(extents_, [](auto size) { return size > 2; })) {
-    missing_.resize(nodes_);
-  }
-  if (points_.empty() && missing_.empty()) return;
   for (const Axis& axis : std::span(axes_).first(dimensions())) {
-    for (std::uint32_t node = 0; node < nodes_; ++node) {
-      const std::uint32_t at = node / axis.stride % axis.extent;
-      if (!points_.empty()) points_[node] |= at << axis.shift;
-      if (missing_.empty() || axis.extent <= 2) continue;
-      if (at == axis.extent - 1) missing_[node] |= 1U << axis.first_port;
-      if (at == 0) missing_[node] |= 2U << axis.first_port;
+    for (std::uint32_t node = 0; node < points_.size(); ++node) {
+      points_[node] |= node / axis.stride % axis.extent << axis.shift;
+    }
+  }
+  if (wrap == Wrap::none && std::ranges::any_of(extents_, [](auto size) { return size > 2; })) {
+    number_ports();
+  }
+}
+
+void Grid::number_ports() {
+  ports_.reserve(std::size_t{nodes_} * full_ports_);
+  for (Vertex vertex; vertex.index < nodes_; ++vertex.index) {
+    std::uint8_t port = 0;
+    for (std::uint32_t dimension = 0; dimension < dimensions(); ++dimension) {
+      const std::uint32_t at = coordinate(vertex, dimension);
+      if (extent(dimension) == 2) ports_.push_back(port++);
+      if (extent(dimension) <= 2) continue;
+      ports_.push_back(at + 1 < extent(dimension) ? port++ : port);
+      ports_.push_back(at > 0 ? port++ : port);
     }
   }
 }

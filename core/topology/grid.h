@@ -78,9 +78,7 @@ class Grid {
   Port port(Vertex at, Direction direction) const {
     const Axis& axis = axes_[direction.dimension];
     const std::uint32_t full = axis.first_port + axis.down_port * std::uint32_t{direction.down};
-    if (missing_.empty()) return Port{full};
-    const auto earlier = static_cast<std::uint32_t>((std::uint64_t{1} << full) - 1);
-    return Port{full - count_bits(missing_[at.index] & earlier)};
+    return Port{ports_.empty() ? full : ports_[std::size_t{at.index} * full_ports_ + full]};
   }
 
  private:
@@ -94,17 +92,13 @@ class Grid {
     std::uint8_t down_port = 0;
   };
 
-  /// `std::popcount` is a library call on processors that may lack the instruction.
-  static std::uint32_t count_bits(std::uint32_t bits) {
-    bits -= (bits >> 1U) & 0x55555555U;
-    bits = (bits & 0x33333333U) + ((bits >> 2U) & 0x33333333U);
-    return (((bits + (bits >> 4U)) & 0x0f0f0f0fU) * 0x01010101U) >> 24U;
-  }
+  void number_ports();
 
   /// Empty if every extent is a power of 2, since a vertex's number is then its point.
   std::vector<Point> points_;
-  /// The full port numbers that each vertex lacks, as bits. Empty if none lacks any.
-  std::vector<std::uint32_t> missing_;
+  /// By vertex, then by the port's number at a vertex that lacks no link. Empty if none lacks any.
+  std::vector<std::uint8_t> ports_;
+  std::uint32_t full_ports_ = 0;
   Point lowest_bits_ = 0;
   Wrap wrap_;
   std::array<std::uint8_t, 32> dimension_of_bit_{};

@@ -156,15 +156,21 @@ class Partition final : public WorkloadHost {
   void grant_bids();
   template <bool kHead>
   bool grant(std::span<const Bid> bids);
+  void prefetch(std::span<const Bid> bids);
   void arbitrate(std::span<const Bid> bids);
   void defer(Bid bid);
   void take_vc(Bid bid);
   template <bool kHead>
-  void send(Bid bid, Tick usual_end);
+  void send_all(std::span<const Bid> winners);
+  template <bool kHead>
+  void send(Bid bid, Words words, Tick end);
+  void shorten_tail(Bid bid);
   Words front_words(const Vc<F>& vc);
   void move_arbiters(Bid bid);
   Tick word_time(Bid bid);
   Tick flit_end(Bid bid);
+  void end_packets(std::span<const Bid> tails);
+  void promote_next(VcId id, PacketId ended);
   void end_packet(VcId from, VcId to);
   void free_vc(VcId id, Tick time);
   void resume_when_free(LinkId id, bool wanted);
@@ -176,6 +182,8 @@ class Partition final : public WorkloadHost {
   void post_across(VcId to, Arrival arrival);
   void send_credit(VcId id);
   void post_credit(VcId id);
+  template <bool kHead>
+  void post_remote(std::span<const Bid> winners);
   void send_signal(TrainSignal signal);
   void set_flight(VcId to, const Packet<F>& head);
   FlitDetail record_flit(Bid bid, Tick end);
@@ -245,7 +253,7 @@ class Partition final : public WorkloadHost {
   void signal_copies(const TrainSignal& signal);
 
   LinkId link_of(VcId id) const { return id >> vc_bits_; }
-  std::uint32_t index_of(VcId id) const { return id & vc_index_mask_; }
+  std::uint32_t index_of(VcId id) const { return id & static_cast<VcId>(vc_index_mask_); }
   VcId vc_of(LinkId link, std::uint32_t index) const { return link << vc_bits_ | index; }
   static Mask bit(std::uint32_t index) { return static_cast<Mask>(VcMask{1} << index); }
   /// The first VC of `vcs` in round-robin order from `next`. There must be one.
@@ -276,20 +284,22 @@ class Partition final : public WorkloadHost {
   Instant now_{Tick{0}, -1};
   Tick next_event_ = kNever;
 
-  // Copies of what every flit needs from the fabric.
+  // Copies of what every flit needs from the fabric. The numbers are wider than any id, so that the
+  // compiler knows that to store an id cannot change them.
   Link<F>* links_;
   Vc<F>* vcs_;
-  std::uint32_t vc_bits_;
-  std::uint32_t vc_index_mask_;
-  std::uint32_t channels_;
+  std::size_t vc_bits_;
+  std::size_t vc_index_mask_;
+  std::size_t channels_;
   LinkTiming base_;
   Tick header_delay_;
   Words flit_;
   Count buffer_;
   /// The `Vc::remaining` at which the front flit may be short: 1, or 0 if flits are one word.
-  Count short_flit_at_;
-  /// No packet has this many flits left unless trains are in use.
-  Count train_threshold_;
+  std::int64_t short_flit_at_;
+  bool makes_trains_;
+  /// Whether prefetching pays.
+  bool outgrows_cache_;
   const Routing& routing_;
   Routing::Choice choice_;
   bool has_escape_;

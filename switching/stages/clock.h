@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 
 #include "core/clock.h"
 #include "switching/engine/partition.h"
@@ -9,6 +8,9 @@
 // The phases of an instant, and how an input is woken.
 
 namespace flitsim::engine {
+
+/// About what a core's own cache can keep of the routers.
+inline constexpr std::size_t kCacheBytes = std::size_t{1} << 19U;
 
 template <class F>
 Partition<F>::Partition(Fabric<F>& fabric, std::uint32_t index, Workload& workload,
@@ -23,8 +25,9 @@ Partition<F>::Partition(Fabric<F>& fabric, std::uint32_t index, Workload& worklo
       flit_(fabric.setup.framing.flit),
       buffer_(static_cast<Count>(fabric.setup.buffer)),
       short_flit_at_(flit_ > Words{1} ? 1 : 0),
-      train_threshold_(fabric.layout.trains ? Count{kShortestTrain}
-                                            : std::numeric_limits<Count>::max()),
+      makes_trains_(fabric.layout.trains),
+      outgrows_cache_(fabric.links.size() * sizeof(Link<F>) + fabric.vcs.size() * sizeof(Vc<F>) >
+                      kCacheBytes),
       routing_(*fabric.setup.routing),
       choice_(routing_.choice()),
       has_escape_(routing_.has_escape()),

@@ -16,7 +16,8 @@ void Partition<F>::grant_bids() {
   agenda_.heads.first_lane().reserve(head_bids_.size());
   agenda_.bodies.first_lane().reserve(body_bids_.size());
   agenda_.credits.first_lane().reserve(most);
-  agenda_.resumes.first_lane().reserve(most);
+  // A short tail is offered twice, and `put_if` writes even what it does not keep.
+  agenda_.resumes.first_lane().reserve(most + 1);
   tails_.reserve(most);
   streaks_.reserve(most);
   emptied_ports_.reserve(most);
@@ -26,41 +27,56 @@ void Partition<F>::grant_bids() {
   const bool heads_leave = grant<true>(head_bids_.pop_all());
   grant<false>(body_bids_.pop_all());
   if (heads_leave || !tails_.empty()) note_change();
-  for (const Bid tail : tails_.pop_all()) end_packet(tail.from, tail.to);
+  if (!kGeneral && flit_ > Words{1}) {
+    for (const Bid tail : tails_.items()) shorten_tail(tail);
+  }
+  end_packets(tails_.pop_all());
   for (const LinkId port : emptied_ports_.pop_all()) end_injection(port);
   for (const Streak& streak : streaks_.pop_all()) start_train(streak);
 }
 
-/// Returns whether any of the bids won.
+/// Returns whether any of the bids won. What not every network needs has a pass of its own, so that
+/// the plain router's `send` makes no call and keeps its state in registers.
 template <class F>
 template <bool kHead>
 [[gnu::noinline]] bool Partition<F>::grant(std::span<const Bid> bids) {
-  const Tick usual_end = now_.tick + base_.tw * flit_.count;
   bool granted = false;
   for (std::size_t done = 0; done < bids.size(); done += kPiece) {
-    arbitrate(bids.subspan(done, std::min(kPiece, bids.size() - done)));
+    const std::span<const Bid> piece = bids.subspan(done, std::min(kPiece, bids.size() - done));
+    if (outgrows_cache_) prefetch(piece);
+    arbitrate(piece);
     const std::span<const Bid> winners = winners_.pop_all();
     granted = granted || !winners.empty();
     if constexpr (kHead) {
       for (const Bid bid : winners) take_vc(bid);
+    } else if (makes_trains_) {
+      for (const Bid bid : winners) note_streak(bid);
     }
-    for (const Bid bid : winners) send<kHead>(bid, usual_end);
+    send_all<kHead>(winners);
+    if (!kGeneral && !outboxes_.empty()) post_remote<kHead>(winners);
     for (const Bid bid : losers_.pop_all()) defer(bid);
   }
   return granted;
 }
 
 template <class F>
-inline void Partition<F>::arbitrate(std::span<const Bid> bids) {
-  winners_.reserve(bids.size());
-  losers_.reserve(bids.size());
+inline void Partition<F>::prefetch(std::span<const Bid> bids) {
   for (const Bid bid : bids) {
-    const bool wins = wire(link_of(bid.to)).best_rank == rank_of(bid);
-    winners_.put_if(wins, bid);
-    losers_.put_if(!wins, bid);
     __builtin_prefetch(&vcs_[bid.from]);
     __builtin_prefetch(&vcs_[bid.to]);
     __builtin_prefetch(&links_[link_of(bid.from)]);
+    __builtin_prefetch(&links_[link_of(bid.to)]);
+  }
+}
+
+template <class F>
+[[gnu::noinline]] void Partition<F>::arbitrate(std::span<const Bid> bids) {
+  winners_.reserve(bids.size());
+  losers_.reserve(bids.size());
+  for (const Bid& bid : bids) {
+    const bool wins = wire(link_of(bid.to)).best_rank == rank_of(bid);
+    winners_.put_if(wins, bid);
+    losers_.put_if(!wins, bid);
   }
 }
 
@@ -104,27 +120,34 @@ inline void Partition<F>::take_vc(Bid bid) {
   }
 }
 
-/// `usual_end` is when a whole flit ends in the plain router.
 template <class F>
 template <bool kHead>
-inline void Partition<F>::send(Bid bid, Tick usual_end) {
-  Vc<F>& vc = vcs_[bid.from];
-  if constexpr (kGeneral && kHead) {
-    if (packet(vc.front).rare.probing) {
+[[gnu::noinline]] void Partition<F>::send_all(std::span<const Bid> winners) {
+  const Tick whole_flit_end = now_.tick + base_.tw * flit_.count;
+  for (const Bid& bid : winners) {
+    if constexpr (!kGeneral) {
+      send<kHead>(bid, flit_, whole_flit_end);
+    } else if (kHead && packet(vcs_[bid.from].front).rare.probing) {
       send_probe(bid);
-      return;
+    } else {
+      send<kHead>(bid, front_words(vcs_[bid.from]), flit_end(bid));
     }
   }
-  if (!kHead && vc.remaining >= train_threshold_) note_streak(bid);
-  const bool usual = !kGeneral && vc.remaining != short_flit_at_;
-  const Tick end = usual ? usual_end : flit_end(bid);
+}
+
+/// The plain router sends every flit as a whole one, and `shorten_tail` then puts that right.
+template <class F>
+template <bool kHead>
+inline void Partition<F>::send(Bid bid, Words words, Tick end) {
+  output(link_of(bid.to)).carried += words;
+  --vcs_[bid.to].credits;
   Input<F>& in = input(link_of(bid.from));
-  output(link_of(bid.to)).carried += usual ? flit_ : front_words(vc);
   wire(link_of(bid.to)).busy_until = in.free_at = end;
   in.sending = true;
   move_arbiters(bid);
 
-  --vcs_[bid.to].credits;
+  Vc<F>& vc = vcs_[bid.from];
+  const bool is_whole = vc.remaining != short_flit_at_;
   const bool tail = --vc.remaining == 0;
   tails_.put_if(tail, bid);
   const bool drained = (--vc.buffered | Count{vc.flit_train}) == 0;
@@ -134,6 +157,10 @@ inline void Partition<F>::send(Bid bid, Tick usual_end) {
   if constexpr (kGeneral) {
     flit.rare = record_flit(bid, end);
     if (tail) in.rare.allowed = ~VcMask{0};
+    resume_when_free(link_of(bid.from), bidders(in) != 0);
+  } else {
+    in.scheduled = (in.awake != 0) & is_whole;
+    agenda_.resumes.first_lane().put_if(in.scheduled, link_of(bid.from));
   }
   send_credit(bid.from);
   if constexpr (kHead) {
@@ -141,13 +168,16 @@ inline void Partition<F>::send(Bid bid, Tick usual_end) {
   } else {
     send_across(bid.to, flit);
   }
-  const bool resumes = bidders(in) != 0;
-  if (usual) {
-    in.scheduled = resumes;
-    agenda_.resumes.first_lane().put_if(resumes, link_of(bid.from));
-  } else {
-    resume_when_free(link_of(bid.from), resumes);
-  }
+}
+
+template <class F>
+void Partition<F>::shorten_tail(Bid bid) {
+  const Words missing = flit_ - Words{packet(vcs_[bid.from].front).tail_words};
+  Input<F>& in = input(link_of(bid.from));
+  Output<F>& out = output(link_of(bid.to));
+  out.carried -= missing;
+  out.busy_until = in.free_at -= base_.tw * missing.count;
+  resume_when_free(link_of(bid.from), in.awake != 0);
 }
 
 template <class F>
@@ -188,6 +218,12 @@ inline Tick Partition<F>::flit_end(Bid bid) {
 }
 
 template <class F>
+[[gnu::noinline]] void Partition<F>::end_packets(std::span<const Bid> tails) {
+  agenda_.ejections.first_lane().reserve(tails.size());
+  for (const Bid& tail : tails) end_packet(tail.from, tail.to);
+}
+
+template <class F>
 inline void Partition<F>::end_packet(VcId from, VcId to) {
   Vc<F>& vc = vcs_[from];
   const Tick end = input(link_of(from)).free_at;
@@ -200,9 +236,16 @@ inline void Partition<F>::end_packet(VcId from, VcId to) {
   if (!kGeneral || !setup().mode.holds_path || ejected) free_vc(to, end);
   // A node takes whatever comes, so an ejection port's credits never run out.
   vcs_[to].credits |= Fabric<F>::kEndlessCredits * ejected;
-  agenda_.ejections.push_if(ejected, now_.tick, end - now_.tick, ended);
+  agenda_.ejections.put_if(ejected, now_.tick, end - now_.tick, ended);
   emptied_ports_.put_if(injected, link_of(from));
-  if (vc.back != ended) promote(from, packet(ended).next);
+  if (vc.back != ended) [[unlikely]] {
+    promote_next(from, ended);
+  }
+}
+
+template <class F>
+[[gnu::noinline]] void Partition<F>::promote_next(VcId id, PacketId ended) {
+  promote(id, packet(ended).next);
 }
 
 /// `time` is when the link can next be used.
@@ -217,12 +260,7 @@ template <class F>
 inline void Partition<F>::resume_when_free(LinkId id, bool wanted) {
   Input<F>& in = input(id);
   in.scheduled = wanted;
-  const Tick delay = in.free_at - now_.tick;
-  if (delay == agenda_.resumes.first_lane().delay()) [[likely]] {
-    agenda_.resumes.first_lane().put_if(wanted, id);
-  } else if (wanted) {
-    agenda_.resumes.push(now_.tick, delay, id);
-  }
+  agenda_.resumes.put_if(wanted, now_.tick, in.free_at - now_.tick, id);
 }
 
 }  // namespace flitsim::engine

@@ -32,10 +32,12 @@ template <class F>
 [[gnu::noinline]] void Partition<F>::land_heads(std::span<const HeadArrival<F>> heads) {
   constexpr std::size_t kAhead = 6;
   for (std::size_t i = 0; i < heads.size(); ++i) {
-    const HeadArrival<F>& soon = heads[std::min(i + kAhead, heads.size() - 1)];
-    __builtin_prefetch(&packet(soon.packet));
-    __builtin_prefetch(&vcs_[soon.flit.vc]);
-    __builtin_prefetch(&links_[link_of(soon.flit.vc)]);
+    if (outgrows_cache_ && i + kAhead < heads.size()) {
+      const HeadArrival<F>& soon = heads[i + kAhead];
+      __builtin_prefetch(&packet(soon.packet));
+      __builtin_prefetch(&vcs_[soon.flit.vc]);
+      __builtin_prefetch(&links_[link_of(soon.flit.vc)]);
+    }
     land_head(heads[i]);
   }
 }
@@ -115,7 +117,7 @@ inline void Partition<F>::land_credit(VcId id) {
 
 /// Wakes whoever waits for this VC's credits.
 template <class F>
-[[gnu::noinline]] void Partition<F>::feed(VcId id) {
+inline void Partition<F>::feed(VcId id) {
   const VcId hungry = std::exchange(vcs_[id].hungry, kNone);
   if (hungry == kWaitingHeads) {
     release_waiters(link_of(id), now_.tick);

@@ -25,7 +25,7 @@ template <class F>
 [[gnu::noinline]] void Partition<F>::end_search() {
   search_.running = false;
   search_.work = 0;
-  train_threshold_ = Count{kShortestTrain};
+  makes_trains_ = true;
 }
 
 /// Called between ticks.
@@ -59,7 +59,7 @@ void Partition<F>::begin_search() {
   search_.taken = kNever;
   search_.retake_at = 1;
   search_.suspect = 0;
-  train_threshold_ = std::numeric_limits<Count>::max();
+  makes_trains_ = false;
   search_.occupied.clear();
   for (VcId id = 0; id < fabric_.vcs.size(); ++id) {
     if (vcs_[id].front == kNone) continue;

@@ -89,10 +89,11 @@ inline void Partition<F>::route(VcId id, Packet<F>& head) {
   vc.out = fabric_.graph.channel(header.at, chosen->port).index;
   vc.vc_class = VcClass{chosen->vc_class};
   head.state = chosen->state;
+  if (!outgrows_cache_) return;
   // The head will soon bid there, and nothing may have used that link for long.
   __builtin_prefetch(&links_[vc.out]);
   __builtin_prefetch(&vcs_[vc_of(vc.out, 0)]);
-  __builtin_prefetch(&vcs_[vc_of(vc.out, vc_index_mask_)]);
+  __builtin_prefetch(&vcs_[vc_of(vc.out + 1, 0) - 1]);
 }
 
 template <class F>

@@ -24,7 +24,8 @@ inline void Partition<F>::note_streak(Bid bid) {
       (shared.next_input == link_of(bid.from) + 1) & (in.next_vc == index_of(bid.from) + 1);
   const bool back_to_back = shared.busy_until == now_.tick;
   const bool has_pace = back_to_back | vcs_[bid.from].flit_train | vcs_[bid.to].credit_train;
-  streaks_.put_if(unbroken & has_pace, {bid, back_to_back});
+  streaks_.put_if(unbroken & has_pace & (vcs_[bid.from].remaining >= kShortestTrain),
+                  {bid, back_to_back});
 }
 
 template <class F>

@@ -25,18 +25,10 @@ inline void Partition<F>::send_across(VcId to, const Arrival& arrival) {
   const Output<F>& out = output(link_of(to));
   if constexpr (kGeneral) {
     if (out.reach.local) queue.push(now_.tick, flight(to), arrival);
+    if (out.reach.remote) post_across(to, arrival);
   } else {
     queue.first_lane().put_if(out.reach.local, arrival);
   }
-  if (out.reach.remote) [[unlikely]] {
-    post_across(to, arrival);
-  }
-}
-
-template <class F>
-template <class Arrival>
-[[gnu::noinline]] void Partition<F>::post_across(VcId to, Arrival arrival) {
-  post(place_for<Arrival>(mail_to_receiver(link_of(to))), flight(to), arrival);
 }
 
 template <class F>
@@ -44,12 +36,31 @@ inline void Partition<F>::send_credit(VcId id) {
   const Input<F>& in = input(link_of(id));
   if constexpr (kGeneral) {
     if (in.reach.local) agenda_.credits.push(now_.tick, timing(link_of(id)).credit_delay, id);
+    if (in.reach.remote) post_credit(id);
   } else {
     agenda_.credits.first_lane().put_if(in.reach.local, id);
   }
-  if (in.reach.remote) [[unlikely]] {
-    post_credit(id);
+}
+
+/// What the plain router's `send_across` and `send_credit` leave undone.
+template <class F>
+template <bool kHead>
+void Partition<F>::post_remote(std::span<const Bid> winners) {
+  for (const Bid bid : winners) {
+    if (input(link_of(bid.from)).reach.remote) post_credit(bid.from);
+    if (!output(link_of(bid.to)).reach.remote) continue;
+    if constexpr (kHead) {
+      post_across(bid.to, HeadArrival<F>{{bid.to}, vcs_[bid.from].front});
+    } else {
+      post_across(bid.to, FlitArrival<F>{bid.to});
+    }
   }
+}
+
+template <class F>
+template <class Arrival>
+[[gnu::noinline]] void Partition<F>::post_across(VcId to, Arrival arrival) {
+  post(place_for<Arrival>(mail_to_receiver(link_of(to))), flight(to), arrival);
 }
 
 template <class F>
