@@ -8,7 +8,7 @@ function(flitsim_set_warnings target)
   # At -O3, GCC 12 sees an overflow in every "text" + std::string(...).
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
     target_compile_options(${target} PRIVATE
-                           "$<$<CONFIG:Release>:-Wno-restrict;-Wno-stringop-overflow>")
+                           "$<$<CONFIG:Release>:-Wno-restrict;-Wno-stringop-overflow;-Wno-array-bounds>")
   endif()
 endfunction()
 
