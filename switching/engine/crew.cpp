@@ -1,5 +1,6 @@
 #include "switching/engine/crew.h"
 
+#include <algorithm>
 #include <exception>
 #include <thread>
 #include <vector>
@@ -13,7 +14,7 @@ void Crew::run(const std::function<void(std::uint32_t)>& work) {
       work(index);
     } catch (...) {
       failures[index] = std::current_exception();
-      abandoned_ = true;
+      abandon();
     }
   };
   {
@@ -21,7 +22,7 @@ void Crew::run(const std::function<void(std::uint32_t)>& work) {
     try {
       for (std::uint32_t index = 1; index < size_; ++index) others.emplace_back(member, index);
     } catch (...) {
-      abandoned_ = true;
+      abandon();
       throw;
     }
     member(0);
@@ -31,23 +32,34 @@ void Crew::run(const std::function<void(std::uint32_t)>& work) {
   }
 }
 
-// A window lasts microseconds, less than it takes to wake a thread, so std::barrier is too slow.
+// A window can last less than it takes to wake a thread, so a member spins before it sleeps, which
+// std::barrier hardly does. Where spinning keeps failing, cores are scarce, and it spins ever less.
 bool Crew::meet() {
-  constexpr int kSpinsBeforeYield = 2000;
+  constexpr int kFewestSpins = 1 << 8;
+  constexpr int kMostSpins = 1 << 21;
   const std::uint32_t meeting = meetings_;
+  if (abandoned_) return false;
   if (++present_ == size_) {
     present_ = 0;
-    ++meetings_;
+    end_meeting();
+    return true;
   }
-  for (int spins = 0; meetings_ == meeting;) {
-    if (abandoned_) return false;
-    if (spins < kSpinsBeforeYield) {
-      ++spins;
-    } else {
-      std::this_thread::yield();
-    }
-  }
-  return true;
+  const int spins = std::clamp(spins_.load(std::memory_order_relaxed), kFewestSpins, kMostSpins);
+  int left = spins;
+  while (left > 0 && meetings_ == meeting) --left;
+  spins_.store(left > 0 ? spins + spins / 4 : spins / 2, std::memory_order_relaxed);
+  meetings_.wait(meeting);
+  return !abandoned_;
+}
+
+void Crew::end_meeting() {
+  ++meetings_;
+  meetings_.notify_all();
+}
+
+void Crew::abandon() {
+  abandoned_ = true;
+  end_meeting();
 }
 
 }  // namespace flitsim::engine

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <limits>
 
 namespace flitsim::engine {
 
@@ -18,7 +19,11 @@ class Crew {
   bool meet();
 
  private:
+  void end_meeting();
+  void abandon();
+
   std::uint32_t size_;
+  std::atomic<int> spins_ = std::numeric_limits<int>::max();
   alignas(64) std::atomic<std::uint32_t> present_ = 0;
   alignas(64) std::atomic<std::uint32_t> meetings_ = 0;
   std::atomic<bool> abandoned_ = false;

@@ -149,6 +149,7 @@ class Engine final : public Network {
 
   void report_deliveries() {
     std::vector<DeliveryLog*> logs;
+    logs.reserve(members_.size());
     for (const auto& member : members_) logs.push_back(&member->routers.deliveries());
     report_merged(logs, observer_);
   }

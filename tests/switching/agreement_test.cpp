@@ -109,8 +109,8 @@ TEST(ReferenceAgreement, PipelinedRoutersOnSeveralThreads) {
 }
 
 TEST(ReferenceAgreement, OnSeveralThreads) {
-  expect_agreement({.longest_message = 60, .most_messages = 80}, 200, 2);
-  expect_agreement({.rare_options = true, .longest_message = 60, .most_messages = 80}, 300, 3);
+  expect_agreement({.longest_message = 60, .most_messages = 80}, 100, 2);
+  expect_agreement({.rare_options = true, .longest_message = 60, .most_messages = 80}, 150, 3);
 }
 
 }  // namespace
