@@ -63,7 +63,7 @@ class TorusOrder final : public Routing {
     const std::uint8_t vc_class = wraps ? 0 : 1;
     out.add({.port = grid_.port(header.at, {dimension, down}),
              .vc_class = extent > safe_extent_ ? vc_class : kAnyVc,
-             .state = tie | (wraps & stays ? kWraps : 0)});
+             .state = tie | ((wraps & stays) ? kWraps : 0)});
   }
 
   RouteState start(Node source, Node destination, std::uint64_t /*which*/) const override {

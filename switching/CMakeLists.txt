@@ -1,2 +1,5 @@
 flitsim_layer(switching)
 target_link_libraries(flitsim_switching PUBLIC flitsim_routing PRIVATE Threads::Threads)
+# The engine joins conditions with & where a branch would be mispredicted.
+target_compile_options(flitsim_switching PRIVATE
+                       $<$<CXX_COMPILER_ID:Clang>:-Wno-bitwise-instead-of-logical>)

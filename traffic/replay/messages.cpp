@@ -154,10 +154,10 @@ class Messages final : public Replay {
     Rows rows(Table(options, kList, columns(), context.setting), topology_, framing_, &times);
     file_ = rows.table().file();
     if (file_.empty()) {
-      load(rows);
+      hold_all(rows);
     } else if (!can_stream(rows)) {
       Rows again(Table(file_, columns()), topology_, framing_, &times);
-      load(again);
+      hold_all(again);
     }
     if (!open()->next()) throw InputError(options.place(), "there are no messages; give some");
   }
@@ -180,7 +180,7 @@ class Messages final : public Replay {
     return true;
   }
 
-  void load(Rows& rows) {
+  void hold_all(Rows& rows) {
     std::vector<Record> records;
     std::vector<Place> places;
     while (const Record* record = rows.next()) {
