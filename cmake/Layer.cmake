@@ -5,10 +5,12 @@ function(flitsim_set_warnings target)
   # Contracting a*b+c would make results depend on the processor.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -ffp-contract=off
                          -Wno-missing-field-initializers $<$<BOOL:${FLITSIM_WERROR}>:-Werror>)
-  # At -O3, GCC 12 sees an overflow in every "text" + std::string(...).
+  # At -O3, GCC 12 sees an overflow in every "text" + std::string(...), and a read in every move of
+  # an empty optional.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
     target_compile_options(${target} PRIVATE
-                           "$<$<CONFIG:Release>:-Wno-restrict;-Wno-stringop-overflow;-Wno-array-bounds>")
+                           "$<$<CONFIG:Release>:-Wno-restrict;-Wno-stringop-overflow>"
+                           "$<$<CONFIG:Release>:-Wno-array-bounds;-Wno-maybe-uninitialized>")
   endif()
 endfunction()
 
