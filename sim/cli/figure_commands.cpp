@@ -27,7 +27,7 @@ std::string find_script() {
   if (access((here / kScript).c_str(), X_OK) == 0) return here / kScript;
   // In a wheel that carries its libraries, only a launcher is there, whose name this process keeps.
   const auto launched = std::filesystem::path(program_invocation_name).replace_filename(kScript);
-  if (launched.is_absolute() && access(launched.c_str(), X_OK) == 0) return launched;
+  if (launched.has_parent_path() && access(launched.c_str(), X_OK) == 0) return launched;
   for (const auto& root : {here.parent_path(), here.parent_path().parent_path()}) {
     const std::filesystem::path script = root / ".venv/bin" / kScript;
     if (access((root / "scripts/flitsim").c_str(), F_OK) == 0 &&
