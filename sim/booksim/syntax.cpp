@@ -31,6 +31,7 @@ void require_balance(const Value& value) {
 
 /// `statement` has no comments, and its white space is all blanks.
 Value parse_statement(std::string_view statement, Place place) {
+  if (statement.starts_with('#')) throw InputError(place, "a comment starts with //, not with #");
   const std::size_t equals = statement.find('=');
   const std::string_view name = trimmed(statement.substr(0, equals));
   if (equals == std::string_view::npos || name.empty()) {
@@ -42,6 +43,8 @@ Value parse_statement(std::string_view statement, Place place) {
     Value::scalar(text, place).reject("one value and then ';'");
   }
   if (text.empty()) throw InputError(place, "expected a value after '='");
+  // A path may have spaces and brackets of its own.
+  if (name.ends_with("_file") || name.ends_with("_out")) return Value::scalar(text, place);
   if (text.find_first_of("{(") != std::string::npos) std::erase(text, ' ');
   Value value = Value::scalar(text, place);
   require_balance(value);

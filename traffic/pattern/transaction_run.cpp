@@ -41,6 +41,7 @@ class Transactions::Run final : public TrafficRun {
   /// Replies go first, or a busy node would starve those that wait for it.
   Message take(Node node) override {
     Source& source = sources_[node.index];
+    catch_up(source);
     source.idle_since = kNever;
     const bool replies = source.replies.next_ready() <= std::max(next_request(node), now_);
     if (is_finite() && source.left > 0 && (!replies || rules_.counts_replies_)) {
@@ -166,18 +167,22 @@ class Transactions::Run final : public TrafficRun {
     }
   }
 
-  /// A node that stood idle at its limit has created nothing meanwhile.
+  /// A node that has stood idle at its limit has created nothing meanwhile.
+  void catch_up(Source& source) const {
+    const Tick earliest = now_ + origin_.ts();
+    if (source.open < rules_.outstanding_ || source.idle_since >= now_ ||
+        source.ready >= earliest) {
+      return;
+    }
+    source.stalled += earliest - source.ready;
+    source.ready = earliest;
+  }
+
   void close(Node node) {
     Source& source = sources_[node.index];
+    catch_up(source);
     --open_;
-    if (source.open-- == rules_.outstanding_) {
-      const Tick earliest = now_ + origin_.ts();
-      if (source.idle_since < now_ && source.ready < earliest) {
-        source.stalled += earliest - source.ready;
-        source.ready = earliest;
-      }
-      host_->poke(node);
-    }
+    if (source.open-- == rules_.outstanding_) host_->poke(node);
     if (finished() && batches_left_ > 0) start_batch();
   }
 

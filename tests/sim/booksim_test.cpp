@@ -1,0 +1,182 @@
+#include <gmock/gmock.h>
+
+#include "tests/sim/sandbox.h"
+
+namespace flitsim {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* kSmall = R"(// A small mesh.
+topology = mesh; k = 4;
+routing_function = dor;  // lowest dimension first
+sample_period = 100;
+injection_rate = 0.05;
+)";
+
+class BookSim : public testing::Test {
+ protected:
+  Outcome run(std::vector<std::string> arguments, const std::string& text = kSmall) const {
+    arguments.insert(arguments.begin(), {"booksim", sandbox_.write("small.cfg", text)});
+    return Sandbox::flitsim(arguments);
+  }
+  Field figures(const std::string& settings) const {
+    return run({settings, "--json"}).json()["booksim.classes"];
+  }
+  double mean(const std::string& settings, const std::string& figure) const {
+    return figures(settings)["0." + figure + ".mean"].number();
+  }
+
+  Sandbox sandbox_;
+};
+
+TEST_F(BookSim, PrintsTheLinesThatScriptsLookFor) {
+  const Outcome outcome = run({"traffic=neighbor", "k=2", "print_csv_results=1"});
+  EXPECT_EQ(outcome.exit_code, 0);
+  for (const char* line :
+       {"====== Overall Traffic Statistics ======\n====== Traffic class 0 ======\n",
+        "\nPacket latency average = 17", "\n\tminimum = 17 (1 samples)\n",
+        "\nNetwork latency average = ", "\nFlit latency average = ",
+        "\nFragmentation average = 0 (1 samples)\n", "\nInjected packet rate average = 0.0",
+        "\nAccepted flit rate average = 0.0", "\nAccepted packet size average = 1 (1 samples)\n",
+        "\nHops average = 3 (1 samples)\n", "\nresults:0,neighbor,0,0.05,17,"}) {
+    EXPECT_THAT(outcome.out, HasSubstr(line));
+  }
+}
+
+TEST_F(BookSim, ReadsFilesAsPeopleSaveThem) {
+  const std::string saved =
+      "\xEF\xBB\xBFtopology\t= mesh ;k=8;;\r\nk = 4; // k = 5;\r\nrouting_function =\r\n dor;\r\n"
+      "packet_size = { {1, 1} }; sample_period = 1e2; injection_rate = .05";
+  EXPECT_EQ(run({}, saved).out, run({}).out);
+}
+
+TEST_F(BookSim, ArgumentsApplyFromLeftToRight) {
+  const std::string later = sandbox_.write("later.cfg", "k = 3;");
+  EXPECT_EQ(run({"k=2", later, "--json"}).json()["nodes"].integer(), 9);
+  EXPECT_EQ(run({later, "k=2", "--json"}).json()["nodes"].integer(), 4);
+}
+
+TEST_F(BookSim, TheYamlRunsTheSameExperiment) {
+  for (const char* settings :
+       {"internal_speedup=1.7", "topology=cmesh; c=4; routing_function=xy_yx; traffic=taper64",
+        "use_read_write=1; sim_type=batch; batch_size=20; max_outstanding_requests=2"}) {
+    const Field direct = run({settings, "--json"}).json();
+    const Field translated = sandbox_.json("run", run({settings, "--yaml"}).out);
+    EXPECT_FALSE(direct["latency.mean"].is_null());
+    EXPECT_EQ(translated["latency"], direct["latency"]) << settings;
+  }
+}
+
+/// The least latencies are BookSim's own.
+TEST_F(BookSim, EachFamilyHasItsLinkLengths) {
+  sandbox_.write("net (2).txt", "router 3 node 0 router 7 5\nrouter 7 node 1\n");
+  for (const auto& [settings, latency] : std::vector<std::pair<std::string, double>>{
+           {"traffic=bitcomp; packet_size=3", 19},
+           {"topology=torus; routing_function=dim_order; traffic=tornado", 19},
+           {"topology=cmesh; c=4; xr=2; yr=2; traffic=bitcomp", 19},
+           {"topology=flatfly; c=4; x=4; y=4; xr=2; yr=2; routing_function=ran_min; "
+            "traffic=bitcomp",
+            19},
+           {"topology=fly; n=3; routing_function=dest_tag; internal_speedup=2.0", 11},
+           {"topology=fattree; routing_function=anca; traffic=bitcomp; speculative=1", 14},
+           {"topology=dragonflynew; k=2; n=1; routing_function=min; traffic=bad_dragon;"
+            "injection_rate=0.002",
+            111},
+           {"topology=anynet; routing_function=min; traffic=bitcomp; network_file=" +
+                sandbox_.path("net (2).txt"),
+            12}}) {
+    EXPECT_EQ(figures(settings)["0.packet_latency.min"].number(), latency) << settings;
+  }
+}
+
+TEST_F(BookSim, EveryRoutingFunctionAndPatternDeliversItsLoad) {
+  const std::string flatfly = "topology=flatfly; c=4; x=4; y=4; xr=2; yr=2; routing_function=";
+  const std::string torus = "topology=torus; routing_function=";
+  for (const std::string& settings : std::vector<std::string>{
+           "routing_function=xy_yx; traffic=bitrev", "routing_function=romm; traffic=shuffle",
+           "routing_function=adaptive_xy_yx; traffic=diagonal",
+           "routing_function=min_adapt; traffic=randperm(7)",
+           torus + "dim_order_bal; traffic=asymmetric", torus + "valiant; traffic=badperm_yarc",
+           torus + "min_adapt; traffic=hotspot({{0,5},{3,1}})",
+           "topology=cmesh; c=4; routing_function=xy_yx_no_express; traffic=background({{0,1}})",
+           flatfly + "xyyx; traffic=tornado", flatfly + "adaptive_xyyx; injection_process=on_off",
+           flatfly + "valiant", flatfly + "ugal; traffic=transpose",
+           "topology=dragonflynew; k=2; n=1; routing_function=ugal; vc_buf_size=64"}) {
+    EXPECT_NEAR(mean(settings, "accepted_flit_rate"), 0.05, 0.007) << settings;
+  }
+}
+
+TEST_F(BookSim, TheOuterVectorIsByClass) {
+  const Field two = figures("classes=2; packet_size={1,5}");
+  EXPECT_EQ(two["1.packet_latency.min"].number(), two["0.packet_latency.min"].number() + 4);
+  EXPECT_NEAR(mean("packet_size={{1,5}}", "accepted_flit_rate"), 0.15, 0.02);
+}
+
+TEST_F(BookSim, ABatchWithOneOpenRequestTakesARoundTripEach) {
+  // Each packet takes 17 cycles, and its source learns of that in the next.
+  EXPECT_EQ(mean("k=2; traffic=neighbor; sim_type=batch; batch_size=10; batch_count=2;"
+                 "max_outstanding_requests=1",
+                 "batch_duration"),
+            10 * 18);
+}
+
+TEST_F(BookSim, AnUnstableRunHasRatesButNoLatency) {
+  const Outcome outcome = run({"injection_rate=1.0", "packet_size=8"});
+  EXPECT_EQ(outcome.exit_code, 0);
+  EXPECT_THAT(outcome.out, HasSubstr("Simulation unstable"));
+  EXPECT_THAT(outcome.out, HasSubstr("Accepted flit rate average"));
+  EXPECT_THAT(outcome.out, Not(HasSubstr("latency average")));
+}
+
+TEST_F(BookSim, NotesTheKeysThatChangeNothing) {
+  const Outcome outcome = run({"alloc_iters=2", "watch_out=-"});
+  EXPECT_EQ(outcome.out, run({}).out);
+  EXPECT_THAT(outcome.err, HasSubstr("skipped alloc_iters"));
+  EXPECT_THAT(outcome.err, HasSubstr("skipped watch_out"));
+}
+
+TEST_F(BookSim, RefusesByNameAndPlace) {
+  for (const auto& [line, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"subnets = 2;", ":6: subnets: 2 would change the results"},
+           {"speculative = 1; spec_mask_by_reqs = 1;", ":6: spec_mask_by_reqs"},
+           {"num_vc = 2;", "did you mean 'num_vcs'"},
+           {"k = 4\nn = 2;", ":6: k: expected one value and then ';'"},
+           {"k;", ":6"},
+           {"# note\nk = 2;", "starts with //"},
+           {"packet_size = {1,2;", "brackets that match"},
+           {"packet_size = {1,,2};", "a vector"},
+           {"sw_allocator = pim;", ":6: sw_allocator: 'pim' is not an allocator"},
+           {"topology = qtree;", "'qtree' is not a topology"},
+           {"routing_function = planar_adapt;", "not a routing function for mesh"},
+           {"priority = hop_count;", ":6: priority"},
+           {"injection_rate = 1.5;", "a packet in each cycle"},
+           {"k = 3; traffic = bitrev;", "power of 2"},
+           {"k = 4000;", "the limit is"},
+           {"use_read_write = 1; num_vcs = 4;", "read_request_end_vc"},
+           {"injection_process = on_off; injection_rate = 0.6;", "lower the load"},
+           {"topology = anynet; routing_function = min;", "network_file"}}) {
+    const Outcome outcome = run({}, kSmall + line);
+    EXPECT_EQ(outcome.exit_code, 2) << line;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
+}
+
+TEST_F(BookSim, RefusesABrokenAnynetFile) {
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"", "expected lines such as"},
+           {"router 0 node 0\nrouter 1 node 0", "net.txt:2: node 0 is already on router 0"},
+           {"router 0 node 1", "node 0 is on no router"},
+           {"router 0 node", "a number after 'node'"},
+           {"router 0 node 0\nrouter 1 node 1", "no links lead"}}) {
+    sandbox_.write("net.txt", text);
+    const Outcome outcome = run(
+        {}, std::string(kSmall) + "topology=anynet; routing_function=min; network_file=net.txt;");
+    EXPECT_EQ(outcome.exit_code, 2) << text;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
+}
+
+}  // namespace
+}  // namespace flitsim

@@ -1,0 +1,121 @@
+#include <gmock/gmock.h>
+
+#include <array>
+
+#include "switching/pipeline/matcher.h"
+#include "tests/switching/random_case.h"
+
+namespace flitsim {
+namespace {
+
+using engine::Request;
+using testing::ElementsAre;
+using Pair = std::pair<std::uint32_t, std::uint32_t>;
+using Scheme = Allocator::Scheme;
+
+/// One allocator of four inputs and four outputs.
+class Bench {
+ public:
+  explicit Bench(Allocator allocator) : matcher_(allocator) {}
+
+  std::vector<Pair> match(std::vector<Request> requests) {
+    matcher_.match(requests, {inputs_, outputs_, &diagonal_});
+    std::vector<Pair> granted;
+    for (const Request& request : requests) {
+      if (request.granted) granted.emplace_back(request.input, request.output);
+    }
+    return granted;
+  }
+
+ private:
+  engine::Matcher matcher_;
+  std::array<std::uint32_t, 4> inputs_{};
+  std::array<std::uint32_t, 4> outputs_{};
+  std::uint32_t diagonal_ = 0;
+};
+
+std::vector<Request> all_pairs() {
+  std::vector<Request> requests;
+  for (std::uint32_t cell = 0; cell < 16; ++cell) requests.push_back({cell / 4, cell % 4});
+  return requests;
+}
+
+TEST(Allocators, TheSideThatGoesFirstCanWasteItsChoice) {
+  const std::vector<Request> two_want_one{{0, 0}, {1, 0}, {1, 1}};
+  EXPECT_THAT(Bench({Scheme::input_first}).match(two_want_one), ElementsAre(Pair(0, 0)));
+  EXPECT_EQ(Bench({Scheme::output_first}).match(two_want_one).size(), 2);
+  const std::vector<Request> one_wants_two{{0, 0}, {0, 1}, {1, 1}};
+  EXPECT_EQ(Bench({Scheme::input_first}).match(one_wants_two).size(), 2);
+  EXPECT_THAT(Bench({Scheme::output_first}).match(one_wants_two), ElementsAre(Pair(0, 0)));
+}
+
+TEST(Allocators, EachIterationAddsToTheMatching) {
+  for (const Scheme scheme : {Scheme::input_first, Scheme::output_first, Scheme::islip}) {
+    for (const int iterations : {1, 2, 3, 4}) {
+      EXPECT_EQ(Bench({scheme, iterations}).match(all_pairs()).size(), iterations);
+    }
+  }
+}
+
+TEST(Allocators, IslipPointersFallOutOfStepUnderFullLoad) {
+  Bench bench({Scheme::islip});
+  for (const std::size_t expected : {1, 2, 3, 4, 4, 4}) {
+    EXPECT_EQ(bench.match(all_pairs()).size(), expected);
+  }
+}
+
+TEST(Allocators, AWavefrontTakesOneDiagonalAfterAnother) {
+  Bench bench({Scheme::wavefront});
+  EXPECT_THAT(bench.match(all_pairs()),
+              ElementsAre(Pair(0, 0), Pair(1, 3), Pair(2, 2), Pair(3, 1)));
+  EXPECT_TRUE(bench.match({}).empty());
+  EXPECT_THAT(bench.match(all_pairs()),
+              ElementsAre(Pair(0, 1), Pair(1, 0), Pair(2, 3), Pair(3, 2)));
+}
+
+TEST(Allocators, AllButIslipHeedPriority) {
+  const std::vector<Request> requests{{0, 2}, {3, 2, {.level = 1}}};
+  for (const Scheme scheme : {Scheme::input_first, Scheme::output_first, Scheme::wavefront}) {
+    EXPECT_THAT(Bench({scheme}).match(requests), ElementsAre(Pair(3, 2)));
+  }
+  EXPECT_THAT(Bench({Scheme::islip}).match(requests), ElementsAre(Pair(0, 2)));
+}
+
+TEST(PipelinedRouter, ALoneMessageTakesItsClosedForm) {
+  int checked = 0;
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    Case tried = random_case(seed, {.rare_options = true, .most_messages = 2, .pipelined = true});
+    NetworkSetup& setup = tried.setup;
+    setup.buffer = 64;
+    setup.framing.packet.reset();
+    setup.record_paths = true;
+    const Tick fastest = std::ranges::min(setup.timing.links, {}, &LinkTiming::tw).tw;
+    // A VC sends one flit per allocation, so a longer one holds up the tail.
+    if (setup.pipeline->switch_delay > fastest * setup.framing.flit.count) continue;
+    tried.lines.resize(1);
+    const Message message = tried.lines.front().message;
+
+    Script script = tried.script();
+    Recorder recorder(true);
+    make_network(setup, script, recorder)->advance_until(kNever);
+    ASSERT_EQ(recorder.rows.size(), 1);
+    const Recorder::Row& row = recorder.rows.front();
+    if (row.hops < 2) continue;
+    Tick expected = message.ready + router_latency(setup) * (row.hops - 1);
+    Tick slowest;
+    for (const Channel channel : row.path) {
+      const LinkTiming& link = setup.timing.links[tried.graph->link_class(channel)];
+      expected += link.th;
+      slowest = std::max(slowest, link.tw);
+    }
+    ASSERT_EQ(row.delivered,
+              (expected + slowest * setup.framing.on_wire(message.size).count).count);
+    ASSERT_EQ(row.source_wait + row.head_wait, 0);
+    ++checked;
+  }
+  EXPECT_GT(checked, 200);
+}
+
+}  // namespace
+}  // namespace flitsim
