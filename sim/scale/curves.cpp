@@ -125,7 +125,7 @@ std::optional<double> read_target(const Value& value) {
 
 /// One curve for each mode. The isoefficiency function is the same in both, so the first has it.
 void add_modes(ScaleCurve curve, const Registry& registry, std::vector<ScaleCurve>& curves) {
-  std::ranges::stable_sort(curve.points, {}, &ScalePoint::nodes);
+  std::ranges::sort(curve.points, {}, &ScalePoint::nodes);
   const Options scale = scale_options(curve.points.front().config);
   const std::vector<Value> modes = read_list(scale[kMode]);
   if (modes.empty()) scale[kMode].reject("strong, weak or both");

@@ -53,7 +53,7 @@ TestedFormula::TestedFormula(const Config& config, const Scenario& scenario) {
 
 std::string TestedFormula::text(const Scenario& run) const {
   if (users_) return users_->text();
-  const std::string form = LatencyModel(run.network()).formula();
+  std::string form = LatencyModel(run.network()).formula();
   if (has_header_term(run.network())) return form + " + (k-1)*header_delay";
   if (!has_stall_term(run.network())) return form;
   return form + " + floor((F-1)/B)*max(0, th + credit_delay - B*tf)";

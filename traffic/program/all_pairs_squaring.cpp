@@ -25,7 +25,7 @@ std::unique_ptr<Program> all_pairs_squaring(Options& options, const Problem& pro
   std::unique_ptr<Program> program = problem.registry.build<Program>(product, problem).product;
   Theory& theory = program->theory;
   const std::int64_t count = std::max<std::int64_t>(1, ceil_log2(theory.n));
-  const auto repeated = [products = Term("products", count)](Formula once) -> Formula {
+  const auto repeated = [products = Term("products", count)](const Formula& once) -> Formula {
     return [=](const TimeTerms& t) { return products * once(t); };
   };
   program->schedule =
