@@ -86,6 +86,7 @@ std::string text_of(const ComponentInfo& info) {
   std::string names(info.name);
   for (const std::string_view alias : info.aliases) names += fmt::format(", {}", alias);
   std::vector<std::vector<std::string>> rows;
+  rows.reserve(info.options.size());
   for (const Option& option : info.options) {
     rows.push_back({std::string(option.name), std::string(name_of(option.type)),
                     std::string(option.fallback), std::string(option.help)});
