@@ -57,7 +57,6 @@ class SchemaWriter {
     if (option.name == "outer" || option.name == "inner" || option.name == "base") return owner;
     if (option.name == "function") return "permutation";
     if (option.name == "name") return "program";
-    if (option.name == "name") return "program";
     const auto named = std::ranges::find_if(
         kinds_, [&](std::string_view kind) { return option.name.ends_with(kind); });
     return named == kinds_.end() ? std::string_view() : *named;
