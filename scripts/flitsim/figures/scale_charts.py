@@ -68,7 +68,8 @@ def _draw(axes: Axes, index: int, curve: _Curve, column: str) -> tuple[Artist, s
 
 
 def _key(style: dict[str, Any], label: str) -> tuple[Artist, str]:
-    return Line2D([], [], **({"color": GREY} | style)), label
+    look: dict[str, Any] = {"color": GREY, **style}
+    return Line2D([], [], **look), label
 
 
 def _finish(axes: Axes, label: str, logarithmic: bool) -> None:

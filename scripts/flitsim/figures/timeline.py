@@ -19,12 +19,13 @@ def _blend(spans: pd.DataFrame, rows: int, end: float) -> np.ndarray:
     """An image whose pixels mix the colours of what happened in their time."""
     edges = np.linspace(0, end, _COLUMNS + 1)
     image = np.ones((rows, _COLUMNS, 3))
-    for (row, activity), part in spans.groupby(["row", "activity"]):
+    for (_, activity), part in spans.groupby(["row", "activity"]):
         times = np.concatenate([part["start"], part["end"]])
         order = np.argsort(times, kind="stable")
         under_way = np.cumsum(np.repeat([1, -1], len(part))[order])[:-1] > 0
         so_far = np.concatenate([[0], np.cumsum(np.diff(times[order]) * under_way)])
         share = np.diff(np.interp(edges, times[order], so_far)) / edges[1]
+        row = part["row"].iloc[0]
         image[row] -= np.outer(share, 1 - np.array(to_rgb(_ACTIVITIES[str(activity)])))
     return image.clip(0, 1)
 
