@@ -7,7 +7,7 @@ namespace flitsim::booksim {
 namespace {
 
 constexpr double kLargestThreshold = 1e18;
-constexpr std::array<std::string_view, Figures::kCount> kLabels{
+constexpr std::array<std::string_view, Figures::count> kLabels{
     "Packet latency",     "Network latency",      "Flit latency",
     "Fragmentation",      "Injected packet rate", "Accepted packet rate",
     "Injected flit rate", "Accepted flit rate",   "Hops",
@@ -125,7 +125,7 @@ Field Report::fields() const {
   Field classes = Field::list();
   for (const std::size_t index : measured_) {
     Field figures = Field::object({{"class", index}});
-    for (std::size_t name = 0; name < Figures::kCount; ++name) {
+    for (std::size_t name = 0; name < Figures::count; ++name) {
       const Figure figure = mean(index, name);
       figures.set(field_name(kLabels[name]),
                   Field::object({{"min", figure.min}, {"mean", figure.mean}, {"max", figure.max}}));

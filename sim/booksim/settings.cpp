@@ -106,6 +106,7 @@ void Settings::assign(const Value& value, const std::filesystem::path& directory
   const auto found = entries_.find(value.place().key);
   if (found == entries_.end()) {
     std::vector<std::string> keys;
+    keys.reserve(entries_.size());
     for (const auto& known : entries_) keys.push_back(known.first);
     // All the keys would fill a screen.
     const std::string hint = suggest(value.place().key, keys);

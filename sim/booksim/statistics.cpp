@@ -119,7 +119,7 @@ std::vector<Figures> Statistics::figures(const RunResult& result) const {
   std::vector<Figures> all;
   for (const Class& of : classes_) {
     Figures& figures = all.emplace_back();
-    for (std::size_t name = 0; name < Figures::kCount; ++name) {
+    for (std::size_t name = 0; name < Figures::count; ++name) {
       figures.of[name] = of.samples[name].figure(name == Figures::hops ? 1 : real(cycle_));
     }
     for (std::size_t name = Figures::injected_packets; name <= Figures::accepted_flits; ++name) {

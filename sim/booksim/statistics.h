@@ -30,10 +30,10 @@ struct Figures {
     accepted_flits,
     hops,
     batch_duration,
-    kCount
+    count
   };
 
-  std::array<Figure, kCount> of;
+  std::array<Figure, count> of;
 };
 
 /// Measures a run as BookSim would, from the flits on the links to and from the nodes.
@@ -78,7 +78,7 @@ class Statistics {
   };
   struct Class {
     bool has_replies = false;
-    std::array<Samples, Figures::kCount> samples;
+    std::array<Samples, Figures::count> samples;
     std::vector<NodeCounts> nodes;
   };
 

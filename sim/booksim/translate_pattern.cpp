@@ -13,7 +13,7 @@ namespace {
 constexpr std::int64_t kMostWeight = 1'000'000;
 
 /// An argument, or else the key that stands in for it.
-const Value& argument(const Call& call, std::size_t position, const Value& otherwise) {
+Value argument(const Call& call, std::size_t position, const Value& otherwise) {
   return position < call.arguments.size() ? call.arguments[position] : otherwise;
 }
 
