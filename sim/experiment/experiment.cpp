@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "sim/experiment/meter.h"
+#include "sim/experiment/overload.h"
 #include "sim/experiment/simulation.h"
 #include "sim/experiment/steady_state.h"
 #include "sim/model/load_bound.h"
@@ -29,17 +31,27 @@ RunResult run_to_the_end(Simulation& simulation) {
       std::min(simulation.hop_time(), Tick{kLastTick.count / kFirstEpochHops / kEpochsPerRun}) *
       kFirstEpochHops * kEpochsPerRun;
   const bool has_background = !simulation.sources().senders().empty();
+  std::optional<OverloadMonitor> monitor;
+  if (has_background) monitor.emplace(simulation, kRunTolerance);
   while (network.next_event() != kNever && !simulation.deadlocked() &&
          !(has_background && traffic.finished())) {
     if (network.next_event() >= kLastTick) throw_time_overflow();
     const Tick epoch{busy.count / kEpochsPerRun};
-    simulation.advance_to(std::min(network.next_event() + epoch, kLastTick));
-    busy = std::min(busy + epoch, kLastTick);
+    const Tick sample = monitor ? monitor->next_sample() : kNever;
+    simulation.advance_to(std::min({network.next_event() + epoch, sample, kLastTick}));
+    if (simulation.now() == sample) {
+      monitor->sample();
+    } else {
+      busy = std::min(busy + epoch, kLastTick);
+    }
     simulation.watch_for_deadlock();
   }
 
-  RunResult result = simulation.result(Status::completed, Stop::finished);
-  if (result.status == Status::completed) {
+  // Under an overloaded background, the mean latency would only tell how long the run was.
+  const bool saturated = monitor && monitor->overloaded();
+  RunResult result = saturated ? simulation.result(Status::saturated, Stop::saturation)
+                               : simulation.result(Status::completed, Stop::finished);
+  if (result.status != Status::deadlocked) {
     if (simulation.scenario().traffic()->finite() && !traffic.finished()) traffic.explain_stall();
     result.completion = simulation.sources().finished_at().value_or(simulation.last_delivery());
     result.end_time = result.window_end = *result.completion;

@@ -7,6 +7,9 @@
 
 namespace flitsim {
 
+/// The tolerance of an ordinary run.
+inline constexpr double kRunTolerance = 0.015;
+
 /// Tells overload from a long queue by each source's lag: how far behind the clock its next message
 /// is. A stable lag wanders by at most about sqrt(gap * time), where `gap` is the time between the
 /// source's messages. An overloaded one grows in proportion to time.

@@ -80,8 +80,15 @@ std::vector<std::string> check_before_run(const Scenario& scenario) {
       scenario.used().find("topology")->find("file") != nullptr) {
     check_routes(scenario);
   }
-  if (unproven || (dateline != nullptr && !read_flag(*dateline))) return check_deadlock(scenario);
-  return {};
+  std::vector<std::string> warnings;
+  if (unproven || (dateline != nullptr && !read_flag(*dateline)))
+    warnings = check_deadlock(scenario);
+  if (scenario.traffic()->finite() && (scenario.run().warmup || scenario.run().measure)) {
+    warnings.emplace_back(
+        "run.warmup and run.measure do not apply: this traffic ends, so it runs to its end and "
+        "every message is measured");
+  }
+  return warnings;
 }
 
 }  // namespace flitsim

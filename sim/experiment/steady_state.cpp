@@ -9,7 +9,6 @@
 namespace flitsim {
 namespace {
 
-constexpr double kRunTolerance = 0.015;
 constexpr double kTrialTolerance = 0.005;
 
 /// What `auto` may spend without `run.limit`: it stops once it is past both.

@@ -124,6 +124,19 @@ TEST(Saturation, NoNetworkAcceptsMoreThanItsBusiestLinkAllows) {
   }
 }
 
+TEST(Saturation, AnOverloadedBackgroundIsReportedBesideTheCompletion) {
+  for (const auto& [load, status] :
+       {std::pair{0.95, Status::saturated}, {0.3, Status::completed}}) {
+    const RunResult result = simulate(fmt::format(
+        "topology: {{type: mesh, dims: [4, 4]}}\ntraffic: [{{type: uniform, load: {}, size: 4}}, "
+        "{{type: messages, list: [{{src: 0, dst: 1, at: 20000}}]}}]",
+        load));
+    EXPECT_EQ(result.status, status);
+    EXPECT_EQ(result.latency.has_value(), status == Status::completed);
+    EXPECT_GT(result.completion.value_or(Tick{0}), Tick{20000});
+  }
+}
+
 TEST(Saturation, GrossOverloadIsFoundPromptly) {
   const RunResult result = simulate(
       "topology: {type: torus, dims: [10, 10]}\nrouter: {vcs: 3, buffer: 8}\n"
