@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "switching/engine/crew.h"
@@ -33,19 +34,19 @@ class Engine final : public Network {
   Engine(const NetworkSetup& setup, Layout layout, Workload& workload, Observer& observer)
       : fabric_(setup, std::move(layout), workload.closed_loop()),
         observer_(observer),
-        crew_(fabric_.parts.count) {
+        crew_(fabric_.parts.threads) {
     for (std::uint32_t index = 0; index < fabric_.parts.count; ++index) {
       members_.push_back(std::make_unique<Member>(fabric_, index, workload, observer));
     }
     workload.start(members_.front()->routers);
-    for (const auto& member : members_) member->routers.start();
+    for (Node node; node.index < fabric_.graph.nodes(); ++node.index) routers_at(node).poke(node);
   }
 
   void advance_until(Tick time) override {
     if (members_.size() == 1) {
       members_.front()->routers.run_until(time);
     } else {
-      crew_.run([&](std::uint32_t index) { run_windows(index, time); });
+      crew_.run([&](std::uint32_t thread) { run_windows(thread, time); });
       report_deliveries();
     }
   }
@@ -91,6 +92,9 @@ class Engine final : public Network {
   }
 
   std::int64_t flit_visits() override {
+    for (LinkId id = 0; id < fabric_.trains.size(); ++id) {
+      routers_at(fabric_.links[id].input.vertex).settle_input(id);
+    }
     std::int64_t total = 0;
     for (const auto& member : members_) total += member->routers.flit_visits();
     return total;
@@ -101,14 +105,13 @@ class Engine final : public Network {
   struct alignas(64) Notice {
     Tick next_event;
     std::size_t deliveries = 0;
-    /// By receiver.
-    std::vector<Mail<F>> mail;
+    Outbox<F> outbox;
   };
 
   struct Member {
     Member(Fabric<F>& fabric, std::uint32_t index, Workload& workload, Observer& observer)
         : routers(fabric, index, workload, observer) {
-      for (Notice& notice : notices) notice.mail.resize(fabric.parts.count);
+      for (Notice& notice : notices) notice.outbox.mail.resize(fabric.parts.count);
     }
 
     Partition<F> routers;
@@ -118,33 +121,42 @@ class Engine final : public Network {
 
   Partition<F>& routers_at(Vertex vertex) { return members_[fabric_.parts.of(vertex)]->routers; }
 
-  void run_windows(std::uint32_t index, Tick until) {
-    constexpr std::size_t kMostUnreported = 1U << 14U;
-    Partition<F>& routers = members_[index]->routers;
-    routers.post_to({});
+  void run_windows(std::uint32_t thread, Tick until) {
+    const std::size_t most_unreported = std::size_t{fabric_.parts.threads} << 14U;
+    const std::uint32_t each = fabric_.parts.count / fabric_.parts.threads;
+    const auto own = std::span(members_).subspan(std::size_t{thread} * each, each);
+    for (const auto& member : own) run_window(*member, 0, Tick{0});
     for (std::size_t side = 0;; side = 1 - side) {
-      Notice& own = members_[index]->notices[side];
-      own.next_event = std::min(routers.next_event(), routers.first_posted());
-      own.deliveries = routers.deliveries().size();
       if (!crew_.meet()) return;
-
       Tick start = kNever;
-      std::size_t most_deliveries = 0;
+      std::size_t unreported = 0;
       for (const auto& member : members_) {
         Notice& notice = member->notices[side];
         start = std::min(start, notice.next_event);
-        most_deliveries = std::max(most_deliveries, notice.deliveries);
-        routers.collect(notice.mail[index]);
+        unreported += notice.deliveries;
+        for (const std::uint32_t to : notice.outbox.receivers) {
+          if (to / each == thread) members_[to]->routers.collect(notice.outbox.mail[to]);
+        }
       }
       if (start >= until) break;
-      if (most_deliveries > kMostUnreported) {
-        if (index == 0) report_deliveries();
+      if (unreported > most_unreported) {
+        if (thread == 0) report_deliveries();
         if (!crew_.meet()) return;
       }
-      routers.post_to(members_[index]->notices[1 - side].mail);
-      routers.run_until(start + std::min(until - start, fabric_.parts.lookahead));
+      const Tick end = start + std::min(until - start, fabric_.parts.lookahead);
+      for (const auto& member : own) run_window(*member, 1 - side, end);
     }
-    routers.run_until(until);
+    for (const auto& member : own) member->routers.run_until(until);
+  }
+
+  static void run_window(Member& member, std::size_t side, Tick end) {
+    Notice& notice = member.notices[side];
+    notice.outbox.receivers.clear();
+    notice.outbox.first_due = kNever;
+    member.routers.post_to(notice.outbox);
+    member.routers.run_until(end);
+    notice.next_event = std::min(member.routers.next_event(), notice.outbox.first_due);
+    notice.deliveries = member.routers.deliveries().size();
   }
 
   void report_deliveries() {

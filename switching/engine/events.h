@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "core/event_queue.h"
@@ -54,6 +55,21 @@ struct alignas(64) Mail {
   std::vector<Timed<TrainSignal>> signals;
   std::vector<PacketId> spent_packets;
   std::vector<TransferId> spent_transfers;
+  bool used = false;
+};
+
+/// One partition's mail of one window.
+template <class F>
+struct Outbox {
+  Mail<F>& to(std::uint32_t receiver) {
+    if (!std::exchange(mail[receiver].used, true)) receivers.push_back(receiver);
+    return mail[receiver];
+  }
+
+  /// By receiver, and the receivers that have any.
+  std::vector<Mail<F>> mail;
+  std::vector<std::uint32_t> receivers;
+  Tick first_due = kNever;
 };
 
 /// A partition's pending events, with a queue for each type so that handlers run in tight loops.

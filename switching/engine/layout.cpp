@@ -11,6 +11,8 @@ constexpr std::int64_t kShortestPeriodic = 1024;
 /// Only one partition can skip periods, which from this length on saves more than threads can.
 constexpr std::int64_t kLongestOnThreads = 65'536;
 constexpr std::uint32_t kMostThreads = 1024;
+constexpr std::uint32_t kMostPartitions = 256;
+constexpr std::uint64_t kVcsInCache = 80'000;
 
 std::vector<std::uint32_t> ports_by_node(const NetworkSetup& setup) {
   const Graph& graph = *setup.graph;
@@ -63,20 +65,26 @@ void assign_vertices(const Graph& graph, Partitioning& parts) {
   }
 }
 
-void assign_channels(const NetworkSetup& setup, Partitioning& parts) {
+/// Returns how many are cut.
+std::uint32_t assign_channels(const NetworkSetup& setup, Partitioning& parts) {
   const Graph& graph = *setup.graph;
   parts.lookahead = kLastTick;
+  parts.sender.clear();
+  parts.receiver.clear();
+  std::uint32_t cut = 0;
   for (std::uint32_t from = 0; from < graph.vertices(); ++from) {
     for (std::uint32_t port = 0; port < graph.degree(Vertex{from}); ++port) {
       const Channel channel = graph.channel(Vertex{from}, Port{port});
       parts.sender.push_back(parts.owner[from]);
       parts.receiver.push_back(parts.owner[graph.target(channel).index]);
       if (parts.sender.back() == parts.receiver.back()) continue;
+      ++cut;
       const LinkTiming& link = setup.timing.links[graph.link_class(channel)];
       parts.lookahead =
           std::min({parts.lookahead, link.th - setup.timing.header_delay, link.credit_delay});
     }
   }
+  return cut;
 }
 
 }  // namespace
@@ -120,12 +128,22 @@ Partitioning::Partitioning(const NetworkSetup& setup, const Layout& layout, bool
     return;
   }
   if (layout.periods && layout.longest > kLongestOnThreads) return;
-  count = std::clamp(graph.vertices() / 2, 1U,
-                     std::min(static_cast<std::uint32_t>(setup.threads), kMostThreads));
-  if (count == 1) return;
-  assign_vertices(graph, *this);
-  assign_channels(setup, *this);
-  if (lookahead == Tick{0}) count = 1;
+  threads = std::clamp(graph.vertices() / 2, 1U,
+                       std::min(static_cast<std::uint32_t>(setup.threads), kMostThreads));
+
+  // A thread takes its partitions one at a time through a window. If each fits in the cache, its
+  // state is fetched once in a window and not once in every pass. That pays while few links are
+  // cut.
+  const std::uint64_t each = layout.periods ? 1 : layout.vc_slots() / threads / kVcsInCache;
+  const std::uint64_t most_each = std::max(kMostPartitions / threads, 1U);
+  for (std::uint64_t tried = std::clamp<std::uint64_t>(each, 1, most_each); tried > 0; tried /= 2) {
+    count = threads * static_cast<std::uint32_t>(tried);
+    if (count == 1) return;
+    assign_vertices(graph, *this);
+    const std::uint32_t cut = assign_channels(setup, *this);
+    if (cut < graph.channels() / 8) break;
+  }
+  if (lookahead == Tick{0}) count = threads = 1;
 }
 
 }  // namespace flitsim::engine

@@ -38,13 +38,15 @@ struct Layout {
   std::vector<LinkId> first_terminal;
 };
 
-/// Which thread simulates which vertex.
+/// Which partition simulates which vertex.
 struct Partitioning {
   Partitioning(const NetworkSetup& setup, const Layout& layout, bool closed_loop);
 
   std::uint32_t of(Vertex vertex) const { return count == 1 ? 0 : owner[vertex.index]; }
 
+  /// A multiple of `threads`.
   std::uint32_t count = 1;
+  std::uint32_t threads = 1;
   /// By vertex, by channel and by channel. Empty if there is one partition.
   std::vector<std::uint16_t> owner;
   std::vector<std::uint16_t> sender;

@@ -22,7 +22,7 @@ namespace flitsim::engine {
 template <class F>
 class PipelineStages;
 
-/// The routers of one thread, with their events and pools.
+/// Some of the routers, with their events and pools.
 ///
 /// In each instant all events land; then every input that was roused bids, from its own router's
 /// state alone; then each output grants one bid. No result depends on the order within a phase, nor
@@ -32,23 +32,20 @@ class Partition final : public WorkloadHost {
  public:
   Partition(Fabric<F>& fabric, std::uint32_t index, Workload& workload, Observer& observer);
 
-  /// Asks each of its nodes for a first message.
-  void start();
   /// Runs every instant before `time`.
   void run_until(Tick time);
   Tick next_event() const { return next_event_; }
 
-  /// Starts a window in which mail for partition i goes to `outboxes[i]`.
-  void post_to(std::span<Mail<F>> outboxes);
-  /// When the earliest mail of this window is due.
-  Tick first_posted() const { return first_posted_; }
+  /// Starts a window whose mail goes there.
+  void post_to(Outbox<F>& outbox) { outbox_ = &outbox; }
   void collect(Mail<F>& mail);
   /// With several partitions, deliveries wait here to be merged.
   DeliveryLog& deliveries() { return deliveries_; }
 
   /// These bring the counts that trains keep lazily up to the end of the last `run_until`.
   void settle_output(LinkId link);
-  std::int64_t flit_visits();
+  void settle_input(LinkId link);
+  std::int64_t flit_visits() const { return flit_visits_; }
   /// The VCs of which the front of `id` needs one to drain. Empty if it can move without that.
   void blockers(VcId id, std::vector<VcId>& out);
 
@@ -98,12 +95,15 @@ class Partition final : public WorkloadHost {
   // clock.h
   void add_lanes();
   void run_instant();
+  template <class Item, class Fetch, class Handle>
+  void visit(std::span<const Item> items, const Fetch& fetch, const Handle& handle);
+  void prefetch(VcId id);
   void rouse(VcId id);
   void rouse_if(bool wanted, VcId id);
   void rouse_at(Tick time, VcId id, Stage stage = Stage::idle);
 
   // landing.h
-  void land_flits();
+  void land_bodies(std::span<const FlitArrival<F>> flits);
   void land_heads(std::span<const HeadArrival<F>> heads);
   void land_head(const HeadArrival<F>& arrival);
   void land_body(const FlitArrival<F>& arrival);
@@ -156,7 +156,6 @@ class Partition final : public WorkloadHost {
   void grant_bids();
   template <bool kHead>
   bool grant(std::span<const Bid> bids);
-  void prefetch(std::span<const Bid> bids);
   void arbitrate(std::span<const Bid> bids);
   void defer(Bid bid);
   void take_vc(Bid bid);
@@ -332,8 +331,8 @@ class Partition final : public WorkloadHost {
   Slots<std::vector<Route>> routes_;
   /// The inputs that multicast copies have finished with, oldest first.
   Fifo<LinkId> spare_inputs_;
-  std::span<Mail<F>> outboxes_;
-  Tick first_posted_ = kNever;
+  /// Null if there is no other partition.
+  Outbox<F>* outbox_ = nullptr;
   DeliveryLog deliveries_;
 
   // Scratch lists, kept so that nothing allocates per packet.

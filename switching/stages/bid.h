@@ -25,7 +25,15 @@ void Partition<F>::collect_bids() {
 template <class F>
 void Partition<F>::bid_quickly(std::span<const LinkId> inputs) {
   for (std::size_t done = 0; done < inputs.size(); done += kPiece) {
-    take_turns(inputs.subspan(done, std::min(kPiece, inputs.size() - done)));
+    const std::span<const LinkId> piece =
+        inputs.subspan(done, std::min(kPiece, inputs.size() - done));
+    if (outgrows_cache_) {
+      for (const LinkId id : piece) {
+        __builtin_prefetch(&links_[id]);
+        __builtin_prefetch(&vcs_[vc_of(id, 0)]);
+      }
+    }
+    take_turns(piece);
     bid_if_ready<true>(head_turns_.pop_all(), head_bids_);
     bid_if_ready<false>(body_turns_.pop_all(), body_bids_);
   }

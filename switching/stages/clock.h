@@ -83,12 +83,16 @@ void Partition<F>::run_instant() {
   }
   agenda_.timers.drain(now, [&](std::span<const Timer> timers) {
     roused_.reserve(timers.size());
-    for (const Timer timer : timers) land_timer(timer);
+    visit(
+        timers, [&](Timer timer) { prefetch(timer.vc); }, [&](Timer timer) { land_timer(timer); });
   });
   agenda_.credits.drain(now, [&](std::span<const VcId> credits) {
-    for (const VcId id : credits) land_credit(id);
+    visit(
+        credits, [&](VcId id) { __builtin_prefetch(&vcs_[id]); },
+        [&](VcId id) { land_credit(id); });
   });
-  land_flits();
+  agenda_.heads.drain(now, [&](std::span<const HeadArrival<F>> heads) { land_heads(heads); });
+  agenda_.bodies.drain(now, [&](std::span<const FlitArrival<F>> flits) { land_bodies(flits); });
   agenda_.ejections.drain(now, [&](std::span<const PacketId> packets) {
     note_change();
     for (const PacketId id : packets) land_ejection(id);
@@ -102,6 +106,25 @@ void Partition<F>::run_instant() {
     collect_bids();
     grant_bids();
   }
+}
+
+/// Handles each item, having asked for its state a while before if that is likely to be in memory.
+template <class F>
+template <class Item, class Fetch, class Handle>
+inline void Partition<F>::visit(std::span<const Item> items, const Fetch& fetch,
+                                const Handle& handle) {
+  constexpr std::size_t kAhead = 24;
+  const std::size_t fetching = outgrows_cache_ && items.size() > kAhead ? items.size() - kAhead : 0;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (i < fetching) fetch(items[i + kAhead]);
+    handle(items[i]);
+  }
+}
+
+template <class F>
+inline void Partition<F>::prefetch(VcId id) {
+  __builtin_prefetch(&vcs_[id]);
+  __builtin_prefetch(&links_[link_of(id)]);
 }
 
 /// Makes the input look at this VC when it next can bid.

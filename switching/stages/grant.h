@@ -43,7 +43,6 @@ template <bool kHead>
   bool granted = false;
   for (std::size_t done = 0; done < bids.size(); done += kPiece) {
     const std::span<const Bid> piece = bids.subspan(done, std::min(kPiece, bids.size() - done));
-    if (outgrows_cache_) prefetch(piece);
     arbitrate(piece);
     const std::span<const Bid> winners = winners_.pop_all();
     granted = granted || !winners.empty();
@@ -53,31 +52,25 @@ template <bool kHead>
       for (const Bid bid : winners) note_streak(bid);
     }
     send_all<kHead>(winners);
-    if (!kGeneral && !outboxes_.empty()) post_remote<kHead>(winners);
+    if (!kGeneral && outbox_ != nullptr) post_remote<kHead>(winners);
     for (const Bid bid : losers_.pop_all()) defer(bid);
   }
   return granted;
 }
 
 template <class F>
-inline void Partition<F>::prefetch(std::span<const Bid> bids) {
-  for (const Bid bid : bids) {
-    __builtin_prefetch(&vcs_[bid.from]);
-    __builtin_prefetch(&vcs_[bid.to]);
-    __builtin_prefetch(&links_[link_of(bid.from)]);
-    __builtin_prefetch(&links_[link_of(bid.to)]);
-  }
-}
-
-template <class F>
 [[gnu::noinline]] void Partition<F>::arbitrate(std::span<const Bid> bids) {
   winners_.reserve(bids.size());
   losers_.reserve(bids.size());
-  for (const Bid& bid : bids) {
+  const auto fetch = [&](const Bid& bid) {
+    prefetch(bid.from);
+    prefetch(bid.to);
+  };
+  visit(bids, fetch, [&](const Bid& bid) {
     const bool wins = wire(link_of(bid.to)).best_rank == rank_of(bid);
     winners_.put_if(wins, bid);
     losers_.put_if(!wins, bid);
-  }
+  });
 }
 
 /// The loser bids again when its flit would have ended.

@@ -14,13 +14,8 @@ void Partition<F>::settle_output(LinkId link) {
 }
 
 template <class F>
-std::int64_t Partition<F>::flit_visits() {
-  for (LinkId id = 0; id < fabric_.trains.size(); ++id) {
-    if (input(id).free_at == kNever && fabric_.parts.of(input(id).vertex) == index_) {
-      settle_train(id);
-    }
-  }
-  return flit_visits_;
+void Partition<F>::settle_input(LinkId link) {
+  if (input(link).free_at == kNever) settle_train(link);
 }
 
 /// Flits in flight and in trains are left out, so a buffer that is called full really is. A

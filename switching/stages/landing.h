@@ -9,37 +9,28 @@
 namespace flitsim::engine {
 
 template <class F>
-void Partition<F>::land_flits() {
-  agenda_.heads.drain(now_.tick, [&](std::span<const HeadArrival<F>> heads) {
-    note_change();
-    land_heads(heads);
-  });
-  agenda_.bodies.drain(now_.tick, [&](std::span<const FlitArrival<F>> flits) {
-    roused_.reserve(flits.size());
-    for (const FlitArrival<F>& flit : flits) {
-      if constexpr (kGeneral) {
-        if (vcs_[flit.vc].rare.copies != kNone) {
-          land_in_copies(flit);
-          continue;
-        }
-      }
-      land_body(flit);
-    }
-  });
+[[gnu::noinline]] void Partition<F>::land_heads(std::span<const HeadArrival<F>> heads) {
+  note_change();
+  const auto fetch = [&](const HeadArrival<F>& head) {
+    __builtin_prefetch(&packet(head.packet));
+    prefetch(head.flit.vc);
+  };
+  visit(heads, fetch, [&](const HeadArrival<F>& head) { land_head(head); });
 }
 
 template <class F>
-[[gnu::noinline]] void Partition<F>::land_heads(std::span<const HeadArrival<F>> heads) {
-  constexpr std::size_t kAhead = 6;
-  for (std::size_t i = 0; i < heads.size(); ++i) {
-    if (outgrows_cache_ && i + kAhead < heads.size()) {
-      const HeadArrival<F>& soon = heads[i + kAhead];
-      __builtin_prefetch(&packet(soon.packet));
-      __builtin_prefetch(&vcs_[soon.flit.vc]);
-      __builtin_prefetch(&links_[link_of(soon.flit.vc)]);
+[[gnu::noinline]] void Partition<F>::land_bodies(std::span<const FlitArrival<F>> flits) {
+  roused_.reserve(flits.size());
+  const auto land = [&](const FlitArrival<F>& flit) {
+    if constexpr (kGeneral) {
+      if (vcs_[flit.vc].rare.copies != kNone) {
+        land_in_copies(flit);
+        return;
+      }
     }
-    land_head(heads[i]);
-  }
+    land_body(flit);
+  };
+  visit(flits, [&](const FlitArrival<F>& flit) { prefetch(flit.vc); }, land);
 }
 
 template <class F>

@@ -11,15 +11,6 @@
 namespace flitsim::engine {
 
 template <class F>
-void Partition<F>::start() {
-  for (std::uint32_t index = 0; index < fabric_.graph.nodes(); ++index) {
-    const Node node{index};
-    if (fabric_.parts.of(node) == index_) call_source(node, workload_.next_ready(node));
-  }
-  next_event_ = agenda_.seal(now_.tick);
-}
-
-template <class F>
 void Partition<F>::poke(Node node) {
   call_source(node, std::max(workload_.next_ready(node), now_.tick));
   next_event_ = std::min(next_event_, agenda_.sources.next());
@@ -229,7 +220,7 @@ inline void Partition<F>::recycle(std::uint32_t id, const Store<Record>& store, 
   if (home == index_) {
     pool.give_back(id);
   } else {
-    (outboxes_[home].*box).push_back(id);
+    (outbox_->to(home).*box).push_back(id);
   }
 }
 

@@ -136,23 +136,17 @@ template <class F>
 template <class Event>
 inline void Partition<F>::post(std::vector<Timed<Event>>& box, Tick delay, const Event& event) {
   box.push_back({now_.tick + delay, event});
-  first_posted_ = std::min(first_posted_, now_.tick + delay);
+  outbox_->first_due = std::min(outbox_->first_due, now_.tick + delay);
 }
 
 template <class F>
 Mail<F>& Partition<F>::mail_to_receiver(LinkId link) {
-  return outboxes_[fabric_.parts.receiver[link]];
+  return outbox_->to(fabric_.parts.receiver[link]);
 }
 
 template <class F>
 Mail<F>& Partition<F>::mail_to_sender(LinkId link) {
-  return outboxes_[fabric_.parts.sender[link]];
-}
-
-template <class F>
-void Partition<F>::post_to(std::span<Mail<F>> outboxes) {
-  outboxes_ = outboxes;
-  first_posted_ = kNever;
+  return outbox_->to(fabric_.parts.sender[link]);
 }
 
 template <class F>
@@ -172,6 +166,7 @@ void Partition<F>::collect(Mail<F>& mail) {
   for (const TransferId id : mail.spent_transfers) transfers_.give_back(id);
   mail.spent_packets.clear();
   mail.spent_transfers.clear();
+  mail.used = false;
 }
 
 }  // namespace flitsim::engine

@@ -108,6 +108,32 @@ TEST(ReferenceAgreement, PipelinedRoutersOnSeveralThreads) {
   expect_agreement({.rare_options = true, .most_messages = 60, .pipelined = true}, 100, 2);
 }
 
+TEST(ReferenceAgreement, WhereAThreadHasManyPartitions) {
+  // So many VCs make the state outgrow the cache, and so long a mesh is cheap to cut.
+  Case tried = make_case(make_mesh(3, 900));
+  tried.setup.vcs = kMostVcs;
+  tried.setup.timing.header_delay = Tick{1};
+  tried.setup.timing.base.th = Tick{2};
+  tried.setup.timing.links = {tried.setup.timing.base};
+  Random random(1, 0, Purpose::data);
+  const auto below = [&](std::uint64_t bound) {
+    return static_cast<std::uint32_t>(random.below(bound));
+  };
+  for (int message = 0; message < 2000; ++message) {
+    const std::uint32_t source = below(2600);
+    const std::uint32_t destination = source + below(100);
+    const std::uint32_t words = 1 + below(30);
+    const bool forwards = below(2) == 0;
+    tried.add(forwards ? source : destination, forwards ? destination : source, words, below(40));
+  }
+  for (const int threads : {1, 2}) {
+    tried.setup.threads = threads;
+    Tally tally;
+    expect_agreement(tried, Tick{150}, tally);
+    EXPECT_GT(tally.delayed, 100);
+  }
+}
+
 TEST(ReferenceAgreement, OnSeveralThreads) {
   expect_agreement({.longest_message = 60, .most_messages = 80}, 100, 2);
   expect_agreement({.rare_options = true, .longest_message = 60, .most_messages = 80}, 150, 3);
