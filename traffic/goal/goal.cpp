@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/memory.h"
 #include "core/read.h"
 #include "core/setting.h"
 #include "core/topology/topology.h"
@@ -19,6 +20,7 @@ namespace {
 
 constexpr Option kFile{"file", Option::Type::file, Option::kRequired, "the schedule, as text"};
 constexpr std::int64_t kMostCpu = 255;
+constexpr double kMemoryPerByte = 8;
 
 /// Where an operation was written, and its label if it has one.
 struct Statement {
@@ -216,6 +218,8 @@ std::unique_ptr<Traffic> build(Options& options, const Traffic::Context& context
   const std::filesystem::path file = setting.file(options, kFile);
   Job job{.nodes = read_placement(options, context), .tc = {1}};
   setting.times.note(job.tc);
+  require_memory(kMemoryPerByte * static_cast<double>(std::filesystem::file_size(file)),
+                 "the schedule", options[kFile].place());
   GoalTokens tokens(file);
   tokens.expect("num_ranks");
   const Place place = tokens.place();

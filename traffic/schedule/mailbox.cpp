@@ -1,6 +1,7 @@
 #include "traffic/schedule/mailbox.h"
 
 #include <algorithm>
+#include <array>
 
 namespace flitsim {
 namespace {
@@ -18,25 +19,40 @@ auto older(Map& entries, typename Map::iterator a, typename Map::iterator b) {
   return b != entries.end() && b->second.order < a->second.order ? b : a;
 }
 
-bool fits(const Envelope& wanted, const Envelope& envelope) {
-  return wanted.step == envelope.step &&
-         (wanted.source == kAny || wanted.source == envelope.source) &&
-         (wanted.tag == kAny || wanted.tag == envelope.tag);
+/// The receives with a wildcard that the message fits.
+std::array<Envelope, 3> patterns(const Envelope& message) {
+  const auto [step, source, tag] = message;
+  return {{{step, kAny, tag}, {step, source, kAny}, {step, kAny, kAny}}};
 }
 
 }  // namespace
 
-std::optional<Words> Mailbox::post(const Envelope& wanted, std::uint32_t operation) {
-  auto found = oldest(messages_, wanted);
-  if (wanted.source == kAny || wanted.tag == kAny) {
-    has_wildcards_ = true;
-    for (auto at = messages_.begin(); at != messages_.end(); ++at) {
-      if (fits(wanted, at->first)) found = older(messages_, found, at);
-    }
+void Mailbox::index(const Entries::value_type& message) {
+  for (const Envelope& pattern : patterns(message.first)) {
+    by_pattern_.emplace(std::pair(pattern, message.second.order), message.first);
   }
+}
+
+Mailbox::Entries::iterator Mailbox::oldest_message(const Envelope& wanted) {
+  if (wanted.source != kAny && wanted.tag != kAny) return oldest(messages_, wanted);
+  if (!std::exchange(has_wildcards_, true)) {
+    for (const auto& message : messages_) index(message);
+  }
+  const auto found = by_pattern_.lower_bound({wanted, 0});
+  if (found == by_pattern_.end() || found->first.first != wanted) return messages_.end();
+  return oldest(messages_, found->second);
+}
+
+std::optional<Words> Mailbox::post(const Envelope& wanted, std::uint32_t operation) {
+  const auto found = oldest_message(wanted);
   if (found == messages_.end()) {
     receives_.emplace(wanted, Entry{entered_++, operation});
     return std::nullopt;
+  }
+  if (has_wildcards_) {
+    for (const Envelope& pattern : patterns(found->first)) {
+      by_pattern_.erase({pattern, found->second.order});
+    }
   }
   return Words{messages_.extract(found).mapped().content};
 }
@@ -44,14 +60,13 @@ std::optional<Words> Mailbox::post(const Envelope& wanted, std::uint32_t operati
 std::optional<std::uint32_t> Mailbox::arrive(const Envelope& envelope, Words size) {
   auto found = oldest(receives_, envelope);
   if (has_wildcards_) {
-    const auto [step, source, tag] = envelope;
-    for (const Envelope& key :
-         {Envelope{step, kAny, tag}, Envelope{step, source, kAny}, Envelope{step, kAny, kAny}}) {
-      found = older(receives_, found, oldest(receives_, key));
+    for (const Envelope& pattern : patterns(envelope)) {
+      found = older(receives_, found, oldest(receives_, pattern));
     }
   }
   if (found == receives_.end()) {
-    messages_.emplace(envelope, Entry{entered_++, size.count});
+    const auto kept = messages_.emplace(envelope, Entry{entered_++, size.count});
+    if (has_wildcards_) index(*kept);
     return std::nullopt;
   }
   return static_cast<std::uint32_t>(receives_.extract(found).mapped().content);

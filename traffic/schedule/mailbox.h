@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "traffic/schedule/step.h"
 
@@ -36,8 +37,13 @@ class Mailbox {
   };
   using Entries = std::multimap<Envelope, Entry>;
 
+  Entries::iterator oldest_message(const Envelope& wanted);
+  void index(const Entries::value_type& message);
+
   Entries receives_;
   Entries messages_;
+  /// Each waiting message under every wildcard that it fits, by age. Kept from the first wildcard.
+  std::map<std::pair<Envelope, std::uint64_t>, Envelope> by_pattern_;
   std::uint64_t entered_ = 0;
   bool has_wildcards_ = false;
 };
