@@ -43,9 +43,6 @@ struct RunOptions {
   std::function<void(const Progress&)> on_progress;
 };
 
-/// The bytes that this process may use.
-std::uint64_t memory_allowed();
-
 /// Throws an InputError if the scenario cannot run: it needs too much memory, or its routing
 /// cannot carry its traffic. Returns warnings for the user.
 std::vector<std::string> check_before_run(const Scenario& scenario);

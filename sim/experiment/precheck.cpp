@@ -1,10 +1,6 @@
 #include <fmt/core.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
-#include <algorithm>
-#include <fstream>
-
+#include "core/memory.h"
 #include "core/read.h"
 #include "routing/deadlock.h"
 #include "routing/reachability.h"
@@ -26,7 +22,7 @@ void check_memory(const NetworkSetup& network, const Traffic& traffic) {
   const std::uint64_t needed = estimate_memory(network) + kBytesPerNode * network.graph->nodes() +
                                kBytesPerChannel * network.graph->channels() +
                                traffic.extra_memory();
-  const std::uint64_t allowed = memory_allowed();
+  const auto allowed = static_cast<std::uint64_t>(usable_memory());
   if (needed <= allowed) return;
   throw InputError(fmt::format(
       "this run needs about {} MiB of memory, past the limit of {} MiB that the process may use. "
@@ -57,17 +53,6 @@ std::vector<std::string> check_deadlock(const Scenario& scenario) {
 }
 
 }  // namespace
-
-std::uint64_t memory_allowed() {
-  std::uint64_t bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit limit{};
-    if (getrlimit(resource, &limit) == 0) bytes = std::min<std::uint64_t>(bytes, limit.rlim_cur);
-  }
-  std::uint64_t container = 0;
-  if (std::ifstream("/sys/fs/cgroup/memory.max") >> container) bytes = std::min(bytes, container);
-  return bytes;
-}
 
 std::vector<std::string> check_before_run(const Scenario& scenario) {
   check_memory(scenario.network(), *scenario.traffic());

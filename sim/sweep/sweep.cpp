@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/memory.h"
 #include "core/read.h"
 #include "sim/experiment/experiment.h"
 #include "sim/experiment/saturation_search.h"
@@ -60,7 +61,8 @@ void Sweep::attempt(const Digest& key, const Work& work) {
 }
 
 void Sweep::run(const std::vector<std::size_t>& points) {
-  const auto fitting = memory_allowed() / std::max<std::uint64_t>(checked_.memory(), 1);
+  const auto fitting =
+      static_cast<std::uint64_t>(usable_memory()) / std::max<std::uint64_t>(checked_.memory(), 1);
   const int jobs = static_cast<int>(std::clamp<std::uint64_t>(fitting, 1, jobs_));
   if (jobs < jobs_)
     log_.note(fmt::format("the memory holds only {} of these points at once", jobs));
