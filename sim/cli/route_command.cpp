@@ -7,6 +7,7 @@
 #include "routing/reachability.h"
 #include "sim/cli/command.h"
 #include "sim/config/scenario.h"
+#include "sim/output/output_file.h"
 #include "sim/output/routing_table.h"
 #include "sim/output/text.h"
 
@@ -122,6 +123,7 @@ class RouteCommand final : public Command {
     const Topology& topology = scenario.topology();
     if (invocation.has(kExport)) {
       const std::string file = invocation.text(kExport);
+      protect_inputs(file, invocation.text(kConfigArgument), scenario.findings().files);
       const std::int64_t rows = write_routing_table(file, topology, scenario.routing());
       invocation.print(Field::object({{"file", file}, {"rows", rows}}),
                        fmt::format("Wrote {} rows to {}\n", format_count(rows), file));

@@ -111,7 +111,8 @@ class SweepCommand final : public Command {
                 invocation.log());
     const std::vector<std::size_t> points = sweep.points_of(shard);
     const std::vector<std::size_t> fresh = sweep.unfinished(points);
-    if (!fresh.empty()) discard_results(directory);
+    // A whole sweep replaces the earlier table only once the new one is ready.
+    if (!whole && !fresh.empty()) discard_results(directory);
     sweep.run(fresh);
     if (whole) save_results(sweep, directory);
 

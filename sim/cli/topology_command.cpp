@@ -4,6 +4,7 @@
 #include "core/topology/metrics.h"
 #include "sim/cli/command.h"
 #include "sim/config/scenario.h"
+#include "sim/output/interrupt_guard.h"
 #include "sim/output/output_file.h"
 #include "sim/output/text.h"
 
@@ -95,13 +96,9 @@ std::string metric_table(const std::vector<Field>& networks) {
 
 void export_to(const Value& path, const Scenario& scenario, const std::string& config) {
   const GraphFormat format = graph_format(path.text(), path.place());
-  std::vector<std::filesystem::path> inputs = scenario.findings().files;
-  inputs.emplace_back(config);
-  for (const std::filesystem::path& input : inputs) {
-    if (std::error_code absent; std::filesystem::equivalent(input, path.text(), absent))
-      path.reject("a file that the config does not read");
-  }
+  protect_inputs(path.text(), config, scenario.findings().files);
   OutputFile file(path.text());
+  const InterruptGuard guard({file.partial()});
   export_graph(scenario.topology(), format, scenario.clock().physical(),
                [&](std::string_view text) { file.write(text); });
   file.commit();

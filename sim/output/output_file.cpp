@@ -83,6 +83,17 @@ void write_file(const fs::path& path, std::string_view text) {
   file.commit();
 }
 
+void protect_inputs(const fs::path& path, const fs::path& config, std::vector<fs::path> files) {
+  files.push_back(config);
+  for (const fs::path& input : files) {
+    std::error_code absent;
+    if (fs::is_regular_file(input, absent) && fs::equivalent(path, input, absent)) {
+      throw InputError(
+          fmt::format("cannot write '{}': the command reads that file", path.string()));
+    }
+  }
+}
+
 void make_directory(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path, error);

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace flitsim {
 
@@ -40,6 +41,9 @@ class OutputFile {
 
 /// Writes a whole file through an `OutputFile`.
 void write_file(const std::filesystem::path& path, std::string_view text);
+/// Throws an InputError if writing `path` would replace the config or one of the files it reads.
+void protect_inputs(const std::filesystem::path& path, const std::filesystem::path& config,
+                    std::vector<std::filesystem::path> files);
 /// Makes the directory and its parents, or throws an InputError.
 void make_directory(const std::filesystem::path& path);
 

@@ -5,6 +5,7 @@
 #include "core/csv.h"
 #include "routing/route_map.h"
 #include "routing/tabulate.h"
+#include "sim/output/interrupt_guard.h"
 #include "sim/output/output_file.h"
 
 namespace flitsim {
@@ -68,6 +69,7 @@ std::int64_t write_routing_table(const std::filesystem::path& path, const Topolo
                     topology.description, stops, kMostStops));
   }
   OutputFile file(path);
+  const InterruptGuard guard({file.partial()});
   const bool with_weights = chooses_at_random(topology, routing);
   Columns columns{.vc = routing.vc_classes() > 1};
   tabulate(topology, routing, with_weights, [&](const TableRow& row) { columns.include(row); });

@@ -1,6 +1,6 @@
 #include "sim/output/run_files.h"
 
-#include <fmt/core.h>
+#include <utility>
 
 #include <array>
 
@@ -8,19 +8,11 @@
 
 namespace flitsim {
 
-RunFiles::RunFiles(const Scenario& scenario, const std::filesystem::path& config, bool with_paths)
-    : scenario_(scenario), table_(scenario, with_paths), inputs_(scenario.findings().files) {
-  inputs_.push_back(config);
-}
+RunFiles::RunFiles(const Scenario& scenario, std::filesystem::path config, bool with_paths)
+    : scenario_(scenario), table_(scenario, with_paths), config_(std::move(config)) {}
 
 OutputFile& RunFiles::add(const std::filesystem::path& file) {
-  for (const std::filesystem::path& input : inputs_) {
-    std::error_code absent;
-    if (std::filesystem::is_regular_file(input, absent) &&
-        std::filesystem::equivalent(file, input, absent)) {
-      throw InputError(fmt::format("cannot write '{}': the run reads that file", file.string()));
-    }
-  }
+  protect_inputs(file, config_, scenario_.findings().files);
   return files_.emplace_back(file);
 }
 

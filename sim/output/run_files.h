@@ -18,7 +18,7 @@ namespace flitsim {
 class RunFiles {
  public:
   /// Refuses to overwrite `config` or a file that it names.
-  RunFiles(const Scenario& scenario, const std::filesystem::path& config, bool with_paths);
+  RunFiles(const Scenario& scenario, std::filesystem::path config, bool with_paths);
 
   void add_messages(const std::filesystem::path& file);
   /// messages.csv, links.csv, vertices.csv, flits.csv, timeline.csv and summary.json.
@@ -33,7 +33,7 @@ class RunFiles {
  private:
   const Scenario& scenario_;
   MessageTable table_;
-  std::vector<std::filesystem::path> inputs_;
+  std::filesystem::path config_;
   /// Declared before the files, so that it outlasts them.
   std::optional<InterruptGuard> guard_;
   std::deque<OutputFile> files_;

@@ -3,6 +3,7 @@
 import argparse
 import io
 import json
+import secrets
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -62,10 +63,23 @@ def _formats(text: str) -> list[str]:
     return kinds
 
 
+def _replace(file: Path, content: bytes) -> None:
+    """A full disk or Ctrl-C leaves the earlier file, and never a part of the new one."""
+    partial = file.with_name(f".flitsim-{secrets.token_hex(4)}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 def _write(file: Path, content: bytes) -> Path:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)
+        if file.exists() and (not file.is_file() or file.parent == Path("/dev")):
+            file.write_bytes(content)
+        else:
+            _replace(file.resolve(), content)
     except OSError as error:
         raise InputError(f"cannot write {file}: {error.strerror}") from error
     return file
