@@ -1,6 +1,7 @@
 """Configs and helpers that several test files use."""
 
 import json
+import resource
 import subprocess
 import time
 from collections.abc import Callable
@@ -43,6 +44,17 @@ def saved(config: dict[str, Any]) -> str:
 
 def cli(*words: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run([flitsim.program(), *words], capture_output=True, text=True, check=False)
+
+
+def capped(limits: dict[int, int], *words: str) -> subprocess.CompletedProcess[str]:
+    """The command under resource limits, such as {resource.RLIMIT_CPU: 10}."""
+
+    def apply() -> None:
+        for kind, most in limits.items():
+            resource.setrlimit(kind, (most, most))
+
+    command = [flitsim.program(), *words]
+    return subprocess.run(command, capture_output=True, text=True, check=False, preexec_fn=apply)
 
 
 def assert_same_results(a: pd.DataFrame, b: pd.DataFrame) -> None:
