@@ -20,6 +20,7 @@ endfunction()
 foreach(folder IN ITEMS core routing switching traffic sim)
   flitsim_tests(${folder})
 endforeach()
+add_subdirectory(fuzz)
 
 # The reference engine is the exception: it runs for longer than it takes to optimise.
 file(GLOB reference_sources CONFIGURE_DEPENDS switching/reference/*.cpp)

@@ -1,0 +1,184 @@
+#include "tests/fuzz/targets.h"
+
+#include <algorithm>
+#include <boost/iostreams/device/back_inserter.hpp>
+#include <boost/iostreams/filter/bzip2.hpp>
+#include <boost/iostreams/filtering_stream.hpp>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+
+#include "core/read.h"
+#include "sim/sweep/plan.h"
+#include "tests/fuzz/short_run.h"
+#include "tests/sim/sandbox.h"
+
+namespace flitsim {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_literals;
+
+constexpr std::size_t kLongestRefusal = 2000;
+
+/// The files under configs/ whose path holds `part`.
+std::vector<std::string> examples(std::string_view part, std::vector<std::string> texts = {}) {
+  const fs::path root = FLITSIM_SOURCE_DIR "/configs";
+  for (const auto& entry : fs::recursive_directory_iterator(root)) {
+    const std::string name = entry.path().lexically_relative(root).string();
+    if (!entry.is_regular_file() || name.find(part) == std::string::npos) continue;
+    std::ostringstream text;
+    text << std::ifstream(entry.path()).rdbuf();
+    texts.push_back(text.str());
+  }
+  std::ranges::sort(texts);
+  return texts;
+}
+
+/// Reads the text as each kind of quantity, of which one must fit.
+void read_quantity(const std::string& text) {
+  const Value value = Value::scalar(text, {.decimal_comma = text.find(',') != std::string::npos});
+  const Framing framing;
+  int fits = 0;
+  const auto attempt = [&](auto read) {
+    try {
+      read();
+      ++fits;
+    } catch (const InputError&) {
+      return;
+    }
+  };
+  const auto show = [](auto read) {
+    TimeBase times;
+    const Duration time = read(times);
+    times.clock().format(times.clock().ticks(time));
+  };
+  attempt([&] { read_integer(value, -kAnyInteger); });
+  attempt([&] { read_real(value, -1, 1); });
+  attempt([&] { read_flits(value, framing); });
+  attempt([&] { show([&](TimeBase& times) { return read_time(value, times); }); });
+  attempt([&] { show([&](TimeBase& times) { return read_bandwidth(value, framing, times); }); });
+  if (fits == 0) value.reject("a quantity");
+}
+
+void read_yaml(const std::string& text) {
+  const std::string written = to_yaml(parse_yaml(text, "input"));
+  try {
+    parse_yaml(written, "output");
+  } catch (const InputError& error) {
+    throw std::logic_error("what was written does not read back: "s + error.what());
+  }
+}
+
+void read_sweep(const std::string& text) {
+  const Config config{parse_yaml(text, "input")};
+  const SweepPlan plan(config, read_axes(config.root), test_registry());
+  for (const std::size_t point : {std::size_t{0}, plan.size() - 1}) {
+    plan.describe(point);
+    plan.config(point);
+  }
+}
+
+void run_traffic(const std::string& type, const std::string& content) {
+  run_with_file("topology: {type: mesh, dims: [3, 2]}\ntraffic: {file: input, type: " + type + "}",
+                "input", content);
+}
+
+/// The input is the trace before compression, or few changes would get past the checksum.
+void run_netrace(const std::string& trace) {
+  std::string packed;
+  boost::iostreams::filtering_ostream out;
+  out.push(boost::iostreams::bzip2_compressor(1));
+  out.push(boost::iostreams::back_inserter(packed));
+  out << trace;
+  out.reset();
+  run_traffic("netrace", packed);
+}
+
+/// Four nodes and two packets, of which the second waits for the first.
+std::string netrace_seed() {
+  const auto bytes = [](char low, std::size_t size) { return low + std::string(size - 1, '\0'); };
+  return "UTJH\0\0\x80\x3f"s + bytes('n', 30) + bytes(4, 2) + bytes(9, 8) + bytes(2, 8) +
+         bytes(0, 16) + bytes(5, 8) + bytes(0, 8) + "\2\0\3\0\1"s + bytes(1, 4) + bytes(6, 8) +
+         bytes(1, 8) + "\1\3\0\0\0"s;
+}
+
+void run_graph(const std::string& file, const std::string& content) {
+  run_with_file(
+      "traffic: {type: uniform, count: 2, size: 3}\ntopology: {type: graph, file: " + file + "}",
+      file, content);
+}
+
+void run_routes(const std::string& type, const std::string& content) {
+  run_with_file(
+      "topology: {type: mesh, dims: [4, 2]}\nrouter: {vcs: 2}\n"
+      "traffic: {type: messages, list: [{src: 0, dst: 5, size: 20}, {src: 1, dst: 3}]}\n"
+      "routing: {file: input, type: " +
+          type + "}",
+      "input", content);
+}
+
+std::vector<FuzzTarget> make_targets() {
+  using Text = const std::string&;
+  return {
+      {"quantity",
+       {"12", "-0.018", "1e6", "1_000", "1/3", "0,5", "170 ns", "1.5\u00b5s", "32KiB", "56Gb/s"},
+       read_quantity},
+      {"yaml", examples("basics/", {"a: &a {x: [1, ~]}\nb: {<<: *a, 'y': \"2\"}\n"}), read_yaml},
+      {"sweep", examples("sweeps/"), read_sweep},
+      {"messages",
+       {"src,dst,size,at,after\n0,5,8,0,\n\"[1, 1]\",2,64B,2.5,0\n3,3,1,7,0 1\n",
+        "\xEF\xBB\xBFTitle\r\nDst;SRC;at;note\r\n1;2;9,5;\"a;b\"\r\n\r\n0b11;0;1;\r\n"},
+       [](Text text) { run_traffic("messages", text); }},
+      {"flows", examples("flows.csv"), [](Text text) { run_traffic("flows", text); }},
+      {"goal",
+       examples(".goal", {"num_ranks 2\nrank 0 { a: send 8b to 1 tag 3 cpu 1 nic 0\n"
+                          "b: calc 5 /* c */ b irequires a }\nrank 1 { recv 8b from -1 tag -1 }"}),
+       [](Text text) { run_traffic("goal", text); }},
+      {"netrace", {netrace_seed()}, run_netrace},
+      {"edge_list",
+       examples("own-graph.csv", {"from,to,class,medium,directed,to_kind\na,s,x,,no,switch\n"
+                                  "b,s,,m,,\nc,s,,m,,\na,b,,,yes,\n"}),
+       [](Text text) { run_graph("input.csv", text); }},
+      {"dot",
+       {"graph g { s [kind=switch]; s -- {a b} [th=2, tw=0.5]; \"c\" -- a // c\n}",
+        "digraph { a -> b -> c -> a; b -> d [dir=both] }"},
+       [](Text text) { run_graph("input.dot", text); }},
+      {"graphml",
+       {"<graphml><key id='k' for='edge' attr.name='th'><default>2</default></key>\n"
+        "<graph edgedefault='undirected'>\n<node id='a'/>\n<node id='b'/>\n"
+        "<edge source='a' target='b'><data key='k'>3</data></edge>\n"
+        "<edge source='b' target='c'/>\n</graph></graphml>"},
+       [](Text text) { run_graph("input.graphml", text); }},
+      {"routing_table",
+       {"node,dst,next,from,vc,weight\n0,5,4,,0,1\n0,5,1,,,3\n4,*,5,0,1,\n1,5,5,,,\n1,3,2,,,\n"
+        "2,*,3,,,\n"},
+       [](Text text) { run_routes("table", text); }},
+      {"source_routes",
+       {"src,dst,path\n0,5,0 4 5\n1,3,1 5 6 2 3\n"},
+       [](Text text) { run_routes("source", text); }},
+      {"config", examples(".yaml"), run_config, true},
+  };
+}
+
+}  // namespace
+
+bool FuzzTarget::accepts(const std::string& input) const {
+  try {
+    read(input);
+    return true;
+  } catch (const InputError& error) {
+    const std::string message = error.what();
+    if (message.empty() || message.size() > kLongestRefusal + input.size()) {
+      throw std::logic_error("an unclear refusal: " + message);
+    }
+    return false;
+  }
+}
+
+const std::vector<FuzzTarget>& fuzz_targets() {
+  static const std::vector<FuzzTarget> targets = make_targets();
+  return targets;
+}
+
+}  // namespace flitsim
