@@ -96,13 +96,15 @@ void write_example(const Invocation& invocation) {
   }
   if (!directory.empty()) make_directory(directory);
 
+  FileContents contents;
   Field written = Field::list();
   std::string text;
   for (const ExampleFile& file : files) {
-    write_file(target(file), file.text);
+    contents.emplace_back(target(file), file.text);
     written.push(target(file).string());
     text += fmt::format("wrote {}\n", target(file).string());
   }
+  write_files(contents);
   invocation.print(Field::object({{"files", written}}), text);
 }
 

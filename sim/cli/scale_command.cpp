@@ -64,9 +64,9 @@ class Scale final : public Command {
                                         {"points", Field::list(study.points)},
                                         {"isoefficiency", Field::list(study.isoefficiency)}});
     if (!out.empty()) {
-      write_file(out / "scale.csv", to_csv(study.points));
-      write_file(out / "isoefficiency.csv", to_csv(study.isoefficiency));
-      write_file(out / "scale.json", to_json(fields) + '\n');
+      write_files({{out / "scale.csv", to_csv(study.points)},
+                   {out / "isoefficiency.csv", to_csv(study.isoefficiency)},
+                   {out / "scale.json", to_json(fields) + '\n'}});
     }
     invocation.print(fields, format_study(study));
     const auto completed = [](const Field& point) { return point["status"] == "completed"; };

@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <limits>
+
 #include "core/memory.h"
 #include "core/read.h"
 #include "routing/deadlock.h"
@@ -30,6 +33,25 @@ void check_memory(const NetworkSetup& network, const Traffic& traffic) {
       needed >> 20U, allowed >> 20U));
 }
 
+/// Steady traffic fills its first links before anything arrives, however short the run.
+void check_messages_in_flight(const NetworkSetup& network, const Traffic& traffic) {
+  if (network.mode.holds_path) return;
+  double link_words = std::numeric_limits<double>::infinity();
+  for (const LinkTiming& link : network.timing.links) {
+    link_words = std::min(link_words, static_cast<double>(link.th / link.tw));
+  }
+  const auto longest = static_cast<double>(network.framing.on_wire(network.largest_message).count);
+  const double credited_words = static_cast<double>(network.buffer) * network.vcs;
+  double messages = 0;
+  for (Node node{0}; node.index < network.graph->nodes(); ++node.index) {
+    messages += std::min(std::min(traffic.load(node), 1.0) * link_words, credited_words) / longest;
+  }
+  require_memory(messages * sizeof(Message),
+                 fmt::format("timing.th is {:.3g} times timing.tw, so the {:.3g} messages on the "
+                             "links at once",
+                             link_words, messages));
+}
+
 void check_routes(const Scenario& scenario) {
   const Traffic& traffic = *scenario.traffic();
   if (estimate_stops(scenario.topology(), scenario.routing(), traffic) > kMostCheckSteps) return;
@@ -56,6 +78,7 @@ std::vector<std::string> check_deadlock(const Scenario& scenario) {
 
 std::vector<std::string> check_before_run(const Scenario& scenario) {
   check_memory(scenario.network(), *scenario.traffic());
+  check_messages_in_flight(scenario.network(), *scenario.traffic());
   // The built-in algorithms are known to serve whole networks of their own families.
   const Value& routing = *scenario.used().find("routing");
   const Value* dateline = routing.find("dateline");

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <deque>
 #include <random>
 #include <utility>
 
@@ -81,6 +82,15 @@ void write_file(const fs::path& path, std::string_view text) {
   OutputFile file(path);
   file.write(text);
   file.commit();
+}
+
+void write_files(const FileContents& contents) {
+  std::deque<OutputFile> files;
+  for (const auto& [path, text] : contents) {
+    files.emplace_back(path).write(text);
+    files.back().finish();
+  }
+  for (OutputFile& file : files) file.commit();
 }
 
 void protect_inputs(const fs::path& path, const fs::path& config, std::vector<fs::path> files) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace flitsim {
@@ -41,6 +42,9 @@ class OutputFile {
 
 /// Writes a whole file through an `OutputFile`.
 void write_file(const std::filesystem::path& path, std::string_view text);
+using FileContents = std::vector<std::pair<std::filesystem::path, std::string>>;
+/// Writes files that belong together: none appears until all are whole.
+void write_files(const FileContents& contents);
 /// Throws an InputError if writing `path` would replace the config or one of the files it reads.
 void protect_inputs(const std::filesystem::path& path, const std::filesystem::path& config,
                     std::vector<std::filesystem::path> files);

@@ -1,5 +1,7 @@
 #include "sim/output/run_files.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include <array>

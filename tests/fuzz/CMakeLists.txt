@@ -1,9 +1,7 @@
 option(FLITSIM_FUZZER "Build the libFuzzer program, which needs Clang" OFF)
 
-find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS iostreams)
-
 add_library(fuzz_targets OBJECT mutate.cpp short_run.cpp targets.cpp ../sim/sandbox.cpp)
-target_link_libraries(fuzz_targets PUBLIC flitsim_sim Boost::iostreams)
+target_link_libraries(fuzz_targets PUBLIC flitsim_sim)
 target_link_options(fuzz_targets INTERFACE LINKER:--wrap=getrlimit)
 target_compile_definitions(fuzz_targets PRIVATE FLITSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(fuzz_targets PRIVATE -O0)

@@ -62,9 +62,9 @@ std::string value_for(const Option& option, Random& random) {
   return any_value(random);
 }
 
-/// The config key that takes a component of this kind. Empty if there is none.
+/// The config key that takes a component of this kind. Where there is none, the change is refused.
 std::string key_of(std::string_view kind) {
-  if (kind == "command") return "";
+  if (kind == "program") return "traffic.name";
   if (kind == "selection") return "router.selection";
   if (kind == "permutation") return "traffic.function";
   if (kind == "algorithm" || kind == "injection") return fmt::format("traffic.{}", kind);

@@ -1,6 +1,7 @@
 #include "tests/fuzz/targets.h"
 
 #include <algorithm>
+#include <array>
 #include <boost/iostreams/device/back_inserter.hpp>
 #include <boost/iostreams/filter/bzip2.hpp>
 #include <boost/iostreams/filtering_stream.hpp>
@@ -9,6 +10,7 @@
 #include <stdexcept>
 
 #include "core/read.h"
+#include "sim/booksim/translation.h"
 #include "sim/sweep/plan.h"
 #include "tests/fuzz/short_run.h"
 #include "tests/sim/sandbox.h"
@@ -118,6 +120,13 @@ void run_routes(const std::string& type, const std::string& content) {
       "input", content);
 }
 
+void run_booksim(const std::string& text, const std::string& anynet) {
+  static const Sandbox folder;
+  folder.write("anynet", anynet);
+  const std::array arguments{folder.write("input", text)};
+  run_briefly(booksim::translate(booksim::Settings(arguments)).config);
+}
+
 std::vector<FuzzTarget> make_targets() {
   using Text = const std::string&;
   return {
@@ -157,6 +166,19 @@ std::vector<FuzzTarget> make_targets() {
       {"source_routes",
        {"src,dst,path\n0,5,0 4 5\n1,3,1 5 6 2 3\n"},
        [](Text text) { run_routes("source", text); }},
+      {"booksim",
+       {"topology = mesh; k = 3; n = 2; // a comment\nrouting_function = dor;\nnum_vcs = 2;\n"
+        "vc_buf_size = 4;\npacket_size = 3;\ntraffic = tornado;\ninjection_rate = 0.1;\n",
+        "topology = torus;\nk = 4;\nn = 1;\nrouting_function = dim_order;\nnum_vcs = 4;\n"
+        "classes = 2;\ntraffic = {uniform,hotspot({0,1})};\npacket_size = {1,2};\n",
+        "topology = fly;\nk = 2;\nn = 2;\nrouting_function = dest_tag;\nsim_type = batch;\n"
+        "batch_size = 5;\nuse_read_write = 1;\nrouting_delay = 1;\ncredit_delay = 2;\n"},
+       [](Text text) { run_booksim(text, ""); }},
+      {"anynet",
+       {"router 0 node 0 node 1 router 1 3\nrouter 1 node 2 2 router 2\nrouter 2 node 3\n"},
+       [](Text text) {
+         run_booksim("topology = anynet; routing_function = min; network_file = anynet;", text);
+       }},
       {"config", examples(".yaml"), run_config, true},
   };
 }

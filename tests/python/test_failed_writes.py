@@ -39,6 +39,13 @@ def test_a_full_disk_changes_no_file(command: str) -> None:
     assert visible_files() == before
 
 
+def test_a_full_disk_leaves_no_part_of_an_example() -> None:
+    """The config would fit, but its schedule does not."""
+    assert capped({resource.RLIMIT_FSIZE: 300}, "init", "halo").returncode == 2
+    assert visible_files() == {}
+    assert cli("init", "halo").returncode == 0
+
+
 @pytest.mark.parametrize("command", ["plot out --format svg", "report out"])
 def test_a_full_disk_keeps_the_earlier_figures(command: str) -> None:
     cli("run", saved(LOADED), "--out", "out")
@@ -69,7 +76,7 @@ def test_an_interrupt_changes_no_file(command: str, longer: str, progress: str) 
         words,
         stderr=subprocess.DEVNULL,
         # A background job inherits an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             wait_until(lambda: any(f.stat().st_size for f in set(Path().glob(progress)) - earlier))
