@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import GRID, LOADED, capped, cli, saved, wait_until
+from support import GRID, LOADED, ONE_MESSAGE, capped, cli, saved, wait_until
 
 import flitsim
 
@@ -48,7 +48,7 @@ def test_a_full_disk_leaves_no_part_of_an_example() -> None:
 
 @pytest.mark.parametrize("command", ["plot out --format svg", "report out"])
 def test_a_full_disk_keeps_the_earlier_figures(command: str) -> None:
-    cli("run", saved(LOADED), "--out", "out")
+    cli("run", saved(ONE_MESSAGE), "--out", "out")
     assert cli(*command.split()).returncode == 0
     before = visible_files()
     done = capped({resource.RLIMIT_FSIZE: 512}, *command.split())
