@@ -1,14 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <memory>
-#include <span>
+#include <utility>
 #include <vector>
 
-#include "switching/engine/crew.h"
 #include "switching/engine/partition.h"
 #include "switching/engine/wait_graph.h"
+#include "switching/engine/windows.h"
 #include "switching/network.h"
 #include "switching/stages/bid.h"
 #include "switching/stages/circuit.h"
@@ -26,34 +24,24 @@
 
 namespace flitsim::engine {
 
-/// A network as one partition or several. Several advance together in windows no longer than the
-/// lookahead, so nothing that one sends in a window can be due at another until the next.
+/// A network, as the state that all partitions share and the partitions that move it.
 template <class F>
 class Engine final : public Network {
  public:
   Engine(const NetworkSetup& setup, Layout layout, Workload& workload, Observer& observer)
       : fabric_(setup, std::move(layout), workload.closed_loop()),
-        observer_(observer),
-        crew_(fabric_.parts.threads) {
-    for (std::uint32_t index = 0; index < fabric_.parts.count; ++index) {
-      members_.push_back(std::make_unique<Member>(fabric_, index, workload, observer));
-    }
-    workload.start(members_.front()->routers);
+        partitions_(fabric_, workload, observer) {
+    workload.start(partitions_[0]);
     for (Node node; node.index < fabric_.graph.nodes(); ++node.index) routers_at(node).poke(node);
   }
 
-  void advance_until(Tick time) override {
-    if (members_.size() == 1) {
-      members_.front()->routers.run_until(time);
-    } else {
-      crew_.run([&](std::uint32_t thread) { run_windows(thread, time); });
-      report_deliveries();
-    }
-  }
+  void advance_until(Tick time) override { partitions_.run_until(time); }
 
   Tick next_event() const override {
     Tick next = kNever;
-    for (const auto& member : members_) next = std::min(next, member->routers.next_event());
+    for (std::uint32_t index = 0; index < fabric_.parts.count; ++index) {
+      next = std::min(next, partitions_[index].next_event());
+    }
     return next;
   }
 
@@ -77,8 +65,8 @@ class Engine final : public Network {
   }
 
   Words carried(Channel channel) override {
-    const std::uint32_t sender = members_.size() == 1 ? 0 : fabric_.parts.sender[channel.index];
-    members_[sender]->routers.settle_output(channel.index);
+    const std::uint32_t sender = fabric_.parts.count == 1 ? 0 : fabric_.parts.sender[channel.index];
+    partitions_[sender].settle_output(channel.index);
     return fabric_.links[channel.index].output.carried;
   }
 
@@ -96,80 +84,17 @@ class Engine final : public Network {
       routers_at(fabric_.links[id].input.vertex).settle_input(id);
     }
     std::int64_t total = 0;
-    for (const auto& member : members_) total += member->routers.flit_visits();
+    for (std::uint32_t index = 0; index < fabric_.parts.count; ++index) {
+      total += partitions_[index].flit_visits();
+    }
     return total;
   }
 
  private:
-  /// What a partition shows the others at the end of a window.
-  struct alignas(64) Notice {
-    Tick next_event;
-    std::size_t deliveries = 0;
-    Outbox<F> outbox;
-  };
-
-  struct Member {
-    Member(Fabric<F>& fabric, std::uint32_t index, Workload& workload, Observer& observer)
-        : routers(fabric, index, workload, observer) {
-      for (Notice& notice : notices) notice.outbox.mail.resize(fabric.parts.count);
-    }
-
-    Partition<F> routers;
-    /// One is written while the other is read, so a window needs only one meeting.
-    std::array<Notice, 2> notices;
-  };
-
-  Partition<F>& routers_at(Vertex vertex) { return members_[fabric_.parts.of(vertex)]->routers; }
-
-  void run_windows(std::uint32_t thread, Tick until) {
-    const std::size_t most_unreported = std::size_t{fabric_.parts.threads} << 14U;
-    const std::uint32_t each = fabric_.parts.count / fabric_.parts.threads;
-    const auto own = std::span(members_).subspan(std::size_t{thread} * each, each);
-    for (const auto& member : own) run_window(*member, 0, Tick{0});
-    for (std::size_t side = 0;; side = 1 - side) {
-      if (!crew_.meet()) return;
-      Tick start = kNever;
-      std::size_t unreported = 0;
-      for (const auto& member : members_) {
-        Notice& notice = member->notices[side];
-        start = std::min(start, notice.next_event);
-        unreported += notice.deliveries;
-        for (const std::uint32_t to : notice.outbox.receivers) {
-          if (to / each == thread) members_[to]->routers.collect(notice.outbox.mail[to]);
-        }
-      }
-      if (start >= until) break;
-      if (unreported > most_unreported) {
-        if (thread == 0) report_deliveries();
-        if (!crew_.meet()) return;
-      }
-      const Tick end = start + std::min(until - start, fabric_.parts.lookahead);
-      for (const auto& member : own) run_window(*member, 1 - side, end);
-    }
-    for (const auto& member : own) member->routers.run_until(until);
-  }
-
-  static void run_window(Member& member, std::size_t side, Tick end) {
-    Notice& notice = member.notices[side];
-    notice.outbox.receivers.clear();
-    notice.outbox.first_due = kNever;
-    member.routers.post_to(notice.outbox);
-    member.routers.run_until(end);
-    notice.next_event = std::min(member.routers.next_event(), notice.outbox.first_due);
-    notice.deliveries = member.routers.deliveries().size();
-  }
-
-  void report_deliveries() {
-    std::vector<DeliveryLog*> logs;
-    logs.reserve(members_.size());
-    for (const auto& member : members_) logs.push_back(&member->routers.deliveries());
-    report_merged(logs, observer_);
-  }
+  Partition<F>& routers_at(Vertex vertex) { return partitions_[fabric_.parts.of(vertex)]; }
 
   Fabric<F> fabric_;
-  Observer& observer_;
-  Crew crew_;
-  std::vector<std::unique_ptr<Member>> members_;
+  Windows<F> partitions_;
 };
 
 }  // namespace flitsim::engine

@@ -66,6 +66,12 @@ struct Outbox {
     return mail[receiver];
   }
 
+  /// For another window. Mail that has not been collected stays.
+  void reopen() {
+    std::erase_if(receivers, [&](std::uint32_t receiver) { return !mail[receiver].used; });
+    first_due = kNever;
+  }
+
   /// By receiver, and the receivers that have any.
   std::vector<Mail<F>> mail;
   std::vector<std::uint32_t> receivers;

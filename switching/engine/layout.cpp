@@ -87,6 +87,31 @@ std::uint32_t assign_channels(const NetworkSetup& setup, Partitioning& parts) {
   return cut;
 }
 
+void find_neighbors(Partitioning& parts) {
+  std::vector<bool> linked(std::size_t{parts.count} * parts.count);
+  for (std::size_t channel = 0; channel < parts.sender.size(); ++channel) {
+    const std::size_t a = parts.sender[channel];
+    const std::size_t b = parts.receiver[channel];
+    if (a != b) linked[a * parts.count + b] = linked[b * parts.count + a] = true;
+  }
+  parts.neighbors.resize(parts.count);
+  parts.depth.assign(parts.count, kMostPartitions);
+  for (std::uint32_t a = 0; a < parts.count; ++a) {
+    for (std::uint32_t b = 0; b < parts.count; ++b) {
+      if (!linked[std::size_t{a} * parts.count + b]) continue;
+      parts.neighbors[a].push_back(b);
+      if (parts.thread_of(a) != parts.thread_of(b)) parts.depth[a] = 0;
+    }
+  }
+  for (std::uint32_t step = 1; step < parts.each(); ++step) {
+    for (std::uint32_t a = 0; a < parts.count; ++a) {
+      for (const std::uint32_t b : parts.neighbors[a]) {
+        parts.depth[a] = std::min(parts.depth[a], parts.depth[b] + 1);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Layout::Layout(const NetworkSetup& setup)
@@ -143,6 +168,7 @@ Partitioning::Partitioning(const NetworkSetup& setup, const Layout& layout, bool
     const std::uint32_t cut = assign_channels(setup, *this);
     if (cut < graph.channels() / 8) break;
   }
+  find_neighbors(*this);
   if (lookahead == Tick{0}) count = threads = 1;
 }
 

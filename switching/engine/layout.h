@@ -44,6 +44,9 @@ struct Partitioning {
 
   std::uint32_t of(Vertex vertex) const { return count == 1 ? 0 : owner[vertex.index]; }
 
+  std::uint32_t each() const { return count / threads; }
+  std::uint32_t thread_of(std::uint32_t partition) const { return partition / each(); }
+
   /// A multiple of `threads`.
   std::uint32_t count = 1;
   std::uint32_t threads = 1;
@@ -51,6 +54,10 @@ struct Partitioning {
   std::vector<std::uint16_t> owner;
   std::vector<std::uint16_t> sender;
   std::vector<std::uint16_t> receiver;
+  /// By partition: those that it has links with, and how many such steps it is from a partition
+  /// that has links with another thread.
+  std::vector<std::vector<std::uint32_t>> neighbors;
+  std::vector<std::int64_t> depth;
   /// The least delay of any flit or credit that crosses between partitions.
   Tick lookahead = kNever;
 };
