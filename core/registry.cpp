@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <stdexcept>
 
 namespace flitsim {
@@ -15,6 +16,52 @@ bool answers_to(const ComponentInfo& info, const std::string& canonical) {
          std::ranges::find(info.aliases, canonical, canonical_name) != info.aliases.end();
 }
 
+bool declares(const ComponentInfo& info, std::string_view key) {
+  return std::ranges::any_of(info.options, [&](const Option& option) {
+    return canonical_name(option.name) == canonical_name(key);
+  });
+}
+
+bool is_component(const Option& option) { return option.type == Option::Type::component; }
+
+/// Refuses an option of one of the component's parts that stands beside that part's name.
+void reject_stray_option(std::span<const Registry::Entry> entries, const ComponentInfo& owner,
+                         const Value& spec) {
+  for (const Option& option : owner.options | std::views::filter(is_component)) {
+    const Value* given = spec.find(option.name);
+    const Value* name = given != nullptr && given->is_map() ? given->find(kTypeKey) : given;
+    if (name == nullptr || !name->is_scalar()) continue;
+    for (const Registry::Entry& part : entries) {
+      if (!answers_to(part.info, canonical_name(name->text()))) continue;
+      for (const auto& [key, value] : spec.entries()) {
+        if (declares(owner, key) || !declares(part.info, key)) continue;
+        throw InputError(value.place(),
+                         fmt::format("the key '{0}' belongs to '{1}'; write {2}: {{type: {1}, "
+                                     "{0}: {3}}}",
+                                     key, part.info.name, option.name, value.show()));
+      }
+    }
+  }
+}
+
+/// Refuses the name of a part, such as a permutation, in place of the component that is named
+/// after the part's kind.
+void reject_bare_part(std::span<const Registry::Entry> entries, std::string_view kind,
+                      const Value& type) {
+  for (const Registry::Entry& part : entries) {
+    if (!answers_to(part.info, canonical_name(type.text()))) continue;
+    for (const Registry::Entry& owner : entries) {
+      if (owner.kind != kind || owner.info.name != part.kind) continue;
+      const auto option = std::ranges::find_if(owner.info.options, is_component);
+      if (option == owner.info.options.end()) continue;
+      throw InputError(
+          type.place(),
+          fmt::format("unknown {0} '{1}', which is a {2}; write {{type: {2}, {3}: {1}}}", kind,
+                      type.show(), part.kind, option->name));
+    }
+  }
+}
+
 }  // namespace
 
 const Registry::Entry& Registry::find(std::string_view kind, const Value& spec) const {
@@ -24,7 +71,10 @@ const Registry::Entry& Registry::find(std::string_view kind, const Value& spec) 
   std::vector<std::string> names;
   for (const Entry& entry : entries_) {
     if (entry.kind != kind) continue;
-    if (answers_to(entry.info, wanted)) return entry;
+    if (answers_to(entry.info, wanted)) {
+      reject_stray_option(entries_, entry.info, spec);
+      return entry;
+    }
     names.emplace_back(entry.info.name);
   }
   if (!named) {
@@ -32,6 +82,7 @@ const Registry::Entry& Registry::find(std::string_view kind, const Value& spec) 
                                                "found {}. {}",
                                                kind, spec.show(), suggest("", names)));
   }
+  reject_bare_part(entries_, kind, *type);
   throw InputError(type->place(), fmt::format("unknown {} '{}'; {}", kind, type->show(),
                                               suggest(type->text(), names)));
 }

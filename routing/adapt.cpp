@@ -12,6 +12,7 @@ namespace {
 bool wants_whole_graph(std::string_view name, const Topology& topology) {
   if (name == "valiant")
     return topology.graph.has_failures() || topology.view<Clusters>() != nullptr;
+  if (name == "adaptive") return topology.graph.has_failures();
   return name == "table" || name == "source" || name == "up_down";
 }
 

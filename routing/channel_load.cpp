@@ -53,6 +53,7 @@ class LoadCounter {
   /// receives in all.
   void add_phases(const Routing& phase) {
     const std::uint32_t nodes = graph_.nodes();
+    const Living living(setup_.topology);
     std::vector<double> sent(nodes);
     std::vector<double> received(nodes);
     std::vector<double> own(nodes);
@@ -63,15 +64,17 @@ class LoadCounter {
                own[source.index] += words(source, amount);
                return;
              }
-             const double share = words(source, amount) / nodes;
+             const double share = words(source, amount) / living.count();
              sent[source.index] += share;
              received[destination.index] += share;
              visit(source, share);
            });
          }));
-    const auto from_all = [nodes](auto amount) {
-      return Flows([=](Node destination, const Demand::Visitor& visit) {
-        for (Node source; source.index < nodes; ++source.index) {
+    const auto from_all = [&living](auto amount) {
+      return Flows([&living, amount](Node destination, const Demand::Visitor& visit) {
+        if (!living.has(destination)) return;
+        for (std::uint32_t position = 0; position < living.count(); ++position) {
+          const Node source = living.at(position);
           if (source != destination) visit(source, amount(source, destination));
         }
       });
@@ -209,7 +212,7 @@ ChannelLoad channel_load(const LoadSetup& setup) {
 
 double channel_load_cost(const LoadSetup& setup) {
   if (const Routing* phase = setup.routing.each_of_two_phases()) {
-    return 3 * estimate_stops(setup.topology, *phase, AllPairs(setup.topology.graph.nodes()));
+    return 3 * estimate_stops(setup.topology, *phase, AllPairs(setup.topology));
   }
   return estimate_stops(setup.topology, setup.routing, setup.demand);
 }

@@ -193,7 +193,7 @@ class Dependencies {
 };
 
 double cost_of_walk(const ProofSetup& setup) {
-  const AllPairs all(setup.topology.graph.nodes());
+  const AllPairs all(setup.topology);
   return (setup.routing.has_escape() ? 2 : 1) *
          estimate_stops(setup.topology, setup.routing,
                         setup.demand != nullptr ? *setup.demand : all);
@@ -227,7 +227,7 @@ DeadlockProof prove_deadlock_freedom(const ProofSetup& setup) {
                     "about {:.0e}; check a smaller network of the same kind",
                     kMostRoutingSteps, setup.topology.description, cost));
   }
-  const AllPairs all(setup.topology.graph.nodes());
+  const AllPairs all(setup.topology);
   return Dependencies(setup, setup.demand != nullptr ? *setup.demand : all).prove();
 }
 

@@ -30,6 +30,9 @@ LayerPlanner::LayerPlanner(const Graph& graph, Vertex root)
   for (Vertex at; at.index < graph.vertices() && two_way_; ++at.index) {
     two_way_ = neighbors(outgoing, at) == neighbors(incoming_, at);
   }
+  for (std::uint32_t left = graph.vertices(); left > 0 && outgoing.degree(root) == 0; --left) {
+    root.index = (root.index + 1) % graph.vertices();
+  }
   // The root cannot reach itself: that would be down and then up. A node may need to.
   if (graph.is_node(root) && outgoing.hangs_off_switch(root)) {
     root = outgoing.neighbor(root, Port{0});

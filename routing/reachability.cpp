@@ -21,7 +21,7 @@ std::vector<Unreachable> find_unreachable(const Topology& topology, const Routin
                                           const Demand& demand, std::size_t most) {
   const std::uint32_t nodes = topology.graph.nodes();
   if (const Routing* phase = routing.each_of_two_phases()) {
-    return find_unreachable(topology, *phase, AllPairs(nodes), most);
+    return find_unreachable(topology, *phase, AllPairs(topology), most);
   }
   std::vector<Unreachable> found;
   RouteMap map(topology, routing);

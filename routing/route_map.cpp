@@ -167,9 +167,10 @@ double estimate_stops(const Topology& topology, const Routing& routing, const De
   constexpr int kSamples = 4;
   const Graph& graph = topology.graph;
   Random random(0, 0, Purpose::route);
+  const Living living(topology);
   double stops = 0;
   for (int sample = 0; sample < kSamples; ++sample) {
-    const Node destination{random.below(graph.nodes())};
+    const Node destination = living.at(random.below(living.count()));
     std::uint64_t senders = 0;
     Node sampled = destination;
     demand.senders_to(destination, [&](Node source, double /*amount*/) {
@@ -182,7 +183,7 @@ double estimate_stops(const Topology& topology, const Routing& routing, const De
     stops += static_cast<double>(routing.starts(sampled, destination)) *
              (static_cast<double>(senders) + std::min<double>(walked, graph.vertices()));
   }
-  return stops / kSamples * graph.nodes();
+  return stops / kSamples * living.count();
 }
 
 }  // namespace flitsim

@@ -10,21 +10,24 @@
 
 #include "core/demand.h"
 #include "core/random.h"
+#include "core/topology/living.h"
 #include "core/topology/topology.h"
 #include "routing/routing.h"
 
 namespace flitsim {
 
-/// Every node sends the same amount to every node, itself included.
+/// Every living node sends the same amount to every living node, itself included.
 class AllPairs final : public Demand {
  public:
-  explicit AllPairs(std::uint32_t nodes) : nodes_(nodes) {}
-  void senders_to(Node /*destination*/, const Visitor& visit) const override {
-    for (Node source; source.index < nodes_; ++source.index) visit(source, 1);
+  explicit AllPairs(std::uint32_t nodes) : living_(nodes) {}
+  explicit AllPairs(const Topology& topology) : living_(topology) {}
+  void senders_to(Node destination, const Visitor& visit) const override {
+    if (!living_.has(destination)) return;
+    for (std::uint32_t i = 0; i < living_.count(); ++i) visit(living_.at(i), 1);
   }
 
  private:
-  std::uint32_t nodes_;
+  Living living_;
 };
 
 /// Everything that a routing function can do with packets for one destination. Packets at the same

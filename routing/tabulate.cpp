@@ -29,7 +29,7 @@ class Tabulator {
   std::vector<TableRow> rows_for(Node destination) {
     destination_ = destination;
     map_.reset(destination);
-    map_.enter_all(AllPairs(graph_.nodes()));
+    map_.enter_all(AllPairs(topology_));
     ids_.clear();
     behaviours_.clear();
     of_stop_.assign(map_.size(), RouteMap::kArrived);
@@ -39,7 +39,9 @@ class Tabulator {
 
     std::vector<std::uint32_t> pending;
     labels_used_.assign(graph_.vertices(), 0);
+    const Living living(topology_);
     for (Node source; source.index < graph_.nodes(); ++source.index) {
+      if (!living.has(source) || !living.has(destination)) continue;
       const std::vector<StopId> stops = first_stops(source);
       if (stops.empty()) continue;
       pending.push_back(intern(source, moves_from(stops)));
@@ -175,7 +177,7 @@ bool chooses_at_random(const Topology& topology, const Routing& routing) {
   RouteMap map(topology, routing);
   for (Node destination; destination.index < graph.nodes(); ++destination.index) {
     map.reset(destination);
-    map.enter_all(AllPairs(graph.nodes()));
+    map.enter_all(AllPairs(topology));
     for (const StopId stop : map.backwards()) {
       for (const RouteMap::Hop& hop : map.hops(stop)) {
         if (graph.target(hop.channel) != graph.target(map.hops(stop).front().channel)) return false;

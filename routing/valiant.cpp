@@ -2,6 +2,7 @@
 
 #include "core/random.h"
 #include "core/setting.h"
+#include "core/topology/living.h"
 #include "core/topology/topology.h"
 #include "routing/build.h"
 #include "routing/dragonfly_routing.h"
@@ -16,8 +17,12 @@ constexpr Option kBase{"base", Option::Type::component, Option::kOptional,
 /// traffic uniform, at twice the path length. Each phase has its own half of the VCs.
 class Valiant final : public Routing {
  public:
-  Valiant(std::unique_ptr<Routing> base, const Graph& graph, std::uint64_t seed)
-      : base_(std::move(base)), graph_(graph), classes_(base_->vc_classes()), seed_(seed) {}
+  Valiant(std::unique_ptr<Routing> base, const Topology& topology, std::uint64_t seed)
+      : base_(std::move(base)),
+        graph_(topology.graph),
+        living_(topology),
+        classes_(base_->vc_classes()),
+        seed_(seed) {}
 
   void route(const Header& header, Candidates& out) const override {
     const auto via = static_cast<std::uint32_t>((header.state & ~kDetour) >> kViaShift);
@@ -42,13 +47,13 @@ class Valiant final : public Routing {
   }
 
   std::uint64_t starts(Node source, Node destination) const override {
-    return source == destination ? 1 : graph_.nodes();
+    return source == destination ? 1 : living_.count();
   }
   /// The nodes are rotated so that start 0, which `flitsim route` shows, is a typical one.
   RouteState start(Node source, Node destination, std::uint64_t which) const override {
     const std::uint64_t pair = std::uint64_t{source.index} * graph_.nodes() + destination.index;
-    const Node via{(which + Random(seed_, pair, Purpose::route).below(graph_.nodes())) %
-                   graph_.nodes()};
+    const Node via = living_.at(
+        (which + Random(seed_, pair, Purpose::route).below(living_.count())) % living_.count());
     return kPhaseStart | (via == source || source == destination ? 0 : heading_for(via.index + 1));
   }
 
@@ -84,6 +89,7 @@ class Valiant final : public Routing {
 
   std::unique_ptr<Routing> base_;
   const Graph& graph_;
+  Living living_;
   int classes_;
   std::uint64_t seed_;
 };
@@ -95,7 +101,7 @@ std::unique_ptr<Routing> make_valiant(Options& options, const Routing::Context& 
   auto [base, used] = build_part(options[kBase], {context.setting, context.topology, vcs});
   if (base->each_of_two_phases() != nullptr) options[kBase].reject("a routing with one phase");
   options.record(kBase, std::move(used));
-  return std::make_unique<Valiant>(std::move(base), context.topology.graph, context.setting.seed);
+  return std::make_unique<Valiant>(std::move(base), context.topology, context.setting.seed);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "core/read.h"
 #include "core/setting.h"
+#include "core/topology/living.h"
 #include "core/topology/topology.h"
 #include "traffic/injection/injection.h"
 #include "traffic/origin.h"
@@ -91,8 +92,8 @@ class Flows final : public PairTraffic {
     const Value one_word = Value::scalar("1");
     Table table(options, kList, endpoint_columns({{"load"}}), context.setting);
     while (table.next()) {
-      Flow flow{read_node(table[kSourceColumn], context.topology),
-                read_node(table[kDestinationColumn], context.topology),
+      Flow flow{read_living_node(table[kSourceColumn], context.topology),
+                read_living_node(table[kDestinationColumn], context.topology),
                 read_real(table[kLoadColumn], 0, kMostLoad),
                 Sizes(table[kSizeColumn].is_null() ? one_word : table[kSizeColumn], framing)};
       largest_ = std::max(largest_, flow.sizes.largest());

@@ -6,6 +6,7 @@
 
 #include "core/options.h"
 #include "core/read.h"
+#include "core/topology/living.h"
 #include "core/topology/topology.h"
 
 namespace flitsim {
@@ -22,7 +23,10 @@ std::vector<Node> read_range(const Value& value, const Topology& topology) {
   if (last < first) range[kTo].reject(fmt::format("a node from {} up", first.index));
   const auto step = static_cast<std::uint32_t>(read_integer(range[kStep], 1, kMostNodes));
   std::vector<Node> nodes;
-  for (Node node = first; node <= last; node.index += step) nodes.push_back(node);
+  for (Node node = first; node <= last; node.index += step) {
+    require_living(node, topology, value.place());
+    nodes.push_back(node);
+  }
   return nodes;
 }
 
@@ -33,7 +37,7 @@ std::vector<Node> read_node_list(const Value& value, const Topology& topology) {
   std::vector<Node> nodes;
   std::vector<bool> listed(topology.graph.nodes());
   for (const Value& item : read_list(value)) {
-    const Node node = read_node(item, topology);
+    const Node node = read_living_node(item, topology);
     if (listed[node.index]) {
       throw InputError(item.place(),
                        fmt::format("node {} is listed twice; coordinates go in a list of their "

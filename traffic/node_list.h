@@ -9,7 +9,8 @@ namespace flitsim {
 
 struct Topology;
 
-/// One node, a list of different nodes, or `{from, to, step}` with both ends included.
+/// One node, a list of different nodes, or `{from, to, step}` with both ends included. None
+/// may be dead.
 std::vector<Node> read_node_list(const Value& value, const Topology& topology);
 
 }  // namespace flitsim

@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "core/setting.h"
+#include "traffic/replay/replay.h"
 
 namespace flitsim {
 namespace {
 
-/// A node sends the messages of all entries in the order in which they become ready.
+/// A node sends the messages of all entries in the order in which they become ready. The first
+/// list of messages keeps its positions as ids, and the ids of the other entries come after them.
 class MixedRun final : public TrafficRun {
  public:
   MixedRun(const std::vector<std::unique_ptr<Traffic>>& entries, WorkloadSetup setup) {
@@ -19,6 +21,11 @@ class MixedRun final : public TrafficRun {
     for (setup.part = 0; setup.part < setup.parts; ++setup.part) {
       runs_.push_back(entries[setup.part]->start(setup));
       if (entries[setup.part]->finite()) finite_.push_back(runs_.back().get());
+      const auto* replay = dynamic_cast<const Replay*>(entries[setup.part].get());
+      if (replay != nullptr && listed_ == 0) {
+        listed_ = replay->listed();
+        list_part_ = setup.part;
+      }
     }
   }
 
@@ -27,18 +34,22 @@ class MixedRun final : public TrafficRun {
   }
 
   Tick next_ready(Node node) const override { return earliest(node).next_ready(node); }
-  Message take(Node node) override { return earliest(node).take(node); }
+  Message take(Node node) override { return outward(earliest(node).take(node)); }
   Tick next_ready_in(Node node, std::uint32_t part) const override {
     return runs_[part]->next_ready(node);
   }
-  Message take_from(Node node, std::uint32_t part) override { return runs_[part]->take(node); }
+  Message take_from(Node node, std::uint32_t part) override {
+    return outward(runs_[part]->take(node));
+  }
 
   bool closed_loop() const override {
     return std::ranges::any_of(runs_, [](const auto& run) { return run->closed_loop(); });
   }
-  void sent(const Message& message, Tick now) override { runs_[message.part]->sent(message, now); }
+  void sent(const Message& message, Tick now) override {
+    runs_[message.part]->sent(inward(message), now);
+  }
   void delivered(const Message& message, Tick now) override {
-    runs_[message.part]->delivered(message, now);
+    runs_[message.part]->delivered(inward(message), now);
   }
   /// An entry ignores the alarms that it did not set.
   void alarm(Tick now) override {
@@ -60,6 +71,18 @@ class MixedRun final : public TrafficRun {
   }
 
  private:
+  bool is_listed(const Message& message) const { return listed_ > 0 && message.part == list_part_; }
+  /// From the id that its entry gave a message to the run's, and back.
+  Message outward(Message message) const {
+    message.id = is_listed(message) ? message.id / runs_.size() : message.id + listed_;
+    return message;
+  }
+  Message inward(Message message) const {
+    message.id =
+        is_listed(message) ? (message.id * runs_.size()) + list_part_ : message.id - listed_;
+    return message;
+  }
+
   TrafficRun& earliest(Node node) const {
     return **std::ranges::min_element(runs_, {},
                                       [node](const auto& run) { return run->next_ready(node); });
@@ -67,6 +90,8 @@ class MixedRun final : public TrafficRun {
 
   std::vector<std::unique_ptr<TrafficRun>> runs_;
   std::vector<const TrafficRun*> finite_;
+  std::uint64_t listed_ = 0;
+  std::uint32_t list_part_ = 0;
 };
 
 class Mixed final : public Traffic {

@@ -66,7 +66,15 @@ Registry::Built<Topology> build_topology(const Value& spec, const Setting& setti
         concentrate(std::move(built.product), per_switch, options[kConcentration].place());
 
   Topology& topology = *built.product;
-  if (half) topology.graph = half_duplex(topology.graph);
+  if (half) {
+    const std::uint32_t media = topology.graph.media();
+    topology.graph = half_duplex(topology.graph);
+    if (topology.graph.media() == media) {
+      setting.findings.notes.push_back(fmt::format(
+          "'duplex: half' changes nothing, because the {} has no full-duplex links: {}",
+          topology.description, media == 0 ? "all are one-way" : "they are shared already"));
+    }
+  }
   apply_link_timing(topology, options[kLinks], setting);
   apply_failures(topology, options, setting);
   if (topology.graph.has_failures()) {

@@ -6,6 +6,7 @@
 #include "core/topology/build.h"
 #include "core/topology/concentration.h"
 #include "core/topology/one_hop.h"
+#include "core/topology/reach.h"
 #include "core/topology/wiring.h"
 
 namespace flitsim {
@@ -21,7 +22,18 @@ constexpr Option kGateway{
 
 std::shared_ptr<const Topology> build_part(Options& options, const Option& option,
                                            const Setting& setting) {
-  Registry::Built<Topology> built = build_topology(options[option], setting);
+  Registry::Built<Topology> built;
+  try {
+    built = build_topology(options[option], setting);
+  } catch (const CutNetwork& cut) {
+    // Its pair is numbered within the part, so it must not pass for one of the whole network.
+    throw InputError(cut.what());
+  }
+  if (!Living(*built.product).all()) {
+    throw InputError(options[option].place(),
+                     "the nodes of a part cannot die; give failed_switches beside 'inner' and "
+                     "'outer', with the numbers of the whole network");
+  }
   options.record(option, std::move(built.used));
   return std::move(built.product);
 }

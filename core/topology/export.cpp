@@ -8,6 +8,7 @@
 #include <boost/property_tree/detail/xml_parser_utils.hpp>
 
 #include "core/csv.h"
+#include "core/topology/living.h"
 
 namespace flitsim {
 namespace {
@@ -41,7 +42,15 @@ class Edges {
 
   /// False if every channel has an opposite just like it, so that an edge can stand for both.
   bool directed() const { return directed_; }
-  std::uint32_t vertices() const { return topology_.graph.vertices(); }
+  /// All but the dead nodes.
+  std::vector<Vertex> vertices() const {
+    const Living living(topology_);
+    std::vector<Vertex> all;
+    for (Vertex vertex; vertex.index < topology_.graph.vertices(); ++vertex.index) {
+      if (!topology_.graph.is_node(vertex) || living.has(vertex)) all.push_back(vertex);
+    }
+    return all;
+  }
   std::string name(Vertex vertex) const {
     return topology_.names.empty() ? std::to_string(vertex.index) : topology_.names[vertex.index];
   }
@@ -95,7 +104,7 @@ std::string dot_text(std::string text) {
 
 void write_dot(const Edges& edges, const Write& write) {
   write(edges.directed() ? "digraph network {\n" : "graph network {\n");
-  for (Vertex vertex; vertex.index < edges.vertices(); ++vertex.index) {
+  for (const Vertex vertex : edges.vertices()) {
     write(fmt::format("  {} [kind=\"{}\"];\n", dot_text(edges.name(vertex)), edges.kind(vertex)));
   }
   edges.for_each([&](const Edges::Edge& edge) {
@@ -122,7 +131,7 @@ void write_graphml(const Edges& edges, const Write& write) {
   declare("kind", "node");
   for (const std::string_view name : kTraitNames) declare(name, "edge");
   write(fmt::format("  <graph edgedefault=\"{}directed\">\n", edges.directed() ? "" : "un"));
-  for (Vertex vertex; vertex.index < edges.vertices(); ++vertex.index) {
+  for (const Vertex vertex : edges.vertices()) {
     write(fmt::format("    <node id=\"{}\"><data key=\"kind\">{}</data></node>\n",
                       xml(edges.name(vertex)), edges.kind(vertex)));
   }

@@ -20,13 +20,22 @@ constexpr Option kFraction{"fraction", Option::Type::real, Option::kOptional,
                            "the share that fails"};
 constexpr Option kSeed{"seed", Option::Type::integer, Option::kOptional, "instead of the config's"};
 
-/// Things that can fail. Each takes some links with it.
+constexpr std::size_t kMostShown = 16;
+
+/// A thing that can fail: a link, or else a router.
 struct Part {
-  std::vector<std::uint32_t> links;
-  /// A switch, or the two ends of a link.
-  Vertex vertex;
-  std::optional<Vertex> other_end;
+  std::optional<std::uint32_t> link;
+  Vertex router;
 };
+
+/// The texts of the first few of so many things.
+template <class Text>
+std::string first_few(std::size_t count, Text text_of) {
+  std::string list;
+  for (std::size_t i = 0; i < std::min(count, kMostShown); ++i)
+    list += (i == 0 ? "" : ", ") + text_of(i);
+  return count > kMostShown ? list + ", ..." : list;
+}
 
 class Damage {
  public:
@@ -36,9 +45,12 @@ class Damage {
         setting_(setting),
         links_(graph_),
         channels_(graph_.specs()),
-        losses_(links_.size()) {}
+        lost_links_(links_.size()),
+        lost_routers_(graph_.vertices()),
+        living_(graph_.nodes()) {}
 
   Graph graph() const { return {graph_.nodes(), graph_.vertices() - graph_.nodes(), channels_}; }
+  const Living& living() const { return living_; }
 
   void fail_listed_link(const Value& item) {
     if (item.items().size() != 2)
@@ -51,8 +63,8 @@ class Damage {
         const Channel channel = graph_.channel(from, port);
         if (graph_.target(channel) != to) continue;
         linked = true;
-        if (channels_[channel.index].failed) continue;
-        change({.links = {links_.of(channel)}}, 1);
+        if (graph_.failed(channel) || lost_links_[links_.of(channel)]) continue;
+        lost_links_[links_.of(channel)] = true;
         return;
       }
     }
@@ -64,43 +76,55 @@ class Damage {
 
   void fail_listed_switch(const Value& item) {
     const Vertex vertex = read_vertex(item, topology_);
-    if (graph_.is_node(vertex)) {
+    if (!is_router(vertex)) {
       throw InputError(
           item.place(),
-          fmt::format("{} is a node, and without its router it could not reach node {}. {}",
-                      describe(vertex, topology_),
-                      describe(Node{vertex.index == 0 && graph_.nodes() > 1 ? 1 : 0}, topology_),
-                      switch_range()));
+          fmt::format("{} is a node with no router of its own. The switches are {} to {}",
+                      describe(vertex, topology_), graph_.nodes(), graph_.vertices() - 1));
     }
-    change(switch_part(vertex), 1);
+    lost_routers_[vertex.index] = true;
+  }
+
+  void require_whole(const Place& place) {
+    settle();
+    if (living_.count() == 0) throw InputError(place, "the failures leave no node alive");
+    if (const auto pair = find_cut_pair(living_, graph_.vertices(), channels_)) {
+      throw CutNetwork(
+          place,
+          fmt::format("the failures cut the network in two: node {} cannot reach node {}",
+                      describe(pair->first, topology_), describe(pair->second, topology_)),
+          *pair);
+    }
   }
 
   void fail_random_links(const Value& value) {
+    const auto works = [this](Channel channel) { return !channels_[channel.index].failed; };
     std::vector<Part> parts;
     for (std::uint32_t link = 0; link < links_.size(); ++link) {
-      const std::span<const Vertex> ends = links_.ends(link);
-      if (losses_[link] == 0 && !is_lifeline(link)) parts.push_back({{link}, ends[0], ends[1]});
+      if (std::ranges::any_of(links_.channels(link), works) && !is_lifeline(link))
+        parts.push_back({.link = link});
     }
-    const std::size_t population = parts.size();
-    fail_random(value, std::move(parts), population, "links");
+    fail_random(value, std::move(parts), "links");
   }
 
   void fail_random_switches(const Value& value) {
     std::vector<Part> parts;
-    for (Vertex vertex{graph_.nodes()}; vertex.index < graph_.vertices(); ++vertex.index) {
-      if (std::ranges::none_of(links_.at(vertex),
-                               [this](std::uint32_t link) { return is_lifeline(link); })) {
-        parts.push_back(switch_part(vertex));
-      }
+    for (Vertex vertex; vertex.index < graph_.vertices(); ++vertex.index) {
+      if (is_router(vertex)) parts.push_back({.router = vertex});
     }
-    fail_random(value, std::move(parts), graph_.vertices() - graph_.nodes(), "switches");
+    fail_random(value, std::move(parts), "switches");
   }
 
  private:
-  std::string switch_range() const {
-    if (graph_.vertices() == graph_.nodes())
-      return fmt::format("The {} has no switches; use failed_links", topology_.description);
-    return fmt::format("The switches are {} to {}", graph_.nodes(), graph_.vertices() - 1);
+  bool is_router(Vertex vertex) const {
+    return !graph_.is_node(vertex) || !graph_.hangs_off_switch(vertex);
+  }
+
+  bool takes_no_node(const Part& part) const {
+    return part.link || (!graph_.is_node(part.router) &&
+                         std::ranges::none_of(links_.at(part.router), [this](std::uint32_t link) {
+                           return is_lifeline(link);
+                         }));
   }
 
   /// Whether the link is some node's only way out.
@@ -111,21 +135,45 @@ class Damage {
     });
   }
 
-  Part switch_part(Vertex vertex) const {
-    return {{links_.at(vertex).begin(), links_.at(vertex).end()}, vertex};
+  void set_lost(std::span<const Part> parts, bool lost) {
+    for (const Part& part : parts)
+      (part.link ? lost_links_[*part.link] : lost_routers_[part.router.index]) = lost;
   }
 
-  /// Fails the part, or with -1 mends it.
-  void change(const Part& part, int by) {
-    for (const std::uint32_t link : part.links) {
-      losses_[link] += by;
-      for (const Channel channel : links_.channels(link))
-        channels_[channel.index].failed = losses_[link] > 0;
+  /// A node dies with its own router, or with all the switches that it sends to or hears from.
+  std::vector<bool> dead_nodes() const {
+    const auto is_lost_switch = [this](Vertex vertex) {
+      return !graph_.is_node(vertex) && lost_routers_[vertex.index];
+    };
+    std::vector<bool> sends(graph_.vertices());
+    std::vector<bool> hears(graph_.vertices());
+    for (const ChannelSpec& channel : channels_) {
+      if (!is_lost_switch(channel.to)) sends[channel.from.index] = true;
+      if (!is_lost_switch(channel.from)) hears[channel.to.index] = true;
+    }
+    std::vector<bool> dead(graph_.nodes());
+    for (std::uint32_t node = 0; node < graph_.nodes(); ++node) {
+      dead[node] =
+          lost_routers_[node] || (graph_.degree(Node{node}) > 0 && !(sends[node] && hears[node]));
+    }
+    return dead;
+  }
+
+  /// Works out which nodes and channels the losses take. A bus outlives a router that is on it.
+  void settle() {
+    living_ = Living(dead_nodes());
+    const auto is_dead = [this](Vertex vertex) {
+      return graph_.is_node(vertex) ? !living_.has(vertex) : bool{lost_routers_[vertex.index]};
+    };
+    for (Channel channel; channel.index < channels_.size(); ++channel.index) {
+      ChannelSpec& spec = channels_[channel.index];
+      spec.failed = graph_.failed(channel) || lost_links_[links_.of(channel)] ||
+                    is_dead(spec.from) || is_dead(spec.to);
     }
   }
 
-  void fail_random(const Value& value, std::vector<Part> parts, std::size_t population,
-                   std::string_view things) {
+  void fail_random(const Value& value, std::vector<Part> parts, std::string_view things) {
+    const std::size_t population = parts.size();
     const Options options(value.is_map() ? value : Value::null(value.place()),
                           std::array{kCount, kRandom, kFraction, kSeed}, "random failures");
     if (value.is_map() && std::ranges::count(std::array{options.has(kCount), options.has(kRandom),
@@ -143,6 +191,8 @@ class Damage {
     Random random(options.has(kSeed) ? read_integer(options[kSeed], 0) : setting_.seed, population,
                   Purpose::failure);
     random.shuffle(parts);
+    std::stable_partition(parts.begin(), parts.end(),
+                          [this](const Part& part) { return takes_no_node(part); });
     const std::vector<Part> failed = fail_first(parts, std::min(wanted, parts.size()));
     if (failed.size() < wanted) {
       throw InputError(value.place(),
@@ -164,9 +214,10 @@ class Damage {
          walked += channels_.size()) {
       const std::span<const Part> batch =
           parts.first(std::min({size, parts.size(), wanted - failed.size()}));
-      for (const Part& part : batch) change(part, 1);
-      if (find_cut_pair(graph_.nodes(), graph_.vertices(), channels_)) {
-        for (const Part& part : batch) change(part, -1);
+      set_lost(batch, true);
+      settle();
+      if (living_.count() == 0 || find_cut_pair(living_, graph_.vertices(), channels_)) {
+        set_lost(batch, false);
         if (batch.size() == 1) parts = parts.subspan(1);
         size = (batch.size() + 1) / 2;
       } else {
@@ -175,20 +226,19 @@ class Damage {
         size = 2 * batch.size();
       }
     }
+    settle();
     return failed;
   }
 
   void note(const std::vector<Part>& failed, std::string_view things) const {
-    constexpr std::size_t kMostShown = 16;
-    std::string list;
-    for (const Part& part : std::span(failed).first(std::min(failed.size(), kMostShown))) {
-      list += list.empty() ? "" : ", ";
-      list += part.other_end ? fmt::format("[{}, {}]", part.vertex.index, part.other_end->index)
-                             : std::to_string(part.vertex.index);
-    }
-    setting_.findings.notes.push_back(fmt::format("{} failed at random ({}): {}{}", things,
-                                                  failed.size(), list,
-                                                  failed.size() > kMostShown ? ", ..." : ""));
+    const std::string list = first_few(failed.size(), [&](std::size_t i) {
+      const Part& part = failed[i];
+      if (!part.link) return std::to_string(part.router.index);
+      const std::span<const Vertex> ends = links_.ends(*part.link);
+      return fmt::format("[{}, {}]", ends[0].index, ends[1].index);
+    });
+    setting_.findings.notes.push_back(
+        fmt::format("{} failed at random ({}): {}", things, failed.size(), list));
   }
 
   const Topology& topology_;
@@ -196,8 +246,10 @@ class Damage {
   const Setting& setting_;
   Links links_;
   std::vector<ChannelSpec> channels_;
-  /// By link, how many failures have taken it.
-  std::vector<int> losses_;
+  std::vector<bool> lost_links_;
+  /// By vertex.
+  std::vector<bool> lost_routers_;
+  Living living_;
 };
 
 }  // namespace
@@ -209,14 +261,20 @@ void apply_failures(Topology& topology, const Options& options, const Setting& s
   Damage damage(topology, setting);
   for (const Value& item : links.items()) damage.fail_listed_link(item);
   for (const Value& item : switches.items()) damage.fail_listed_switch(item);
-  Topology damaged = topology;
-  damaged.graph = damage.graph();
-  require_connected(damaged, "the failures cut the network in two",
-                    (switches.is_list() ? switches : links).place());
+  damage.require_whole((switches.is_list() ? switches : links).place());
 
   if (switches.is_map() || switches.is_scalar()) damage.fail_random_switches(switches);
   if (links.is_map() || links.is_scalar()) damage.fail_random_links(links);
   topology.graph = damage.graph();
+
+  const Living& living = damage.living();
+  if (living.all()) return;
+  topology.views.emplace_back(living);
+  const std::size_t dead = topology.graph.nodes() - living.count();
+  setting.findings.notes.push_back(fmt::format(
+      "dead nodes, which neither send nor receive ({}): {}", dead,
+      first_few(dead,
+                [&](std::size_t i) { return describe(living.at(living.count() + i), topology); })));
 }
 
 }  // namespace flitsim

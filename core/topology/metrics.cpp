@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/memory.h"
+#include "core/topology/living.h"
 
 namespace flitsim {
 namespace {
@@ -30,12 +31,27 @@ void count_ports(const Graph& graph, const Links& links, Metrics& metrics) {
   }
 }
 
+/// The graph with its dead nodes renumbered as switches, which count for nothing without links.
+Graph among_the_living(const Topology& topology) {
+  const Graph& graph = topology.graph;
+  const Living living(topology);
+  if (living.all()) return graph;
+  std::vector<ChannelSpec> channels = graph.specs();
+  for (ChannelSpec& channel : channels) {
+    for (Vertex* end : {&channel.from, &channel.to}) {
+      if (graph.is_node(*end)) end->index = living.position(*end);
+    }
+  }
+  return {living.count(), graph.vertices() - living.count(), channels};
+}
+
 }  // namespace
 
 Metrics measure(const Topology& topology, std::span<const double> rates) {
   constexpr double kBytesPerChannel = 150;
-  const Graph& graph = topology.graph;
-  require_memory(kBytesPerChannel * graph.channels(), "measuring the " + topology.description);
+  require_memory(kBytesPerChannel * topology.graph.channels(),
+                 "measuring the " + topology.description);
+  const Graph graph = among_the_living(topology);
   const Links links(graph);
   Metrics metrics{.links = links.size(),
                   .distances = measure_distances(graph),
@@ -48,8 +64,11 @@ Metrics measure(const Topology& topology, std::span<const double> rates) {
   // No cut at all is lighter than the connectivity.
   if (metrics.bisection.weight == metrics.connectivity) metrics.bisection.exact = true;
 
-  for (std::uint32_t link = 0; link < links.size(); ++link)
-    weights[link] = rates[graph.link_class(links.channels(link).front())];
+  for (std::uint32_t link = 0; link < links.size(); ++link) {
+    // The mean over the cut's two directions, of which a one-way link serves one.
+    const std::span<const Channel> channels = links.channels(link);
+    weights[link] = rates[graph.link_class(channels.front())] / (channels.size() == 1 ? 2 : 1);
+  }
   if (std::ranges::adjacent_find(weights, std::not_equal_to{}) != weights.end()) {
     metrics.bandwidth = find_bisection(graph, links, weights);
   } else if (!weights.empty()) {

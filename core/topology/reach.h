@@ -3,14 +3,26 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 
+#include "core/topology/living.h"
 #include "core/topology/topology.h"
 
 namespace flitsim {
 
-/// A source and a destination that no path of working channels joins, if there are any.
-std::optional<std::pair<Node, Node>> find_cut_pair(std::uint32_t nodes, std::uint32_t vertices,
+/// Failures have left a living node with no path to another.
+class CutNetwork : public InputError {
+ public:
+  CutNetwork(const Place& place, const std::string& message, std::pair<Node, Node> parted)
+      : InputError(place, message), pair(std::move(parted)) {}
+
+  /// A source and a destination.
+  std::pair<Node, Node> pair;
+};
+
+/// A living source and destination that no path of working channels joins, if there are any.
+std::optional<std::pair<Node, Node>> find_cut_pair(const Living& living, std::uint32_t vertices,
                                                    std::span<const ChannelSpec> channels);
 
 /// Throws an InputError that names such a pair. `cause` starts the message.

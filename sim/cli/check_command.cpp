@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "core/topology/reach.h"
 #include "routing/channel_load.h"
 #include "routing/deadlock.h"
 #include "routing/passage.h"
@@ -16,6 +17,20 @@ namespace {
 constexpr std::size_t kMostPairsListed = 100;
 constexpr std::size_t kMostPairsShown = 5;
 
+Field empty_fields() {
+  return Field::object({{"deadlock_free", {}},
+                        {"cycle", {}},
+                        {"unreachable", {}},
+                        {"vcs", {}},
+                        {"load", Field::object({{"bound", {}}, {"busiest", {}}})},
+                        {"permutation", {}}});
+}
+
+Field unreachable_fields(const Unreachable& pair) {
+  return Field::object(
+      {{"src", pair.source.index}, {"dst", pair.destination.index}, {"reason", pair.reason}});
+}
+
 /// Each check adds its fields and a paragraph of text.
 class Checks {
  public:
@@ -24,12 +39,8 @@ class Checks {
     const int vcs = scenario.network().vcs;
     text_ = fmt::format("{}, routing {}, {} switching, {} {}\n\n", topology_.description,
                         type_of("routing"), type_of("switching"), vcs, vcs == 1 ? "VC" : "VCs");
-    fields_ = Field::object({{"deadlock_free", {}},
-                             {"cycle", {}},
-                             {"unreachable", {}},
-                             {"vcs", vcs},
-                             {"load", Field::object({{"bound", {}}, {"busiest", {}}})},
-                             {"permutation", {}}});
+    fields_ = empty_fields();
+    fields_.set("vcs", vcs);
   }
 
   const Field& fields() const { return fields_; }
@@ -61,17 +72,14 @@ class Checks {
   }
 
   bool check_reachability() {
-    const AllPairs all(topology_.graph.nodes());
+    const AllPairs all(topology_);
     const Demand& demand = traffic_ != nullptr ? static_cast<const Demand&>(*traffic_) : all;
     const Routing& routing = scenario_.routing();
     const std::vector<Unreachable> pairs =
         all_routed_ ? std::vector<Unreachable>()
                     : find_unreachable(topology_, routing, demand, kMostPairsListed);
     Field listed = Field::list();
-    for (const Unreachable& pair : pairs) {
-      listed.push(Field::object(
-          {{"src", pair.source.index}, {"dst", pair.destination.index}, {"reason", pair.reason}}));
-    }
+    for (const Unreachable& pair : pairs) listed.push(unreachable_fields(pair));
     fields_.set("unreachable", std::move(listed));
     if (pairs.empty()) {
       say("routes", traffic_ != nullptr ? "every pair that the traffic uses is routed"
@@ -170,6 +178,22 @@ class CheckCommand final : public Command {
   std::vector<Argument> arguments() const override { return {kConfigArgument}; }
 
   Exit run(const Invocation& invocation) const override {
+    try {
+      return check(invocation);
+    } catch (const CutNetwork& cut) {
+      // No routing can be built for it, so there is nothing else to check.
+      Field listed = Field::list();
+      listed.push(unreachable_fields({cut.pair.first, cut.pair.second, cut.what()}));
+      Field fields = empty_fields();
+      fields.set("unreachable", std::move(listed));
+      invocation.print(fields, fmt::format("routes       at least 1 pair is unreachable\n{:15}{}\n",
+                                           "", cut.what()));
+      return Exit::check_failed;
+    }
+  }
+
+ private:
+  static Exit check(const Invocation& invocation) {
     const Scenario scenario(invocation.config(), invocation.registry(), Scenario::Extent::network);
     invocation.report(scenario.findings());
     Checks checks(scenario);

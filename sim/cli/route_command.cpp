@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/topology/grid.h"
+#include "core/topology/living.h"
 #include "core/topology/multistage.h"
 #include "routing/reachability.h"
 #include "sim/cli/command.h"
@@ -129,8 +130,9 @@ class RouteCommand final : public Command {
                        fmt::format("Wrote {} rows to {}\n", format_count(rows), file));
       return Exit::done;
     }
-    const Node source = read_node(invocation.value(kSource), topology);
-    const PathReport report(scenario, source, read_node(invocation.value(kDestination), topology));
+    const Node source = read_living_node(invocation.value(kSource), topology);
+    const PathReport report(scenario, source,
+                            read_living_node(invocation.value(kDestination), topology));
     invocation.print(report.fields(), report.text());
     return Exit::done;
   }

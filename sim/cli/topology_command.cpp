@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/topology/export.h"
+#include "core/topology/living.h"
 #include "core/topology/metrics.h"
 #include "sim/cli/command.h"
 #include "sim/config/scenario.h"
@@ -32,7 +33,7 @@ Field metric_fields(const Scenario& scenario) {
   const Distances& distances = metrics.distances;
   return Field::object({
       {"description", topology.description},
-      {"nodes", topology.graph.nodes()},
+      {"nodes", Living(topology).count()},
       {"switches", topology.graph.vertices() - topology.graph.nodes()},
       {"links", metrics.links},
       {"degree", Field::object({{"min", metrics.least_degree}, {"max", metrics.most_degree}})},

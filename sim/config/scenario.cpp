@@ -187,7 +187,7 @@ Scenario::Scenario(const Config& config, const Registry& registry, Extent extent
   if (extent != Extent::topology && router.has(key::kPipeline)) {
     pipeline.emplace(router[key::kPipeline], setting);
   }
-  timing.add_defaults(*topology_, times);
+  timing.add_defaults(*topology_, times, findings_.notes);
   if (pipeline) pipeline->add_switch_time(timing.tw(*topology_), times);
   clock_ = times.clock();
   timing.note_rounding(clock_, findings_.notes);

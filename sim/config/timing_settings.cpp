@@ -40,17 +40,24 @@ double TimingSettings::startup_words() const {
          tw_.value_or(one).approximate();
 }
 
-void TimingSettings::add_defaults(const Topology& topology, TimeBase& times) {
-  const auto fill = [&](std::optional<Duration>& time, const Option& option) {
+void TimingSettings::add_defaults(const Topology& topology, TimeBase& times,
+                                  std::vector<std::string>& notes) {
+  const auto fill = [&](std::optional<Duration>& time, const Option& option,
+                        std::optional<Duration> LinkClass::* own) {
     if (time) return;
     const Value one =
         Value::scalar(fmt::format("{}{}", option.fallback, times.physical() ? "ns" : ""),
                       options_[option].place());
     time = read_time(one, times);
     options_.record(option, one);
+    const auto needs_it = [own](const LinkClass& links) { return !(links.*own); };
+    if (times.physical() && std::ranges::any_of(topology.link_classes, needs_it)) {
+      notes.push_back(fmt::format("timing.{} ({}) is not given, so it is the default of {}",
+                                  option.name, option.help, one.text()));
+    }
   };
-  fill(th_, key::kTh);
-  fill(tw_, key::kTw);
+  fill(th_, key::kTh, &LinkClass::th);
+  fill(tw_, key::kTw, &LinkClass::tw);
   // Where links have their own th, no one number states the default.
   const auto has_own_th = [](const LinkClass& links) { return links.th.has_value(); };
   if (!credit_delay_ && std::ranges::none_of(topology.link_classes, has_own_th)) {

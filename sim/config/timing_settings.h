@@ -18,8 +18,9 @@ class TimingSettings {
 
   /// `(ts + th) / tw`, for choices that are made before the tick is.
   double startup_words() const;
-  /// Notes the defaults, once every other time is known and so is the unit.
-  void add_defaults(const Topology& topology, TimeBase& times);
+  /// Notes the defaults, once every other time is known and so is the unit. One that is
+  /// in nanoseconds is unlikely to be meant, so the user is told.
+  void add_defaults(const Topology& topology, TimeBase& times, std::vector<std::string>& notes);
   Timing in_ticks(const Topology& topology, const Clock& clock) const;
   /// Tells the user of the times that the clock rounds.
   void note_rounding(const Clock& clock, std::vector<std::string>& notes) const;

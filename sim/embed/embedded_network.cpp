@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/read.h"
+#include "core/topology/living.h"
 #include "sim/config/keys.h"
 #include "sim/experiment/experiment.h"
 
@@ -103,9 +104,11 @@ EmbeddedNetwork::~EmbeddedNetwork() = default;
 
 std::uint64_t EmbeddedNetwork::send(Node source, Node destination, Words size, std::uint64_t tag) {
   for (const Node node : {source, destination}) {
-    if (topology().graph.is_node(node)) continue;
-    throw InputError(fmt::format("there is no node {}; the nodes are 0 to {}", node.index,
-                                 topology().graph.nodes() - 1));
+    if (!topology().graph.is_node(node)) {
+      throw InputError(fmt::format("there is no node {}; the nodes are 0 to {}", node.index,
+                                   topology().graph.nodes() - 1));
+    }
+    require_living(node, topology(), {});
   }
   const Words largest = state_->scenario.network().largest_message;
   if (size < Words{1} || size > largest) {

@@ -51,8 +51,11 @@ RunResult run_to_the_end(Simulation& simulation) {
   const bool saturated = monitor && monitor->overloaded();
   RunResult result = saturated ? simulation.result(Status::saturated, Stop::saturation)
                                : simulation.result(Status::completed, Stop::finished);
-  if (result.status != Status::deadlocked) {
-    if (simulation.scenario().traffic()->finite() && !traffic.finished()) traffic.explain_stall();
+  if (!simulation.scenario().traffic()->finite()) {
+    // Open-ended traffic in which no node sends has a load, of 0, and nothing to complete.
+    result.carried.load = {0, 0};
+  } else if (result.status != Status::deadlocked) {
+    if (!traffic.finished()) traffic.explain_stall();
     result.completion = simulation.sources().finished_at().value_or(simulation.last_delivery());
     result.end_time = result.window_end = *result.completion;
     simulation.add_jobs(result);

@@ -61,7 +61,7 @@ struct Columns {
 
 std::int64_t write_routing_table(const std::filesystem::path& path, const Topology& topology,
                                  const Routing& routing) {
-  const double stops = estimate_stops(topology, routing, AllPairs(topology.graph.nodes()));
+  const double stops = estimate_stops(topology, routing, AllPairs(topology));
   if (stops > kMostStops) {
     throw InputError(
         fmt::format("the routing table of the {} would take about {:.0e} routing steps, but the "

@@ -91,6 +91,8 @@ class Summary {
       rows.push_back({"bound", fmt::format("{:.4g}", *result_.load_bound),
                       "the offered load that fills the busiest link or port"});
     }
+    const std::string title = "\nLoad, as a share of a sending node's bandwidth\n";
+    if (!carried.fairness) return title + format_table(rows, "", 2);
     const Fairness& fairness = *carried.fairness;
     std::string remark = fmt::format("Jain's index; node {} sent {} of its load",
                                      name(fairness.least_served), format_share(fairness.min));
@@ -99,7 +101,7 @@ class Summary {
                            mean(spread->min), mean(spread->max), name(spread->slowest));
     }
     rows.push_back({"fairness", fmt::format("{:.3f}", fairness.index), remark});
-    return "\nLoad, as a share of a sending node's bandwidth\n" + format_table(rows, "", 2);
+    return title + format_table(rows, "", 2);
   }
 
   std::string links() const {

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/topology/living.h"
 #include "routing/search.h"
 
 namespace flitsim {
@@ -21,20 +22,24 @@ constexpr std::int64_t kLongestProbe = 1024;
 using Pairs = std::set<std::pair<Node, Node>>;
 
 /// From a few sources, a node at each of some distances that are spread over all there are.
-Pairs pairs_by_distance(const Graph& graph, std::uint32_t& furthest) {
+Pairs pairs_by_distance(const Topology& topology, std::uint32_t& furthest) {
+  const Graph& graph = topology.graph;
+  const Living living(topology);
   Pairs pairs;
-  for (const std::uint32_t index : {0U, graph.nodes() / 3, graph.nodes() - 1}) {
+  for (const std::uint32_t position : {0U, living.count() / 3, living.count() - 1}) {
+    const Node source = living.at(position);
     std::vector<std::uint32_t> distances(graph.vertices());
-    find_distances(graph, Node{index}, distances);
+    find_distances(graph, source, distances);
     std::map<std::uint32_t, Node> one_at;
     for (Node node; node.index < graph.nodes(); ++node.index) {
-      if (distances[node.index] != kOutOfReach) one_at[distances[node.index]] = node;
+      if (living.has(node) && distances[node.index] != kOutOfReach)
+        one_at[distances[node.index]] = node;
     }
     furthest = std::max(furthest, one_at.rbegin()->first);
     const auto every = static_cast<std::size_t>(divide_up(std::ssize(one_at), kMostDistances));
     std::size_t left = one_at.size();
     for (const auto& [distance, node] : one_at) {
-      if (--left % every == 0 || distance == 0) pairs.emplace(Node{index}, node);
+      if (--left % every == 0 || distance == 0) pairs.emplace(source, node);
     }
   }
   return pairs;
@@ -94,7 +99,7 @@ Words largest_that_fits(const Config& config, const Scenario& scenario) {
 Config with_probes(Config config, const Scenario& scenario) {
   const Graph& graph = scenario.topology().graph;
   std::uint32_t furthest = 0;
-  Pairs pairs = pairs_by_distance(graph, furthest);
+  Pairs pairs = pairs_by_distance(scenario.topology(), furthest);
   // Routes from a file, or chosen ahead, need only serve the config's own traffic.
   const Value& routing = *scenario.used().find("routing");
   const Value* file = routing.find("file");

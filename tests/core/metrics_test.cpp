@@ -31,7 +31,7 @@ TEST(Metrics, CutsAgreeWithTryingEverySubset) {
   for (int trial = 0; trial < 150; ++trial) {
     const auto nodes = static_cast<std::uint32_t>(kVertices - random.below(4));
     const std::vector<ChannelSpec> channels = random_channels(random, kVertices, trial % 2 == 1);
-    if (find_cut_pair(nodes, kVertices, channels)) continue;
+    if (find_cut_pair(Living(nodes), kVertices, channels)) continue;
     const Topology topology(Graph(nodes, kVertices - nodes, channels));
     const Links links(topology.graph);
 

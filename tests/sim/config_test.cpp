@@ -38,6 +38,44 @@ void expect_refusal(const std::string& config, const std::vector<std::string>& w
   for (const std::string& word : words) EXPECT_THAT(outcome.err, HasSubstr(word));
 }
 
+TEST(Config, AMisplacedPartOrOptionIsShownItsPlace) {
+  expect_refusal(kMesh + "traffic: {type: transpose}",
+                 {"{type: permutation, function: transpose}"});
+  expect_refusal(kMesh + "traffic: cannon", {"{type: program, name: cannon}"});
+  expect_refusal(kMesh + "traffic: {type: permutation, function: shift, by: 3, count: 1}",
+                 {"function: {type: shift, by: 3}"});
+}
+
+TEST(Config, SurprisingDefaultsAndIdleOptionsGetANote) {
+  const auto notes = [](const std::string& config) {
+    return Sandbox().command("run", config + kBatch).err;
+  };
+  EXPECT_THAT(
+      notes(kMesh + "timing: {th: 170ns}\n"),
+      HasSubstr("timing.tw (time per word on a link) is not given, so it is the default of 1ns"));
+  EXPECT_THAT(notes(kMesh + "timing: {bandwidth: 1GB/s}\n"), HasSubstr("timing.th"));
+  EXPECT_EQ(notes(kMesh + "timing: {th: 170ns, bandwidth: 1GB/s}\n"), "");
+  EXPECT_EQ(notes(kMesh + "timing: {th: 170}\n"), "");
+  EXPECT_THAT(notes("topology: {type: omega, nodes: 8, duplex: half}\n"),
+              HasSubstr("changes nothing"));
+  EXPECT_EQ(notes("topology: {type: ring, nodes: 8, duplex: half}\n"), "");
+}
+
+TEST(Config, ALoadOfZeroIsALoadAndHasNoCompletion) {
+  const Sandbox box;
+  for (const std::string traffic :
+       {"uniform, load: 0", "permutation, function: identity, load: 0.2",
+        "flows, list: [{src: 0, dst: 1, load: 0}]"}) {
+    const std::string config = fmt::format("{}traffic: {{type: {}}}", kMesh, traffic);
+    const Field result = box.json("run", config);
+    EXPECT_EQ(result["load.offered"].number(), 0);
+    EXPECT_EQ(result["load.accepted"].number(), 0);
+    EXPECT_FALSE(result["load"].is_null());
+    EXPECT_TRUE(result["completion"].is_null());
+    EXPECT_THAT(box.command("run", config).out, HasSubstr("accepted"));
+  }
+}
+
 TEST(Config, YamlAsPeopleSaveItGivesTheCleanResult) {
   const Sandbox box;
   const std::string timing = "timing: {ts: 1500ns, th: 170ns, tw: 1ns}\n";

@@ -180,6 +180,35 @@ TEST_F(TopologyCommand, FailuresRemoveLinksButNeverCutAtRandom) {
   EXPECT_NE(measure(spanning_tree), measure(spanning_tree, "seed: 2"));
 }
 
+TEST_F(TopologyCommand, DeadNodesAreLeftOut) {
+  const std::string holed = "mesh, dims: [3, 3], failed_switches: [4]";
+  EXPECT_EQ(figures(holed), figures("ring, nodes: 8"));
+  EXPECT_EQ(measure(holed)["mean_distance"], measure("ring, nodes: 8")["mean_distance"]);
+  for (const std::string file : {"holed.csv", "holed.dot", "holed.graphml"}) {
+    command("topology", config_of(holed), {"--export", path(file)});
+    EXPECT_EQ(figures("graph, file: " + file), figures(holed));
+  }
+  EXPECT_EQ(figures("bus, nodes: 5, failed_switches: [0]"), figures("bus, nodes: 4"));
+  const std::pair<const char*, int> living[] = {
+      {"torus, dims: [4, 4], failed_switches: {count: 3}", 13},
+      {"ring, nodes: 4, concentration: 3, failed_switches: {count: 1}", 9},
+      {"fat_tree, arity: 4, levels: 2, failed_switches: [16]", 12},
+      {"omega, nodes: 8, failed_switches: [8]", 6}};
+  for (const auto& [topology, nodes] : living)
+    EXPECT_EQ(measure(topology)["nodes"], Field(nodes)) << topology;
+}
+
+TEST_F(TopologyCommand, AOneWayLinkHasHalfTheBisectionBandwidth) {
+  const auto bandwidth = [this](const std::string& topology) {
+    return measure(topology)["bisection.bandwidth"].number();
+  };
+  EXPECT_DOUBLE_EQ(bandwidth("omega, nodes: 8"), 4);
+  EXPECT_DOUBLE_EQ(bandwidth("crossbar, nodes: 8"), 4);
+  EXPECT_DOUBLE_EQ(bandwidth("ring, nodes: 8"), 2);
+  EXPECT_DOUBLE_EQ(bandwidth("ring, nodes: 8, unidirectional: true"), 1);
+  EXPECT_EQ(measure("ring, nodes: 8, unidirectional: true")["bisection.width"], Field(2));
+}
+
 TEST_F(TopologyCommand, RefusalsNameTheCause) {
   write("apart.csv", "from,to\na,b\nc,d\n");
   write("cut.dot", "graph { a -- ");
@@ -189,7 +218,13 @@ TEST_F(TopologyCommand, RefusalsNameTheCause) {
       {"line, nodes: 4, failed_links: [[1, 2]]", "node 0 cannot reach node 2"},
       {"mesh, dims: [5, 5], failed_links: 17", "only 16"},
       {"line, nodes: 4, failed_links: [[0, 2]]", "no link between 0 and 2"},
-      {"line, nodes: 4, failed_switches: [1]", "has no switches"},
+      {"line, nodes: 4, failed_switches: [1]", "node 0 cannot reach node 2"},
+      {"crossbar, nodes: 4, failed_switches: [1]", "The switches are 4 to 4"},
+      {"crossbar, nodes: 4, failed_switches: [4]", "no node alive"},
+      {"ring, nodes: 4, failed_switches: 4", "only 3"},
+      {"clusters, outer: {type: ring, nodes: 3}, inner: {type: ring, nodes: 4, failed_switches: "
+       "[1]}",
+       "beside 'inner'"},
       {"crossbar, nodes: 4, concentration: 2", "direct network"},
       {"ring, nodes: 4, concentraton: 2", "did you mean 'concentration'"},
       {"ring, nodes: 4, links: {global: {th: 2}}", "Allowed: dim_0"},

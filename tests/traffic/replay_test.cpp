@@ -31,6 +31,24 @@ TEST(Messages, AreCreatedAtTheirTimeOrWhenWhatTheyAwaitArrives) {
   EXPECT_TRUE(bench.run->finished());
 }
 
+TEST(Messages, KeepTheirPositionsAsIdsAmongOtherEntries) {
+  Bench bench;
+  const auto carried = bench.play(
+      "[{type: permutation, function: shift, count: 1},"
+      " {type: messages, list: [{src: 0, dst: 1}, {src: 1, dst: 2}, {src: 2, dst: 3, after: 1}]},"
+      " {type: messages, list: [{src: 4, dst: 5}, {src: 5, dst: 6, after: 0}]}]");
+  ASSERT_EQ(carried.size(), 16 + 3 + 2);
+  for (std::uint32_t id = 0; id < 3; ++id) {
+    EXPECT_EQ(carried[id].message.id, id);
+    EXPECT_EQ(carried[id].message.part, 1);
+    EXPECT_EQ(carried[id].message.source, Node{id});
+  }
+  for (std::size_t i = 1; i < carried.size(); ++i)
+    EXPECT_LT(carried[i - 1].message.id, carried[i].message.id);
+  EXPECT_GT(carried[2].message.created, Tick{0});
+  EXPECT_TRUE(bench.run->finished());
+}
+
 TEST(Messages, ANodeSendsByTimeAndThenById) {
   Bench bench;
   const auto carried = bench.play(

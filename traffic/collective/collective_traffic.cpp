@@ -5,6 +5,7 @@
 
 #include "core/read.h"
 #include "core/setting.h"
+#include "core/topology/living.h"
 #include "core/topology/topology.h"
 #include "traffic/collective/collective.h"
 #include "traffic/schedule/job.h"
@@ -28,7 +29,7 @@ constexpr Option kTc{"tc", Option::Type::time, "0", "the time to combine one wor
 
 Rank read_root(const Options& options, const std::vector<Node>& nodes, const Topology& topology) {
   if (!options.has(kRoot)) return 0;
-  const auto found = std::ranges::find(nodes, read_node(options[kRoot], topology));
+  const auto found = std::ranges::find(nodes, read_living_node(options[kRoot], topology));
   if (found == nodes.end()) {
     options[kRoot].reject(fmt::format("a node that takes part, such as {}", nodes.front().index));
   }

@@ -37,6 +37,8 @@ class Hotspot final : public Pattern {
     }
   }
 
+  bool sends(Node source) const override { return uniform_.sends(source); }
+
   Node destination(Node source, Random random) const override {
     const std::uint64_t offered = tickets_for(source);
     if (random.unit() >= fraction_ || offered == 0) return uniform_.destination(source, random);

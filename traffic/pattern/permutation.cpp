@@ -8,6 +8,7 @@
 
 #include "core/read.h"
 #include "core/setting.h"
+#include "core/topology/living.h"
 #include "traffic/pattern/pattern.h"
 
 namespace flitsim {
@@ -20,12 +21,14 @@ constexpr Option kMap{"map", Option::Type::list, Option::kOptional,
 
 class Mapped final : public Pattern {
  public:
-  Mapped(std::vector<Node> destinations, bool include_self)
+  Mapped(std::vector<Node> destinations, bool include_self, Living living)
       : destinations_(std::move(destinations)),
         include_self_(include_self),
+        living_(std::move(living)),
         first_sender_(destinations_.size(), kNobody),
         next_sender_(destinations_.size(), kNobody) {
     for (std::size_t i = destinations_.size(); i-- > 0;) {
+      if (is_mapped(Node{i}) && !sends(Node{i})) ++dead_pairs_;
       if (!sends(Node{i})) continue;
       next_sender_[i] = std::exchange(first_sender_[destinations_[i].index], Node{i});
       silent_ = false;
@@ -33,9 +36,10 @@ class Mapped final : public Pattern {
   }
 
   bool silent() const { return silent_; }
+  std::uint32_t dead_pairs() const { return dead_pairs_; }
 
   bool sends(Node source) const override {
-    return include_self_ || destinations_[source.index] != source;
+    return is_mapped(source) && living_.has(source) && living_.has(destinations_[source.index]);
   }
   Node destination(Node source, Random /*random*/) const override {
     return destinations_[source.index];
@@ -52,8 +56,14 @@ class Mapped final : public Pattern {
  private:
   static constexpr Node kNobody{kMostNodes};
 
+  bool is_mapped(Node source) const {
+    return include_self_ || destinations_[source.index] != source;
+  }
+
   std::vector<Node> destinations_;
   bool include_self_;
+  Living living_;
+  std::uint32_t dead_pairs_ = 0;
   bool silent_ = true;
   /// A user's map may send several nodes to one, so each destination has a chain of senders.
   std::vector<Node> first_sender_;
@@ -90,8 +100,11 @@ std::unique_ptr<Traffic> build(Options& options, const Traffic::Context& context
   auto pattern =
       std::make_unique<Mapped>(options.has(kMap) ? read_map(options[kMap], context.topology)
                                                  : read_function(options, context),
-                               read_flag(options[kIncludeSelf]));
-  if (pattern->silent()) {
+                               read_flag(options[kIncludeSelf]), Living(context.topology));
+  if (pattern->dead_pairs() > 0) {
+    context.setting.findings.notes.push_back(fmt::format(
+        "the permutation's pairs that have a dead end ({}) are silent", pattern->dead_pairs()));
+  } else if (pattern->silent()) {
     context.setting.findings.notes.emplace_back(
         "the permutation maps every node to itself, so it sends nothing without "
         "'include_self: true'");

@@ -7,8 +7,8 @@
 namespace flitsim {
 
 Uniform::Uniform(const Options& options, const Topology& topology)
-    : nodes_(topology.graph.nodes()),
-      choices_(read_flag(options[kIncludeSelf]) ? nodes_ : nodes_ - 1) {
+    : living_(topology),
+      choices_(read_flag(options[kIncludeSelf]) ? living_.count() : living_.count() - 1) {
   if (choices_ == 0) {
     throw InputError(options.place(),
                      "the only node has nobody to send to; add nodes, or set 'include_self: true'");
@@ -16,8 +16,10 @@ Uniform::Uniform(const Options& options, const Topology& topology)
 }
 
 void Uniform::senders_to(Node destination, const Visitor& visit) const {
+  if (!living_.has(destination)) return;
   const double share = 1.0 / choices_;
-  for (Node source; source.index < nodes_; ++source.index) {
+  for (std::uint32_t position = 0; position < living_.count(); ++position) {
+    const Node source = living_.at(position);
     if (source != destination || include_self()) visit(source, share);
   }
 }

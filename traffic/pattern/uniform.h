@@ -2,21 +2,23 @@
 
 #include <cstdint>
 
+#include "core/topology/living.h"
 #include "traffic/pattern/pattern.h"
 
 namespace flitsim {
 
-/// Every destination is as likely as any other.
+/// Every living destination is as likely as any other.
 class Uniform final : public Pattern {
  public:
   /// Reads `kIncludeSelf`.
   Uniform(const Options& options, const Topology& topology);
 
-  bool include_self() const { return choices_ == nodes_; }
+  bool include_self() const { return choices_ == living_.count(); }
 
+  bool sends(Node source) const override { return living_.has(source); }
   Node destination(Node source, Random random) const override {
     const std::uint64_t drawn = random.below(choices_);
-    return Node{!include_self() && drawn >= source.index ? drawn + 1 : drawn};
+    return living_.at(!include_self() && drawn >= living_.position(source) ? drawn + 1 : drawn);
   }
   void senders_to(Node destination, const Visitor& visit) const override;
   void receivers_from(Node source, std::uint32_t /*nodes*/, const Visitor& visit) const override {
@@ -24,7 +26,7 @@ class Uniform final : public Pattern {
   }
 
  private:
-  std::uint32_t nodes_;
+  Living living_;
   std::uint32_t choices_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "core/read.h"
 #include "core/setting.h"
+#include "core/topology/living.h"
 #include "core/topology/topology.h"
 #include "traffic/replay/replay.h"
 #include "traffic/table.h"
@@ -55,8 +56,8 @@ class Rows final : public RecordStream {
     const Value& size = table_[kSizeColumn];
     const Value& at = table_[kAtColumn];
     record_.id = rows_++;
-    record_.source = read_node(table_[kSourceColumn], topology_);
-    record_.destination = read_node(table_[kDestinationColumn], topology_);
+    record_.source = read_living_node(table_[kSourceColumn], topology_);
+    record_.destination = read_living_node(table_[kDestinationColumn], topology_);
     record_.size = size.is_null() ? Words{1} : read_words(size, framing_);
     record_.at = at.is_null() ? Duration{} : read_time(at, times_ != nullptr ? *times_ : unheard_);
     record_.after.clear();
@@ -162,6 +163,8 @@ class Messages final : public Replay {
     if (!open()->next()) throw InputError(options.place(), "there are no messages; give some");
   }
 
+  std::uint64_t listed() const override { return listed_; }
+
  protected:
   std::unique_ptr<RecordStream> open() const override {
     if (!loaded_.empty() || file_.empty()) return std::make_unique<Loaded>(loaded_);
@@ -175,6 +178,7 @@ class Messages final : public Replay {
       const auto is_ahead = [&](std::uint64_t id) { return id >= record->id; };
       if (earlier(record->at, last) || std::ranges::any_of(record->after, is_ahead)) return false;
       last = record->at;
+      ++listed_;
       survey(*record);
     }
     return true;
@@ -188,12 +192,14 @@ class Messages final : public Replay {
       records.push_back(*record);
       places.push_back(rows.table().place());
     }
+    listed_ = records.size();
     loaded_ = in_playing_order(std::move(records), places);
   }
 
   const Topology& topology_;
   Framing framing_;
   std::filesystem::path file_;
+  std::uint64_t listed_ = 0;
   /// Empty if the file is streamed.
   std::vector<Record> loaded_;
 };

@@ -11,6 +11,7 @@
 
 #include "core/read.h"
 #include "core/setting.h"
+#include "core/topology/living.h"
 #include "core/topology/topology.h"
 #include "traffic/replay/replay.h"
 
@@ -166,6 +167,8 @@ class Netrace final : public Replay {
     }
     Duration last;
     while (const Record* record = packets.next()) {
+      for (const Node end : {record->source, record->destination})
+        require_living(end, context.topology, options.place());
       survey(*record);
       last = record->at;
     }

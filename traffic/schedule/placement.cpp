@@ -4,6 +4,7 @@
 
 #include "core/read.h"
 #include "core/setting.h"
+#include "core/topology/living.h"
 #include "core/topology/topology.h"
 #include "traffic/node_list.h"
 #include "traffic/shuffle.h"
@@ -35,7 +36,8 @@ std::vector<Node> read_placement(Options& options, const Traffic::Context& conte
   if (options.has(kRankNodes)) {
     nodes = read_node_list(options[kRankNodes], topology);
   } else {
-    for (Node node; node.index < topology.graph.nodes(); ++node.index) nodes.push_back(node);
+    const Living living(topology);
+    for (std::uint32_t i = 0; i < living.count(); ++i) nodes.push_back(living.at(i));
   }
   if (!options.has(kPlacement)) {
     options.record(kPlacement, Value::scalar(snake_by_default ? "gray_code" : "linear"));
