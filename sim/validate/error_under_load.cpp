@@ -17,6 +17,8 @@ constexpr Words kDefaultSize{16};
 constexpr double kMostBoundSteps = 1e7;
 /// The search starts at this share of the load bound, and looks no lower than `kMostHalvings` do.
 constexpr double kFirstShare = 1.0 / 16;
+/// Stands in where there is no bound, as under adaptive routing.
+constexpr double kUsualBound = 0.5;
 constexpr int kMostHalvings = 8;
 constexpr int kBisections = 3;
 /// Close to saturation a mean settles very slowly, long after it is known to be far off. So no run
@@ -75,6 +77,12 @@ LoadStudy study_load(Config config, const Scenario& scenario, const Registry& re
       total += formula.latency(record, run);
     };
     const RunResult result = run_experiment(run, options);
+    if (result.status == Status::completed && !result.latency) {
+      throw InputError(
+          fmt::format("at a load of {:.2g} the run measured no message; lengthen or remove "
+                      "run.measure and run.limit",
+                      load));
+    }
     if (study.points.empty() && !run.run().limit && !run.run().measure) {
       const std::string limit =
           fmt::format("{:.0f}{}", std::ceil(kLongestRun * run.clock().units(result.end_time)),
@@ -93,7 +101,7 @@ LoadStudy study_load(Config config, const Scenario& scenario, const Registry& re
   check_before_run(light);
   if (offered_load(light) == 0) throw InputError("no node sends anything");
   LoadPoint low = measure(kFirstShare *
-                          std::min(1.0, load_bound(light, kMostBoundSteps).value_or(kFirstShare)));
+                          std::min(1.0, load_bound(light, kMostBoundSteps).value_or(kUsualBound)));
   LoadPoint high = low;
   for (int i = 0; !holds(low) && i < kMostHalvings; ++i) {
     high = std::exchange(low, measure(low.load / 2));

@@ -111,6 +111,8 @@ ZeroLoadStudy study_zero_load(const Config& config, const Scenario& scenario,
   std::vector<Sample> samples;
   double longest = 0;
   const auto take = [&](const MessageRecord& record) {
+    // Where no link is crossed nothing is stored, so a store-and-forward formula does not apply.
+    if (record.hops == 0 && formula.is_users() && run.network().mode.stores) return;
     const Message& message = record.message;
     const double latency = run.clock().units(record.latency());
     Check& check = by_hops[record.hops];

@@ -137,7 +137,6 @@ static_assert(sizeof(Link<Plain>) == 64 && sizeof(Vc<Plain>) == 32);
 /// One destination of a multicast.
 struct Target {
   Node node;
-  RouteState state = 0;
   TransferId transfer = kNone;
   /// The link that it takes next, and the one before.
   LinkId via = kNone;
@@ -193,6 +192,8 @@ struct Transfer {
     std::int64_t path_packet = 0;
     /// For a multicast at its source: every destination, each with a transfer of its own.
     std::vector<Target> targets;
+    /// For one destination of a multicast: its branch of the tree.
+    std::vector<Channel> plan;
   };
 
   Message message;

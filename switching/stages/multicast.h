@@ -1,14 +1,15 @@
 #pragma once
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
+#include "routing/multicast_tree.h"
 #include "switching/engine/partition.h"
 
-// A router copies a multicast packet as it arrives: once for each link that some destination's own
-// route takes, and once for its own node. Each copy is an input of its own, with room for the whole
-// packet, and so bids like any other. The original never waits in a VC's buffer; hence a multicast
-// adds no dependency between channels and cannot deadlock.
+// A router copies a multicast packet as it arrives: once for each branch of the tree to its
+// destinations, and once for its own node. Each copy is an input of its own, with room for the
+// whole packet, and so bids like any other. The original never waits in a VC's buffer; hence a
+// multicast adds no dependency between channels and cannot deadlock.
 
 namespace flitsim::engine {
 
@@ -18,12 +19,12 @@ void Partition<F>::list_targets(TransferId id) {
     Transfer<F>& whole = transfer(id);
     whole.rare.targets.clear();
     if (whole.message.group == nullptr) return;
+    const MulticastTree tree(fabric_.graph, routing_, whole.message.source, *whole.message.group);
     Message copy = whole.message;
     for (const Node node : *whole.message.group) {
       copy.destination = node;
-      whole.rare.targets.push_back({.node = node,
-                                    .state = routing_.start(copy.source, node, 0),
-                                    .transfer = make_transfer(copy)});
+      whole.rare.targets.push_back({.node = node, .transfer = make_transfer(copy)});
+      transfer(whole.rare.targets.back().transfer).rare.plan = tree.path_to(node);
     }
   }
 }
@@ -61,22 +62,17 @@ template <class F>
 void Partition<F>::replicate(VcId id, PacketId original) {
   if constexpr (kGeneral) {
     std::vector<Target>& targets = packet(original).rare.targets;
+    const std::size_t hops = packet(original).hops;
     for (Target& target : targets) {
+      const std::vector<Channel>& plan = transfer(target.transfer).rare.plan;
       target.came_by = target.via;
-      const Input<F>& in = input(target.came_by);
-      const Header header{in.vertex, target.node, target.state};
-      target.via = in.rare.ejection;
-      if (header.arrived()) continue;
-      candidates_.clear();
-      routing_.route(header, candidates_);
-      const Candidate& first = candidates_.all().front();
-      target.via = fabric_.graph.channel(header.at, first.port).index;
-      target.state = first.state;
+      target.via = hops < plan.size() ? plan[hops].index : input(target.came_by).rare.ejection;
     }
     const auto branch = [&](const Target& target) {
       return std::pair(target.came_by, output(target.via).rare.wire);
     };
-    std::ranges::stable_sort(targets, {}, branch);
+    std::ranges::sort(targets, {},
+                      [&](const Target& target) { return std::pair(branch(target), target.node); });
     for (auto begin = targets.begin(); begin != targets.end();) {
       const auto end = std::find_if(
           begin, targets.end(), [&](const Target& next) { return branch(next) != branch(*begin); });

@@ -253,5 +253,13 @@ TEST(CommandLine, ListShowsEveryComponentWithItsOptions) {
   EXPECT_THAT(switching, testing::Not(HasSubstr("hypercube")));
 }
 
+TEST(Run, AMulticastFormsATreeWhereRoutesMeetAgain) {
+  const Field result = Sandbox().json(
+      "run",
+      "topology: {type: torus, dims: [4, 4]}\ntiming: {ts: 100, th: 3, tw: 2}\n"
+      "traffic: {type: collective, op: broadcast, algorithm: multicast, size: 1000}");
+  EXPECT_EQ(result["completion.time"].number(), 100 + (4 * 3) + (1000 * 2));
+}
+
 }  // namespace
 }  // namespace flitsim

@@ -165,6 +165,18 @@ TEST(Validate, TheErrorOfAnMD1QueuePassesATenthWhereTheoryHasIt) {
   EXPECT_NEAR(result["load.limit"].number(), 1.0 / 6, 0.01);
 }
 
+TEST(Validate, TheTextbooksStoreAndForwardFormulaPasses) {
+  const std::string stored = "switching: store_and_forward\nmodel: ts + l*(th + m*tw)";
+  EXPECT_EQ(Sandbox().command("validate", kMesh + "}" + kQuick + stored).exit_code, 0);
+}
+
+TEST(Validate, AWindowWithNoMessageIsNotTakenForAnError) {
+  const Outcome outcome = Sandbox().command(
+      "validate", "topology: {type: line, nodes: 2}\nrun: {warmup: 0, measure: 2}");
+  EXPECT_EQ(outcome.exit_code, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("measured no message"));
+}
+
 TEST(Validate, AUsersFormulaPassesOnlyIfItIsRight) {
   const Sandbox box;
   const auto with = [&](const std::string& formula) {
