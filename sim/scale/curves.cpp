@@ -76,8 +76,10 @@ std::vector<ScalePoint> sizes_of(const Config& config, const Registry& registry,
     return swept ? std::vector{make_point(config, registry)} : default_sizes(config, registry);
   }
   std::vector<ScalePoint> points;
+  std::set<std::int64_t> seen;
   for (const Value& size : read_axis_values(scale[kNodes])) {
     const std::int64_t nodes = read_integer(size, 1, kMostNodes);
+    if (!seen.insert(nodes).second) continue;
     points.push_back(make_point(resized(config, nodes, registry, size.place()), registry));
   }
   return points;
