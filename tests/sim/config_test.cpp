@@ -192,12 +192,21 @@ TEST(Config, DefaultsFollowTheModeAndTheSlowestCreditLoop) {
 }
 
 TEST(Config, TheManualHasEveryKeyWithItsDefault) {
-  std::ostringstream manual;
-  manual << std::ifstream(FLITSIM_SOURCE_DIR "/docs/config.md").rdbuf();
-  std::string text = manual.str();
-  std::erase(text, '`');
+  const auto page = [](const std::string& name) {
+    std::ostringstream manual;
+    manual << std::ifstream(FLITSIM_SOURCE_DIR "/docs/" + name).rdbuf();
+    std::string text = manual.str();
+    std::erase(text, '`');
+    return text;
+  };
+  const std::string text = page("config.md");
+  const std::string pipeline_page = page("router.md");
   for (const key::Section& section : key::kSections) {
     for (const Option& option : section.keys) {
+      if (section.name == "router.pipeline") {
+        EXPECT_THAT(pipeline_page, HasSubstr(std::string(option.name)));
+        continue;
+      }
       std::string row =
           fmt::format("{}{}{}", section.name, section.name.empty() ? "" : ".", option.name);
       if (!option.fallback.starts_with('(')) row = fmt::format("| {} | {} |", row, option.fallback);

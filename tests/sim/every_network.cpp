@@ -51,6 +51,10 @@ const std::vector<std::string>& sample_topologies() {
       "{type: shuffle_exchange, nodes: 8}",
       "{type: pm2i, nodes: 8}",
       "{type: clusters, outer: {type: ring, nodes: 4}, inner: {type: star, nodes: 3}}",
+      "{type: booksim_cmesh, k: 2}",
+      "{type: booksim_flatfly, k: 2, n: 2, x: 2}",
+      "{type: booksim_dragonfly, k: 1}",
+      "{type: booksim_anynet, file: anynet}",
       "{type: graph, file: edges.csv}",
       "{type: graph, file: edges.csv, directed: true}"};
   return kSamples;
@@ -66,7 +70,17 @@ std::vector<std::string> registered(std::string_view kind) {
 
 std::vector<RoutedSample> samples_for(const std::string& routing, const Sandbox& sandbox) {
   sandbox.write("edges.csv", "from,to\na,b\na,b\nb,=c\n=c,1\n1,\"e,f\"\n\"e,f\",g\ng,a\n1,b\n");
+  sandbox.write("anynet",
+                "router 0 node 0 node 1 router 1 3\nrouter 1 node 2 router 2\nrouter 2 node 3\n");
   std::vector<RoutedSample> accepted;
+  // It has no default, since each function suits only some topologies.
+  if (routing == "booksim") {
+    for (const std::string function : {"xy_yx", "dim_order", "ran_min", "min", "anca"}) {
+      const auto more = samples_for("{type: booksim, function: " + function + "}", sandbox);
+      accepted.insert(accepted.end(), more.begin(), more.end());
+    }
+    return accepted;
+  }
   for (const std::string& topology : sample_topologies()) {
     // Throws, where `accepts` would not, if the sample itself is wrong.
     scenario_of("topology: " + topology, sandbox);

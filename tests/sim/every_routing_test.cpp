@@ -24,6 +24,8 @@ using Path = std::vector<Vertex>;
 bool is_minimal(const RoutedSample& sample) {
   const std::set<std::string> detouring = {"valiant", "ugal", "up_down"};
   if (detouring.contains(sample.routing)) return false;
+  // BookSim's routes go by the lengths of links and by its own rules, not by hops.
+  if (sample.routing.starts_with("{type: booksim")) return false;
   // A dragonfly's minimal route, which is also the adaptive routing's escape, takes one global link
   // even where two would make a shorter path.
   if (sample.topology.starts_with("{type: dragonfly")) {

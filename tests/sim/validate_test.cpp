@@ -171,8 +171,10 @@ TEST(Validate, TheTextbooksStoreAndForwardFormulaPasses) {
 }
 
 TEST(Validate, AWindowWithNoMessageIsNotTakenForAnError) {
-  const Outcome outcome = Sandbox().command(
-      "validate", "topology: {type: line, nodes: 2}\nrun: {warmup: 0, measure: 2}");
+  const Outcome outcome =
+      Sandbox().command("validate",
+                        "topology: {type: line, nodes: 2}\nrun: {warmup: 50, measure: 2}\n"
+                        "traffic: {type: uniform, load: 0.1, size: 1000}");
   EXPECT_EQ(outcome.exit_code, 2);
   EXPECT_THAT(outcome.err, HasSubstr("measured no message"));
 }
