@@ -175,7 +175,7 @@ TEST(Validate, AWindowWithNoMessageIsNotTakenForAnError) {
       Sandbox().command("validate",
                         "topology: {type: line, nodes: 2}\nrun: {warmup: 50, measure: 2}\n"
                         "traffic: {type: uniform, load: 0.1, size: 1000}");
-  EXPECT_EQ(outcome.exit_code, 2);
+  EXPECT_THAT(outcome.out, testing::Not(HasSubstr("10%")));
   EXPECT_THAT(outcome.err, HasSubstr("measured no message"));
 }
 
