@@ -18,8 +18,9 @@ std::unique_ptr<Topology> concentrate(std::shared_ptr<const Topology> base,
                                         base->description));
   }
   const double nodes = 1.0 * graph.nodes() * per_switch;
-  Wiring wiring(fmt::format("{} with {} nodes per switch", base->description, per_switch), place,
-                nodes, graph.nodes(), graph.channels() + 2 * nodes);
+  Wiring wiring(fmt::format("{} with {} node{} per switch", base->description, per_switch,
+                            per_switch == 1 ? "" : "s"),
+                place, nodes, graph.nodes(), graph.channels() + 2 * nodes);
   std::uint32_t most_ports = 0;
   for (ChannelSpec channel : graph.specs()) {
     most_ports = std::max(most_ports, graph.degree(channel.from));
