@@ -37,6 +37,7 @@ void RunFiles::add_directory(const std::filesystem::path& directory) {
 void RunFiles::attach(RunOptions& options) {
   if (files_.empty()) return;
   std::vector<std::filesystem::path> partials;
+  partials.reserve(files_.size());
   for (const OutputFile& file : files_) partials.push_back(file.partial());
   guard_.emplace(std::move(partials));
   options.all_links = options.all_links || links_ != nullptr;

@@ -18,7 +18,7 @@ injection_rate = 0.05;
 class BookSim : public testing::Test {
  protected:
   Outcome run(std::vector<std::string> arguments, const std::string& text = kSmall) const {
-    arguments.insert(arguments.begin(), {"booksim", sandbox_.write("small.cfg", text)});
+    arguments.insert(arguments.begin(), {"booksim", sandbox.write("small.cfg", text)});
     return Sandbox::flitsim(arguments);
   }
   Field figures(const std::string& settings) const {
@@ -28,7 +28,7 @@ class BookSim : public testing::Test {
     return figures(settings)["0." + figure + ".mean"].number();
   }
 
-  Sandbox sandbox_;
+  Sandbox sandbox;
 };
 
 TEST_F(BookSim, PrintsTheLinesThatScriptsLookFor) {
@@ -53,7 +53,7 @@ TEST_F(BookSim, ReadsFilesAsPeopleSaveThem) {
 }
 
 TEST_F(BookSim, ArgumentsApplyFromLeftToRight) {
-  const std::string later = sandbox_.write("later.cfg", "k = 3;");
+  const std::string later = sandbox.write("later.cfg", "k = 3;");
   EXPECT_EQ(run({"k=2", later, "--json"}).json()["nodes"].integer(), 9);
   EXPECT_EQ(run({later, "k=2", "--json"}).json()["nodes"].integer(), 4);
 }
@@ -63,7 +63,7 @@ TEST_F(BookSim, TheYamlRunsTheSameExperiment) {
        {"internal_speedup=1.7", "topology=cmesh; c=4; routing_function=xy_yx; traffic=taper64",
         "use_read_write=1; sim_type=batch; batch_size=20; max_outstanding_requests=2"}) {
     const Field direct = run({settings, "--json"}).json();
-    const Field translated = sandbox_.json("run", run({settings, "--yaml"}).out);
+    const Field translated = sandbox.json("run", run({settings, "--yaml"}).out);
     EXPECT_FALSE(direct["latency.mean"].is_null());
     EXPECT_EQ(translated["latency"], direct["latency"]) << settings;
   }
@@ -71,7 +71,7 @@ TEST_F(BookSim, TheYamlRunsTheSameExperiment) {
 
 /// The least latencies are BookSim's own.
 TEST_F(BookSim, EachFamilyHasItsLinkLengths) {
-  sandbox_.write("net (2).txt", "router 3 node 0 router 7 5\nrouter 7 node 1\n");
+  sandbox.write("net (2).txt", "router 3 node 0 router 7 5\nrouter 7 node 1\n");
   for (const auto& [settings, latency] : std::vector<std::pair<std::string, double>>{
            {"traffic=bitcomp; packet_size=3", 19},
            {"topology=torus; routing_function=dim_order; traffic=tornado", 19},
@@ -85,7 +85,7 @@ TEST_F(BookSim, EachFamilyHasItsLinkLengths) {
             "injection_rate=0.002",
             111},
            {"topology=anynet; routing_function=min; traffic=bitcomp; network_file=" +
-                sandbox_.path("net (2).txt"),
+                sandbox.path("net (2).txt"),
             12}}) {
     EXPECT_EQ(figures(settings)["0.packet_latency.min"].number(), latency) << settings;
   }
@@ -170,7 +170,7 @@ TEST_F(BookSim, RefusesABrokenAnynetFile) {
            {"router 0 node 1", "node 0 is on no router"},
            {"router 0 node", "a number after 'node'"},
            {"router 0 node 0\nrouter 1 node 1", "no links lead"}}) {
-    sandbox_.write("net.txt", text);
+    sandbox.write("net.txt", text);
     const Outcome outcome = run(
         {}, std::string(kSmall) + "topology=anynet; routing_function=min; network_file=net.txt;");
     EXPECT_EQ(outcome.exit_code, 2) << text;

@@ -36,6 +36,7 @@ class Bench {
 
 std::vector<Request> all_pairs() {
   std::vector<Request> requests;
+  requests.reserve(16);
   for (std::uint32_t cell = 0; cell < 16; ++cell) requests.push_back({cell / 4, cell % 4});
   return requests;
 }

@@ -43,11 +43,11 @@ class Injection {
 
 /// The process of an `Arrivals` class that is built from a `Pace` and `Parameters`.
 template <class Process, class... Parameters>
-std::unique_ptr<Injection> make_injection(Parameters... parameters) {
+std::unique_ptr<Injection> make_injection(const Parameters&... parameters) {
   const auto build = [=](Pace pace) { return std::make_unique<Process>(pace, parameters...); };
   using Build = decltype(build);
   struct Bound final : Injection {
-    explicit Bound(Build builder) : make(builder) {}
+    explicit Bound(const Build& builder) : make(builder) {}
     std::unique_ptr<Arrivals> at(Pace pace) const override { return make(pace); }
     Build make;
   };

@@ -16,6 +16,7 @@ Program nearest_vertex_rounds(const Problem& problem) {
                        problem.collective(Op::reduce, problem.layout, Words{1}).schedule,
                        problem.collective(Op::broadcast, problem.layout, Words{1}).schedule});
   std::vector<SchedulePtr> rounds;
+  rounds.reserve(static_cast<std::size_t>(columns * ranks));
   for (Block k = 0; k < columns * ranks; ++k) rounds.push_back(carrying(k, round));
 
   const Term n("n", columns * ranks);
