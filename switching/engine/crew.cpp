@@ -37,6 +37,7 @@ void Crew::run(const std::function<void(std::uint32_t)>& work) {
 bool Crew::meet() {
   constexpr int kFewestSpins = 1 << 8;
   constexpr int kMostSpins = 1 << 21;
+  constexpr std::uint32_t kMeetingsPerTrial = 64;
   const std::uint32_t meeting = meetings_;
   if (abandoned_) return false;
   if (++present_ == size_) {
@@ -44,10 +45,13 @@ bool Crew::meet() {
     end_meeting();
     return true;
   }
-  const int spins = std::clamp(spins_.load(std::memory_order_relaxed), kFewestSpins, kMostSpins);
+  // A short spin seldom succeeds, so without a long one now and then a bad spell would never end.
+  const int wanted =
+      meeting % kMeetingsPerTrial == 0 ? kMostSpins : spins_.load(std::memory_order_relaxed);
+  const int spins = std::clamp(wanted, kFewestSpins, kMostSpins);
   int left = spins;
   while (left > 0 && meetings_ == meeting) --left;
-  spins_.store(left > 0 ? spins + spins / 4 : spins / 2, std::memory_order_relaxed);
+  spins_.store(left > 0 ? kMostSpins : spins / 4, std::memory_order_relaxed);
   meetings_.wait(meeting);
   return !abandoned_;
 }
