@@ -24,11 +24,9 @@ class Fifo {
   const Item& front() const { return *front_; }
   std::span<const Item> items() const { return {front_, back_}; }
 
-  void push(const Item& item) { push_if(true, item); }
-  /// Does not branch on `wanted`, which a processor could not predict.
-  void push_if(bool wanted, const Item& item) {
+  void push(const Item& item) {
     reserve(1);
-    put_if(wanted, item);
+    put_if(true, item);
   }
   /// Makes room for so many calls of `put_if`, which leaves a loop free of checks and calls.
   void reserve(std::size_t more) {
@@ -36,6 +34,7 @@ class Fifo {
       make_room(more);
     }
   }
+  /// Does not branch on `wanted`, which a processor could not predict.
   void put_if(bool wanted, const Item& item) {
     Item* const slot = back_;
     *slot = item;
@@ -76,7 +75,6 @@ class EventLane {
   void set_delay(Tick delay) { delay_ = delay; }
 
   void push(const Event& event) { events_.push(event); }
-  void push_if(bool wanted, const Event& event) { events_.push_if(wanted, event); }
   void reserve(std::size_t more) { events_.reserve(more); }
   void put_if(bool wanted, const Event& event) { events_.put_if(wanted, event); }
 

@@ -28,10 +28,7 @@ void Partition<F>::bid_quickly(std::span<const LinkId> inputs) {
     const std::span<const LinkId> piece =
         inputs.subspan(done, std::min(kPiece, inputs.size() - done));
     if (outgrows_cache_) {
-      for (const LinkId id : piece) {
-        __builtin_prefetch(&links_[id]);
-        __builtin_prefetch(&vcs_[vc_of(id, 0)]);
-      }
+      for (const LinkId id : piece) prefetch(vc_of(id, 0));
     }
     take_turns(piece);
     bid_if_ready<true>(head_turns_.pop_all(), head_bids_);

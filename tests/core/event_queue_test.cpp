@@ -36,7 +36,8 @@ TEST(EventQueue, ZeroDelayLandsInTheNextRoundOfTheSameTick) {
 TEST(EventQueue, AnUnwantedPushLeavesNothing) {
   EventQueue<int> queue;
   queue.add_lane(Tick{3});
-  for (int event = 0; event < 4; ++event) queue.first_lane().push_if(event % 2 == 1, event);
+  queue.first_lane().reserve(4);
+  for (int event = 0; event < 4; ++event) queue.first_lane().put_if(event % 2 == 1, event);
   EXPECT_EQ(queue.seal(Tick{1}), Tick{4});
   EXPECT_THAT(drained(queue, Tick{4}), ElementsAre(1, 3));
 }
