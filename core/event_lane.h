@@ -9,6 +9,9 @@
 
 namespace flitsim {
 
+template <class Item>
+class Appender;
+
 /// A first-in first-out queue that stays contiguous, so that a batch can be read as a span. All
 /// operations take amortised constant time, and memory follows the most items ever held.
 template <class Item>
@@ -23,6 +26,9 @@ class Fifo {
   std::size_t size() const { return static_cast<std::size_t>(back_ - front_); }
   const Item& front() const { return *front_; }
   std::span<const Item> items() const { return {front_, back_}; }
+  Item& operator[](std::size_t position) { return front_[position]; }
+  /// Removes the newest item, and returns it.
+  Item drop_back() { return *--back_; }
 
   void push(const Item& item) {
     reserve(1);
@@ -51,6 +57,8 @@ class Fifo {
   void clear() { front_ = back_ = slots_.data(); }
 
  private:
+  friend class Appender<Item>;
+
   [[gnu::noinline]] void make_room(std::size_t more) {
     const std::size_t held = size();
     if (front_ != slots_.data()) std::copy(front_, back_, slots_.data());
@@ -64,6 +72,30 @@ class Fifo {
   Item* back_ = nullptr;
   Item* end_ = nullptr;
   std::vector<Item> slots_;
+};
+
+/// Adds up to `most` items to a `Fifo`, which nothing else may use meanwhile. The end of the queue
+/// can then stay in a register.
+template <class Item>
+class Appender {
+ public:
+  Appender(Fifo<Item>& fifo, std::size_t most) : fifo_(fifo) {
+    fifo.reserve(most);
+    back_ = fifo.back_;
+  }
+  Appender(const Appender&) = delete;
+  Appender& operator=(const Appender&) = delete;
+  ~Appender() { fifo_.back_ = back_; }
+
+  std::size_t size() const { return static_cast<std::size_t>(back_ - fifo_.front_); }
+  void put_if(bool wanted, const Item& item) {
+    *back_ = item;
+    back_ += wanted;
+  }
+
+ private:
+  Fifo<Item>& fifo_;
+  Item* back_;
 };
 
 /// Events that all have the same delay, and so fall due in the order in which they were made. The

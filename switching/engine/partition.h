@@ -59,6 +59,8 @@ class Partition final : public WorkloadHost {
   static constexpr bool kGeneral = F::kGeneral;
   /// A long list goes through its passes in pieces of this size, whose state stays in the cache.
   static constexpr std::size_t kPiece = 128;
+  /// The state that a shorter list needs is still in the cache from the pass before.
+  static constexpr std::size_t kLongList = 256;
 
   /// A way on for a head: some VCs of one link.
   struct Route {
@@ -72,6 +74,8 @@ class Partition final : public WorkloadHost {
     VcId from = kNone;
     VcId to = kNone;
   };
+  /// Twice a bid's position in its list, and 1 more for the list of heads.
+  using BidPlace = std::uint32_t;
   /// A flit that followed its own VC's last one through the input and the output.
   struct Streak {
     Bid bid;
@@ -128,11 +132,13 @@ class Partition final : public WorkloadHost {
   void bid_quickly(std::span<const LinkId> inputs);
   void take_turns(std::span<const LinkId> inputs);
   template <bool kHead>
-  void bid_if_ready(std::span<const VcId> turns, Fifo<Bid>& bids);
+  void bid_if_ready(std::span<const VcId> turns);
   VcId first_free_vc(const Vc<F>& vc);
   Mask free_vcs(LinkId link);
-  Bid make_bid(VcId from, VcId to);
-  std::uint32_t rank_of(Bid bid);
+  template <bool kHead>
+  void put_bid(Bid bid, Appender<Bid>& bids, Appender<BidPlace>& losers);
+  template <bool kHead>
+  void push_bid(Bid bid);
   void bid(LinkId id);
   bool may_bid(LinkId id);
   VcId target_of_body(VcId id);
@@ -155,17 +161,19 @@ class Partition final : public WorkloadHost {
   // grant.h
   void grant_bids();
   template <bool kHead>
-  bool grant(std::span<const Bid> bids);
-  void arbitrate(std::span<const Bid> bids);
+  void grant(std::span<const Bid> winners);
+  void drop_losers();
   void defer(Bid bid);
   void take_vc(Bid bid);
   template <bool kHead>
   void send_all(std::span<const Bid> winners);
+  void leave_input(const Bid& bid, Tick end);
   template <bool kHead>
-  void send(Bid bid, Words words, Tick end);
+  void enter_link(Bid bid, Words words, Tick end);
   void shorten_tail(Bid bid);
   Words front_words(const Vc<F>& vc);
-  void move_arbiters(Bid bid);
+  void move_input_arbiter(VcId from);
+  void move_output_arbiter(Bid bid);
   Tick word_time(Bid bid);
   Tick flit_end(Bid bid);
   void end_packets(std::span<const Bid> tails);
@@ -312,8 +320,7 @@ class Partition final : public WorkloadHost {
   Fifo<LinkId> unready_;
   Fifo<Bid> head_bids_;
   Fifo<Bid> body_bids_;
-  Fifo<Bid> winners_;
-  Fifo<Bid> losers_;
+  Fifo<BidPlace> losers_;
   Fifo<Bid> tails_;
   Fifo<LinkId> emptied_ports_;
   Fifo<Streak> streaks_;

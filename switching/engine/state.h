@@ -22,6 +22,10 @@ struct Reach {
 };
 inline constexpr Reach kNoFarEnd{.local = false};
 
+/// A bid's rank at its output, above its place among the bids of the round. The least wins.
+enum class Claim : std::uint64_t {};
+inline constexpr Claim kNoClaim{~std::uint64_t{0}};
+
 /// The sending end of a link, or an ejection port.
 template <class F>
 struct Output {
@@ -35,9 +39,9 @@ struct Output {
   /// `kNever` while a train runs.
   Tick busy_until;
   Words carried;
-  /// The arbiter: the input after its last winner, and the best rank bid in this round.
+  /// The arbiter: the best claim of this round, and the input after its last winner.
+  Claim best_claim = kNoClaim;
   LinkId next_input = 0;
-  std::uint32_t best_rank = kNone;
   /// The heads that wait for one of its VCs, as a list in the partition's pool.
   std::uint32_t waiters = kNone;
   F::Mask free_vcs = 0;

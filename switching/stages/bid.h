@@ -27,12 +27,12 @@ void Partition<F>::bid_quickly(std::span<const LinkId> inputs) {
   for (std::size_t done = 0; done < inputs.size(); done += kPiece) {
     const std::span<const LinkId> piece =
         inputs.subspan(done, std::min(kPiece, inputs.size() - done));
-    if (outgrows_cache_) {
+    if (inputs.size() > kLongList) {
       for (const LinkId id : piece) prefetch(vc_of(id, 0));
     }
     take_turns(piece);
-    bid_if_ready<true>(head_turns_.pop_all(), head_bids_);
-    bid_if_ready<false>(body_turns_.pop_all(), body_bids_);
+    bid_if_ready<true>(head_turns_.pop_all());
+    bid_if_ready<false>(body_turns_.pop_all());
   }
 }
 
@@ -59,8 +59,9 @@ void Partition<F>::take_turns(std::span<const LinkId> inputs) {
 
 template <class F>
 template <bool kHead>
-void Partition<F>::bid_if_ready(std::span<const VcId> turns, Fifo<Bid>& bids) {
-  bids.reserve(turns.size());
+void Partition<F>::bid_if_ready(std::span<const VcId> turns) {
+  Appender<Bid> bids(kHead ? head_bids_ : body_bids_, turns.size());
+  Appender<BidPlace> losers(losers_, turns.size());
   unready_.reserve(turns.size());
   const Tick now = now_.tick;
   for (const VcId from : turns) {
@@ -72,7 +73,7 @@ void Partition<F>::bid_if_ready(std::span<const VcId> turns, Fifo<Bid>& bids) {
                        vcs_[to].credits >= (kHead ? room_needed(vc) : 1) &&
                        wire(link_of(to)).busy_until <= now;
     if (ready) [[likely]] {
-      bids.put_if(true, make_bid(from, to));
+      put_bid<kHead>({from, to}, bids, losers);
     } else {
       unready_.put_if(true, id);
     }
@@ -95,17 +96,25 @@ inline Partition<F>::Mask Partition<F>::free_vcs(LinkId link) {
   return output(link).free_vcs;
 }
 
+/// Of two bids for one output, the one further from the arbiter's pointer is listed as a loser.
 template <class F>
-inline Partition<F>::Bid Partition<F>::make_bid(VcId from, VcId to) {
-  std::uint32_t& best = wire(link_of(to)).best_rank;
-  best = std::min(best, rank_of({from, to}));
-  return {from, to};
+template <bool kHead>
+inline void Partition<F>::put_bid(Bid bid, Appender<Bid>& bids, Appender<BidPlace>& losers) {
+  Output<F>& out = wire(link_of(bid.to));
+  const std::uint64_t rank = link_of(bid.from) - out.next_input;
+  const Claim claim{rank << 32U | (2 * bids.size() + kHead)};
+  const Claim rival = out.best_claim;
+  out.best_claim = std::min(rival, claim);
+  losers.put_if(rival != kNoClaim, static_cast<BidPlace>(std::max(rival, claim)));
+  bids.put_if(true, bid);
 }
 
-/// The input's distance from the arbiter's pointer. The least wins, and none equals `kNone`.
 template <class F>
-inline std::uint32_t Partition<F>::rank_of(Bid bid) {
-  return (link_of(bid.from) - wire(link_of(bid.to)).next_input) & (kNone >> 1U);
+template <bool kHead>
+void Partition<F>::push_bid(Bid bid) {
+  Appender<Bid> bids(kHead ? head_bids_ : body_bids_, 1);
+  Appender<BidPlace> losers(losers_, 1);
+  put_bid<kHead>(bid, bids, losers);
 }
 
 template <class F>
@@ -128,7 +137,7 @@ template <class F>
       return;
     }
     if (to != kNone) {
-      (is_body ? body_bids_ : head_bids_).push(make_bid(from, to));
+      is_body ? push_bid<false>({from, to}) : push_bid<true>({from, to});
       return;
     }
     in.awake &= static_cast<Mask>(~bit(index));

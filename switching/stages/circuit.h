@@ -13,7 +13,8 @@ void Partition<F>::send_probe(Bid bid) {
     const LinkId from = link_of(bid.from);
     Vc<F>& vc = vcs_[bid.from];
     Packet<F>& probe = packet(vc.front);
-    move_arbiters(bid);
+    move_input_arbiter(bid.from);
+    move_output_arbiter(bid);
     --flit_visits_;
     // The source has its flits already, but must wait for the reply.
     if (is_terminal(from)) {

@@ -114,11 +114,15 @@ template <class Item, class Fetch, class Handle>
 inline void Partition<F>::visit(std::span<const Item> items, const Fetch& fetch,
                                 const Handle& handle) {
   constexpr std::size_t kAhead = 24;
-  const std::size_t fetching = outgrows_cache_ && items.size() > kAhead ? items.size() - kAhead : 0;
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    if (i < fetching) fetch(items[i + kAhead]);
-    handle(items[i]);
+  const Item* item = items.data();
+  const Item* const end = item + items.size();
+  if (items.size() > kLongList) {
+    for (; item + kAhead != end; ++item) {
+      fetch(item[kAhead]);
+      handle(*item);
+    }
   }
+  for (; item != end; ++item) handle(*item);
 }
 
 template <class F>

@@ -13,18 +13,20 @@ template <class F>
 void Partition<F>::grant_bids() {
   const std::size_t most = head_bids_.size() + body_bids_.size();
   if (most == 0) return;
+  // A short tail is offered twice, and `put_if` writes even what it does not keep.
+  agenda_.resumes.first_lane().reserve(most + 1);
+  if (!losers_.empty()) drop_losers();
   agenda_.heads.first_lane().reserve(head_bids_.size());
   agenda_.bodies.first_lane().reserve(body_bids_.size());
   agenda_.credits.first_lane().reserve(most);
-  // A short tail is offered twice, and `put_if` writes even what it does not keep.
-  agenda_.resumes.first_lane().reserve(most + 1);
   tails_.reserve(most);
   streaks_.reserve(most);
   emptied_ports_.reserve(most);
-  flit_visits_ += static_cast<std::int64_t>(most);
+  flit_visits_ += static_cast<std::int64_t>(head_bids_.size() + body_bids_.size());
   search_.work += static_cast<std::int64_t>(most);
 
-  const bool heads_leave = grant<true>(head_bids_.pop_all());
+  const bool heads_leave = !head_bids_.empty();
+  grant<true>(head_bids_.pop_all());
   grant<false>(body_bids_.pop_all());
   if (heads_leave || !tails_.empty()) note_change();
   if (!kGeneral && flit_ > Words{1}) {
@@ -35,42 +37,45 @@ void Partition<F>::grant_bids() {
   for (const Streak& streak : streaks_.pop_all()) start_train(streak);
 }
 
-/// Returns whether any of the bids won. What not every network needs has a pass of its own, so that
-/// the plain router's `send` makes no call and keeps its state in registers.
+/// Leaves only the winners in the lists, by filling each loser's place from the end.
 template <class F>
-template <bool kHead>
-[[gnu::noinline]] bool Partition<F>::grant(std::span<const Bid> bids) {
-  bool granted = false;
-  for (std::size_t done = 0; done < bids.size(); done += kPiece) {
-    const std::span<const Bid> piece = bids.subspan(done, std::min(kPiece, bids.size() - done));
-    arbitrate(piece);
-    const std::span<const Bid> winners = winners_.pop_all();
-    granted = granted || !winners.empty();
-    if constexpr (kHead) {
-      for (const Bid bid : winners) take_vc(bid);
-    } else if (makes_trains_) {
-      for (const Bid bid : winners) note_streak(bid);
-    }
-    send_all<kHead>(winners);
-    if (!kGeneral && outbox_ != nullptr) post_remote<kHead>(winners);
-    for (const Bid bid : losers_.pop_all()) defer(bid);
+[[gnu::noinline]] void Partition<F>::drop_losers() {
+  const std::array lists{&body_bids_, &head_bids_};
+  const std::span<const BidPlace> places = losers_.pop_all();
+  for (const BidPlace place : places) {
+    Bid& lost = (*lists[place % 2])[place / 2];
+    defer(lost);
+    lost.from = kNone;
   }
-  return granted;
+  for (const BidPlace place : places) {
+    Fifo<Bid>& bids = *lists[place % 2];
+    while (!bids.empty() && bids.items().back().from == kNone) bids.drop_back();
+    if (place / 2 < bids.size()) bids[place / 2] = bids.drop_back();
+  }
 }
 
+/// What not every network needs has a pass of its own, so that the plain router's passes make no
+/// call and keep their state in registers.
 template <class F>
-[[gnu::noinline]] void Partition<F>::arbitrate(std::span<const Bid> bids) {
-  winners_.reserve(bids.size());
-  losers_.reserve(bids.size());
-  const auto fetch = [&](const Bid& bid) {
-    prefetch(bid.from);
-    prefetch(bid.to);
-  };
-  visit(bids, fetch, [&](const Bid& bid) {
-    const bool wins = wire(link_of(bid.to)).best_rank == rank_of(bid);
-    winners_.put_if(wins, bid);
-    losers_.put_if(!wins, bid);
-  });
+template <bool kHead>
+[[gnu::noinline]] void Partition<F>::grant(std::span<const Bid> winners) {
+  for (std::size_t done = 0; done < winners.size(); done += kPiece) {
+    const std::span<const Bid> piece =
+        winners.subspan(done, std::min(kPiece, winners.size() - done));
+    if (winners.size() > kLongList) {
+      for (const Bid bid : piece) {
+        prefetch(bid.from);
+        prefetch(bid.to);
+      }
+    }
+    if constexpr (kHead) {
+      for (const Bid& bid : piece) take_vc(bid);
+    } else if (makes_trains_) {
+      for (const Bid& bid : piece) note_streak(bid);
+    }
+    send_all<kHead>(piece);
+    if (!kGeneral && outbox_ != nullptr) post_remote<kHead>(piece);
+  }
 }
 
 /// The loser bids again when its flit would have ended.
@@ -80,7 +85,6 @@ inline void Partition<F>::defer(Bid bid) {
   Input<F>& in = input(from);
   in.free_at = now_.tick + word_time(bid) * front_words(vcs_[bid.from]).count;
   in.sending = false;
-  --flit_visits_;
   resume_when_free(from, true);
 }
 
@@ -113,51 +117,65 @@ inline void Partition<F>::take_vc(Bid bid) {
   }
 }
 
-template <class F>
-template <bool kHead>
-[[gnu::noinline]] void Partition<F>::send_all(std::span<const Bid> winners) {
-  const Tick whole_flit_end = now_.tick + base_.tw * flit_.count;
-  for (const Bid& bid : winners) {
-    if constexpr (!kGeneral) {
-      send<kHead>(bid, flit_, whole_flit_end);
-    } else if (kHead && packet(vcs_[bid.from].front).rare.probing) {
-      send_probe(bid);
-    } else {
-      send<kHead>(bid, front_words(vcs_[bid.from]), flit_end(bid));
-    }
-  }
-}
-
 /// The plain router sends every flit as a whole one, and `shorten_tail` then puts that right.
 template <class F>
 template <bool kHead>
-inline void Partition<F>::send(Bid bid, Words words, Tick end) {
-  output(link_of(bid.to)).carried += words;
-  --vcs_[bid.to].credits;
-  Input<F>& in = input(link_of(bid.from));
-  wire(link_of(bid.to)).busy_until = in.free_at = end;
-  in.sending = true;
-  move_arbiters(bid);
+[[gnu::noinline]] void Partition<F>::send_all(std::span<const Bid> winners) {
+  if constexpr (kGeneral) {
+    for (const Bid& bid : winners) {
+      if (kHead && packet(vcs_[bid.from].front).rare.probing) {
+        send_probe(bid);
+        continue;
+      }
+      const Words words = front_words(vcs_[bid.from]);
+      const Tick end = flit_end(bid);
+      leave_input(bid, end);
+      enter_link<kHead>(bid, words, end);
+    }
+  } else {
+    const Words words = flit_;
+    const Tick end = now_.tick + base_.tw * words.count;
+    for (const Bid& bid : winners) leave_input(bid, end);
+    for (const Bid& bid : winners) enter_link<kHead>(bid, words, end);
+  }
+}
 
-  Vc<F>& vc = vcs_[bid.from];
-  const bool is_whole = vc.remaining != short_flit_at_;
+template <class F>
+inline void Partition<F>::leave_input(const Bid& bid, Tick end) {
+  const VcId from = bid.from;
+  Input<F>& in = input(link_of(from));
+  in.free_at = end;
+  in.sending = true;
+  move_input_arbiter(from);
+
+  Vc<F>& vc = vcs_[from];
   const bool tail = --vc.remaining == 0;
   tails_.put_if(tail, bid);
   const bool drained = (--vc.buffered | Count{vc.flit_train}) == 0;
-  in.awake ^= static_cast<Mask>(VcMask{drained} << index_of(bid.from));
+  in.awake ^= static_cast<Mask>(VcMask{drained} << index_of(from));
+  if constexpr (kGeneral) {
+    if (tail) in.rare.allowed = ~VcMask{0};
+    resume_when_free(link_of(from), bidders(in) != 0);
+  } else {
+    const bool is_whole = vc.remaining + 1 != short_flit_at_;
+    in.scheduled = (in.awake != 0) & is_whole;
+    agenda_.resumes.first_lane().put_if(in.scheduled, link_of(from));
+  }
+  send_credit(from);
+}
+
+template <class F>
+template <bool kHead>
+inline void Partition<F>::enter_link(Bid bid, Words words, Tick end) {
+  output(link_of(bid.to)).carried += words;
+  wire(link_of(bid.to)).busy_until = end;
+  move_output_arbiter(bid);
+  --vcs_[bid.to].credits;
 
   FlitArrival<F> flit{bid.to};
-  if constexpr (kGeneral) {
-    flit.rare = record_flit(bid, end);
-    if (tail) in.rare.allowed = ~VcMask{0};
-    resume_when_free(link_of(bid.from), bidders(in) != 0);
-  } else {
-    in.scheduled = (in.awake != 0) & is_whole;
-    agenda_.resumes.first_lane().put_if(in.scheduled, link_of(bid.from));
-  }
-  send_credit(bid.from);
+  if constexpr (kGeneral) flit.rare = record_flit(bid, end);
   if constexpr (kHead) {
-    send_across(bid.to, HeadArrival<F>{flit, vc.front});
+    send_across(bid.to, HeadArrival<F>{flit, vcs_[bid.from].front});
   } else {
     send_across(bid.to, flit);
   }
@@ -174,10 +192,14 @@ void Partition<F>::shorten_tail(Bid bid) {
 }
 
 template <class F>
-inline void Partition<F>::move_arbiters(Bid bid) {
+inline void Partition<F>::move_input_arbiter(VcId from) {
+  input(link_of(from)).next_vc = static_cast<std::uint16_t>(index_of(from) + 1);
+}
+
+template <class F>
+inline void Partition<F>::move_output_arbiter(Bid bid) {
   wire(link_of(bid.to)).next_input = link_of(bid.from) + 1;
-  wire(link_of(bid.to)).best_rank = kNone;
-  input(link_of(bid.from)).next_vc = static_cast<std::uint16_t>(index_of(bid.from) + 1);
+  wire(link_of(bid.to)).best_claim = kNoClaim;
 }
 
 template <class F>

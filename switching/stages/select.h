@@ -41,7 +41,7 @@ template <class F>
   for (const Chooser& chooser : choosers_) {
     std::span<OfferedVc> open = std::span(offered_).subspan(chooser.first, chooser.count);
     const auto has_bid = [&](const OfferedVc& offered) {
-      return wire(link_of(offered.vc)).best_rank != kNone;
+      return wire(link_of(offered.vc)).best_claim != kNoClaim;
     };
     if (!std::ranges::all_of(open, has_bid)) {
       open = {open.begin(), std::remove_if(open.begin(), open.end(), has_bid)};
@@ -56,7 +56,7 @@ template <class F>
 void Partition<F>::bid_for(VcId id, const OfferedVc& offered) {
   // If the bid loses, the next one overwrites this.
   packet(vcs_[id].front).state = offered.state;
-  head_bids_.push(make_bid(id, offered.vc));
+  push_bid<true>({id, offered.vc});
 }
 
 template <class F>

@@ -45,8 +45,14 @@ template <class F>
   const LinkId from = link_of(bid.from);
   const Tick end = input(from).free_at;
   Cadence cadence{.first = {end}, .interval = end - now_.tick, .hold = end - now_.tick};
+  // A train with little in hand and nothing announced seldom lasts. Yet where the buffer only just
+  // covers the credit loop, one end has to start on trust.
+  constexpr std::int64_t kGoodSupply = 4;
+  constexpr Count kTrustEvery = 32;
+  const bool trusting = vcs_[bid.from].remaining % kTrustEvery == 0;
   bool paced = false;
   for (const Supply& supply : {flit_supply(bid.from), credit_supply(bid.to)}) {
+    if (supply.coming == nullptr && supply.at_hand < kGoodSupply && !trusting) return;
     if (supply.at_hand > 0 || supply.coming == nullptr) continue;
     const Instant next = supply.coming->next();
     if (next < cadence.first) continue;
