@@ -51,6 +51,7 @@ class ChordOrder final : public Routing {
   }
 
   int vc_classes() const override { return classes_; }
+  bool deterministic() const override { return true; }
 
  private:
   struct Run {

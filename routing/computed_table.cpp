@@ -33,6 +33,7 @@ class ComputedTable final : public Routing {
     out.add({.port = Port{entry.port}, .vc_class = static_cast<std::uint8_t>(entry.vc_class)});
   }
   int vc_classes() const override { return classes_; }
+  bool deterministic() const override { return true; }
 
  private:
   struct Entry {

@@ -39,6 +39,7 @@ class Concentrated final : public RoutingWrapper {
     const Node to = switch_of(destination);
     return stays(from, to) ? 0 : inner().start(from, to, which);
   }
+  bool deterministic() const override { return inner().deterministic(); }
 
  private:
   bool stays(Node from, Node to) const { return from == to && !inner().leaves_own_switch(); }

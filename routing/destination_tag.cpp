@@ -58,6 +58,7 @@ class XorTag final : public Routing {
   RouteState start(Node source, Node destination, std::uint64_t /*which*/) const override {
     return RouteState{source.index ^ destination.index} << 1U;
   }
+  bool deterministic() const override { return true; }
 
  private:
   const Multistage& network_;

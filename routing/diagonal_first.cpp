@@ -21,6 +21,7 @@ class DiagonalFirst final : public Routing {
     while (graph_.neighbor(header.at, port) != next) ++port.index;
     out.add(port);
   }
+  bool deterministic() const override { return true; }
 
  private:
   static int towards(std::uint32_t from, std::uint32_t to) {

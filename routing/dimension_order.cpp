@@ -24,6 +24,7 @@ class MeshOrder final : public Routing {
     const bool down = grid_.coordinate(to, dimension) < grid_.coordinate(at, dimension);
     out.add(grid_.port(header.at, {dimension, down}));
   }
+  bool deterministic() const override { return true; }
 
  private:
   const Grid& grid_;
@@ -71,6 +72,7 @@ class TorusOrder final : public Routing {
                                                                                      : 0;
   }
   int vc_classes() const override { return classes_; }
+  bool deterministic() const override { return true; }
 
  private:
   static constexpr RouteState kTiesGoDown = 1;

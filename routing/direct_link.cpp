@@ -17,6 +17,7 @@ class Direct final : public Routing {
       out.add(Port{header.destination.index - (header.destination > header.at ? 1 : 0)});
     }
   }
+  bool deterministic() const override { return true; }
 
  private:
   std::optional<Vertex> hub_;

@@ -26,6 +26,7 @@ class HyperXOrder final : public Routing {
       first_port += extent - 1;
     }
   }
+  bool deterministic() const override { return true; }
 
  private:
   const HyperX& hyperx_;

@@ -60,6 +60,7 @@ class TreeNca final : public Routing {
       --port.index;
     out.add(port);
   }
+  bool deterministic() const override { return true; }
 
  private:
   /// If so, and the two differ, `child` is the ancestor's child on the way.

@@ -141,6 +141,7 @@ class Offline final : public Routing {
     out.add(position < ports_.size() ? ports_[position][to]
                                      : network_.stages[position].port_to(header.destination));
   }
+  bool deterministic() const override { return true; }
 
  private:
   static void require_room(const std::vector<EdgeColoring::Edge>& edges,

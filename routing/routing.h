@@ -107,6 +107,8 @@ class Routing {
   }
 
   virtual Choice choice() const { return Choice::adaptive; }
+  /// A promise that `route` never adds more than one candidate, which makes a run faster.
+  virtual bool deterministic() const { return false; }
   /// For `least_delay`: how much less than the first candidate's another's product must be.
   virtual std::int64_t threshold() const { return 0; }
   /// Whether a message between two nodes of one switch takes a route, as any other does.

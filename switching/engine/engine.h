@@ -9,6 +9,7 @@
 #include "switching/engine/windows.h"
 #include "switching/network.h"
 #include "switching/stages/bid.h"
+#include "switching/stages/bursts.h"
 #include "switching/stages/circuit.h"
 #include "switching/stages/clock.h"
 #include "switching/stages/grant.h"
@@ -47,12 +48,17 @@ class Engine final : public Network {
 
   std::vector<Waiter> find_deadlock() override {
     const std::uint32_t vc_bits = fabric_.layout.vc_bits;
+    std::vector<VcId> unsure;
+    for (std::uint32_t index = 0; index < fabric_.parts.count; ++index) {
+      partitions_[index].list_unsure(unsure);
+    }
+    std::ranges::sort(unsure);
     WaitGraph waits;
     std::vector<VcId> blockers;
     for (VcId id = 0; id < fabric_.graph.channels() << vc_bits; ++id) {
       if (fabric_.vcs[id].stage == Stage::idle) continue;
       routers_at(fabric_.graph.target(Channel{id >> vc_bits})).blockers(id, blockers);
-      if (!blockers.empty()) waits.add(id, blockers);
+      if (!blockers.empty() && !std::ranges::binary_search(unsure, id)) waits.add(id, blockers);
     }
     std::vector<Waiter> cycle;
     for (const VcId id : waits.deadlocked_cycle()) {
@@ -66,15 +72,13 @@ class Engine final : public Network {
 
   Words carried(Channel channel) override {
     const std::uint32_t sender = fabric_.parts.count == 1 ? 0 : fabric_.parts.sender[channel.index];
-    partitions_[sender].settle_output(channel.index);
-    return fabric_.links[channel.index].output.carried;
+    return partitions_[sender].carried(channel.index);
   }
 
   Words ejected(Node node) override {
     Words total;
     for (LinkId port = fabric_.first_terminal(node); port < fabric_.end_terminal(node); ++port) {
-      routers_at(node).settle_output(port);
-      total += fabric_.links[port].output.carried;
+      total += routers_at(node).carried(port);
     }
     return total;
   }

@@ -22,7 +22,15 @@ struct FlitDetail {
 template <class F>
 struct FlitArrival {
   VcId vc = kNone;
+  /// More than 1 for a burst, and less than 0 for the flits that a burst did not send after all.
+  std::int32_t count = 1;
   [[no_unique_address]] IfGeneral<F, FlitDetail> rare;
+};
+
+struct CreditArrival {
+  VcId vc = kNone;
+  /// As `FlitArrival::count`.
+  std::int32_t count = 1;
 };
 
 template <class F>
@@ -51,7 +59,7 @@ template <class F>
 struct alignas(64) Mail {
   std::vector<Timed<HeadArrival<F>>> heads;
   std::vector<Timed<FlitArrival<F>>> bodies;
-  std::vector<Timed<VcId>> credits;
+  std::vector<Timed<CreditArrival>> credits;
   std::vector<Timed<TrainSignal>> signals;
   std::vector<PacketId> spent_packets;
   std::vector<TransferId> spent_transfers;
@@ -83,10 +91,12 @@ template <class F>
 struct Agenda {
   EventQueue<HeadArrival<F>> heads;
   EventQueue<FlitArrival<F>> bodies;
-  EventQueue<VcId> credits;
+  EventQueue<CreditArrival> credits;
   /// Inputs that become free to bid.
   EventQueue<LinkId> resumes;
   EventQueue<Timer> timers;
+  /// Buffers whose burst reaches its tail, unless it has been cut.
+  EventQueue<VcId> burst_tails;
   /// Packets whose trailing edge passes the ejection port.
   EventQueue<PacketId> ejections;
   EventHeap<TrainSignal> signals;
@@ -99,8 +109,8 @@ struct Agenda {
   /// Ends the instant at `now`, and returns the time of the next event.
   Tick seal(Tick now) {
     return std::min({heads.seal(now), bodies.seal(now), credits.seal(now), resumes.seal(now),
-                     timers.seal(now), ejections.seal(now), signals.next(), sources.next(),
-                     departures.next(), alarms.next()});
+                     timers.seal(now), burst_tails.seal(now), ejections.seal(now), signals.next(),
+                     sources.next(), departures.next(), alarms.next()});
   }
 };
 

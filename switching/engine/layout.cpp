@@ -4,6 +4,8 @@
 #include <bit>
 #include <limits>
 
+#include "routing/routing.h"
+
 namespace flitsim::engine {
 namespace {
 
@@ -133,6 +135,12 @@ Layout::Layout(const NetworkSetup& setup)
           setup.vcs <= std::numeric_limits<Plain::Mask>::digits &&
           std::max({longest, setup.buffer, framing.flit.count}) <
               std::numeric_limits<Plain::Count>::max() / 2;
+  const Routing& routing = *setup.routing;
+  const bool reads_credits =
+      routing.has_escape() ||
+      (routing.choice() != Routing::Choice::oblivious && !routing.deterministic());
+  bursts = plain && !trains && longest > 1 && framing.flit == Words{1} && !reads_credits &&
+           timing.base.th > timing.header_delay && timing.base.credit_delay > Tick{0};
 
   if (setup.ports == 1 && !setup.pipeline) {
     links += setup.graph->nodes();

@@ -23,6 +23,8 @@ struct Layout {
   bool equal_links = false;
   /// Whether any packet is long enough for a train.
   bool trains = false;
+  /// Whether whole packets may go as bursts.
+  bool bursts = false;
   /// The flits of the longest packet.
   std::int64_t longest = 0;
   /// Whether packets are long enough, and share links flit by flit, for periods to be worth

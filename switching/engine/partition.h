@@ -42,10 +42,12 @@ class Partition final : public WorkloadHost {
   /// With several partitions, deliveries wait here to be merged.
   DeliveryLog& deliveries() { return deliveries_; }
 
-  /// These bring the counts that trains keep lazily up to the end of the last `run_until`.
-  void settle_output(LinkId link);
+  /// Brings the counts that the input's train keeps lazily up to the end of the last `run_until`.
   void settle_input(LinkId link);
-  std::int64_t flit_visits() const { return flit_visits_; }
+  Words carried(LinkId link);
+  std::int64_t flit_visits();
+  /// Adds the VCs that have counted flits which may never come.
+  void list_unsure(std::vector<VcId>& out);
   /// The VCs of which the front of `id` needs one to drain. Empty if it can move without that.
   void blockers(VcId id, std::vector<VcId>& out);
 
@@ -112,7 +114,7 @@ class Partition final : public WorkloadHost {
   void land_head(const HeadArrival<F>& arrival);
   void land_body(const FlitArrival<F>& arrival);
   void note_trailing_edge(const FlitArrival<F>& arrival);
-  void land_credit(VcId id);
+  void land_credits(std::span<const CreditArrival> credits);
   void feed(VcId id);
   void land_timer(Timer timer);
 
@@ -167,9 +169,10 @@ class Partition final : public WorkloadHost {
   void take_vc(Bid bid);
   template <bool kHead>
   void send_all(std::span<const Bid> winners);
-  void leave_input(const Bid& bid, Tick end);
+  template <bool kBursts>
+  void leave_input(const Bid& bid, Count flits, Tick end);
   template <bool kHead>
-  void enter_link(Bid bid, Words words, Tick end);
+  void enter_link(Bid bid, Count flits, Words words, Tick end);
   void shorten_tail(Bid bid);
   Words front_words(const Vc<F>& vc);
   void move_input_arbiter(VcId from);
@@ -187,10 +190,10 @@ class Partition final : public WorkloadHost {
   void send_across(VcId to, const Arrival& arrival);
   template <class Arrival>
   void post_across(VcId to, Arrival arrival);
-  void send_credit(VcId id);
-  void post_credit(VcId id);
+  void send_credit(CreditArrival credit);
+  void post_credit(CreditArrival credit);
   template <bool kHead>
-  void post_remote(std::span<const Bid> winners);
+  void post_remote(Bid bid, Count flits);
   void send_signal(TrainSignal signal);
   void set_flight(VcId to, const Packet<F>& head);
   FlitDetail record_flit(Bid bid, Tick end);
@@ -199,6 +202,14 @@ class Partition final : public WorkloadHost {
   Mail<F>& mail_to_receiver(LinkId link);
   Mail<F>& mail_to_sender(LinkId link);
   Tick flight(VcId id) const;
+
+  // bursts.h
+  void send_bursts(std::span<const Bid> winners);
+  Count burst_length(Bid bid);
+  Count unsent_beats(Tick end) const;
+  void cut_burst(LinkId id);
+  void cut_overdrawn();
+  void list_burst_tails();
 
   // trains.h
   void note_streak(Bid bid);
@@ -305,6 +316,7 @@ class Partition final : public WorkloadHost {
   /// The `Vc::remaining` at which the front flit may be short: 1, or 0 if flits are one word.
   std::int64_t short_flit_at_;
   bool makes_trains_;
+  bool makes_bursts_;
   /// Whether prefetching pays.
   bool outgrows_cache_;
   const Routing& routing_;
@@ -314,6 +326,8 @@ class Partition final : public WorkloadHost {
   bool skips_periods_;
 
   // The work of one instant, in the order in which it is done.
+  /// Inputs whose burst has lost some of its flits or credits.
+  Fifo<LinkId> overdrawn_;
   Fifo<LinkId> roused_;
   Fifo<VcId> head_turns_;
   Fifo<VcId> body_turns_;

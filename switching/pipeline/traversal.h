@@ -109,7 +109,7 @@ inline void PipelineStages<F>::cross(VcId id, Tick start, Tick end) {
                           .end = end,
                           .arrival = start + timing.th});
   }
-  const FlitArrival<F> flit{from.out, {.hold = end - start, .ends = tail ? from.front : kNone}};
+  const FlitArrival<F> flit{from.out, 1, {.hold = end - start, .ends = tail ? from.front : kNone}};
   if (head) {
     p_.send_across(from.out, HeadArrival<F>{flit, from.front});
   } else {
@@ -133,9 +133,9 @@ inline void PipelineStages<F>::return_credit(VcId id, Tick freed) {
   const Tick delay = leaves - now() + timing.credit_delay +
                      (to_node ? options_.node_credit_processing : options_.credit_processing);
   if (p_.input(link).reach.remote) {
-    p_.post(p_.mail_to_sender(link).credits, delay, id);
+    p_.post(p_.mail_to_sender(link).credits, delay, CreditArrival{id});
   } else {
-    p_.agenda_.credits.push(now(), delay, id);
+    p_.agenda_.credits.push(now(), delay, {id});
   }
 }
 

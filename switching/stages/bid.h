@@ -145,7 +145,7 @@ template <class F>
   in.scheduled = false;
 }
 
-/// For an input that was roused while busy, or while it runs a train.
+/// For an input that was roused while busy with a flit, a train or a burst.
 template <class F>
 [[gnu::noinline]] bool Partition<F>::may_bid(LinkId id) {
   Input<F>& in = input(id);
@@ -155,8 +155,10 @@ template <class F>
       return false;
     }
     stop_train(id);
-    if (in.free_at <= now_.tick) return true;
+  } else if (makes_bursts_) {
+    cut_burst(id);
   }
+  if (in.free_at <= now_.tick) return true;
   agenda_.resumes.push(now_.tick, in.free_at - now_.tick, id);
   return false;
 }
@@ -213,8 +215,8 @@ template <class F>
   return false;
 }
 
-/// A train on the wire gives way to any VC that is otherwise ready, so that they share by the
-/// rules.
+/// A train or a burst on the wire gives way to any VC that is otherwise ready, so that they share
+/// by the rules.
 template <class F>
 inline bool Partition<F>::wire_is_idle(LinkId link, VcId id) {
   const Output<F>& shared = wire(link);
@@ -223,8 +225,10 @@ inline bool Partition<F>::wire_is_idle(LinkId link, VcId id) {
   }
   if (const LinkId runner = train_on(link); runner != kNone) {
     stop_train(runner);
-    if (shared.busy_until <= now_.tick) return true;
+  } else if (makes_bursts_ && unsent_beats(shared.busy_until) > 0) {
+    cut_burst(shared.next_input - 1);
   }
+  if (shared.busy_until <= now_.tick) return true;
   rouse_at(shared.busy_until, id);
   return false;
 }

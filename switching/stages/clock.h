@@ -26,6 +26,7 @@ Partition<F>::Partition(Fabric<F>& fabric, std::uint32_t index, Workload& worklo
       buffer_(static_cast<Count>(fabric.setup.buffer)),
       short_flit_at_(flit_ > Words{1} ? 1 : 0),
       makes_trains_(fabric.layout.trains),
+      makes_bursts_(fabric.layout.bursts),
       outgrows_cache_(fabric.links.size() * sizeof(Link<F>) + fabric.vcs.size() * sizeof(Vc<F>) >
                       kCacheBytes),
       routing_(*fabric.setup.routing),
@@ -47,6 +48,7 @@ Partition<F>::Partition(Fabric<F>& fabric, std::uint32_t index, Workload& worklo
 template <class F>
 void Partition<F>::add_lanes() {
   agenda_.timers.add_lane(header_delay_);
+  if (makes_bursts_) agenda_.burst_tails.add_lane(base_.tw * (fabric_.layout.longest - 1));
   for (const LinkTiming& link : fabric_.timings) {
     const Tick flit_time = link.tw * flit_.count;
     for (const Tick extra : {Tick{0}, setup().timing.switch_latency}) {
@@ -86,13 +88,11 @@ void Partition<F>::run_instant() {
     visit(
         timers, [&](Timer timer) { prefetch(timer.vc); }, [&](Timer timer) { land_timer(timer); });
   });
-  agenda_.credits.drain(now, [&](std::span<const VcId> credits) {
-    visit(
-        credits, [&](VcId id) { __builtin_prefetch(&vcs_[id]); },
-        [&](VcId id) { land_credit(id); });
-  });
+  agenda_.credits.drain(now,
+                        [&](std::span<const CreditArrival> credits) { land_credits(credits); });
   agenda_.heads.drain(now, [&](std::span<const HeadArrival<F>> heads) { land_heads(heads); });
   agenda_.bodies.drain(now, [&](std::span<const FlitArrival<F>> flits) { land_bodies(flits); });
+  if (!kGeneral && !overdrawn_.empty()) cut_overdrawn();
   agenda_.ejections.drain(now, [&](std::span<const PacketId> packets) {
     note_change();
     for (const PacketId id : packets) land_ejection(id);
@@ -104,6 +104,7 @@ void Partition<F>::run_instant() {
     pipeline_->run();
   } else {
     collect_bids();
+    if (!kGeneral && agenda_.burst_tails.next() == now) list_burst_tails();
     grant_bids();
   }
 }

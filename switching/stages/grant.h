@@ -12,7 +12,7 @@ namespace flitsim::engine {
 template <class F>
 void Partition<F>::grant_bids() {
   const std::size_t most = head_bids_.size() + body_bids_.size();
-  if (most == 0) return;
+  if (most == 0 && tails_.empty()) return;
   // A short tail is offered twice, and `put_if` writes even what it does not keep.
   agenda_.resumes.first_lane().reserve(most + 1);
   if (!losers_.empty()) drop_losers();
@@ -21,7 +21,7 @@ void Partition<F>::grant_bids() {
   agenda_.credits.first_lane().reserve(most);
   tails_.reserve(most);
   streaks_.reserve(most);
-  emptied_ports_.reserve(most);
+  emptied_ports_.reserve(most + tails_.size());
   flit_visits_ += static_cast<std::int64_t>(head_bids_.size() + body_bids_.size());
   search_.work += static_cast<std::int64_t>(most);
 
@@ -69,12 +69,17 @@ template <bool kHead>
       }
     }
     if constexpr (kHead) {
+      if (!kGeneral && makes_bursts_) {
+        send_bursts(piece);
+        continue;
+      }
       for (const Bid& bid : piece) take_vc(bid);
     } else if (makes_trains_) {
       for (const Bid& bid : piece) note_streak(bid);
     }
     send_all<kHead>(piece);
-    if (!kGeneral && outbox_ != nullptr) post_remote<kHead>(piece);
+    if (kGeneral || outbox_ == nullptr) continue;
+    for (const Bid& bid : piece) post_remote<kHead>(bid, 1);
   }
 }
 
@@ -129,19 +134,20 @@ template <bool kHead>
       }
       const Words words = front_words(vcs_[bid.from]);
       const Tick end = flit_end(bid);
-      leave_input(bid, end);
-      enter_link<kHead>(bid, words, end);
+      leave_input<false>(bid, 1, end);
+      enter_link<kHead>(bid, 1, words, end);
     }
   } else {
     const Words words = flit_;
     const Tick end = now_.tick + base_.tw * words.count;
-    for (const Bid& bid : winners) leave_input(bid, end);
-    for (const Bid& bid : winners) enter_link<kHead>(bid, words, end);
+    for (const Bid& bid : winners) leave_input<false>(bid, 1, end);
+    for (const Bid& bid : winners) enter_link<kHead>(bid, 1, words, end);
   }
 }
 
 template <class F>
-inline void Partition<F>::leave_input(const Bid& bid, Tick end) {
+template <bool kBursts>
+inline void Partition<F>::leave_input(const Bid& bid, Count flits, Tick end) {
   const VcId from = bid.from;
   Input<F>& in = input(link_of(from));
   in.free_at = end;
@@ -149,30 +155,33 @@ inline void Partition<F>::leave_input(const Bid& bid, Tick end) {
   move_input_arbiter(from);
 
   Vc<F>& vc = vcs_[from];
-  const bool tail = --vc.remaining == 0;
-  tails_.put_if(tail, bid);
-  const bool drained = (--vc.buffered | Count{vc.flit_train}) == 0;
+  const bool bursts = kBursts && flits > 1;
+  vc.remaining -= flits;
+  vc.buffered -= flits;
+  const bool tail = vc.remaining == 0;
+  tails_.put_if(tail > bursts, bid);
+  const bool drained = ((vc.buffered | Count{vc.flit_train}) == 0) | bursts;
   in.awake ^= static_cast<Mask>(VcMask{drained} << index_of(from));
   if constexpr (kGeneral) {
     if (tail) in.rare.allowed = ~VcMask{0};
     resume_when_free(link_of(from), bidders(in) != 0);
   } else {
-    const bool is_whole = vc.remaining + 1 != short_flit_at_;
+    const bool is_whole = kBursts || vc.remaining + 1 != short_flit_at_;
     in.scheduled = (in.awake != 0) & is_whole;
     agenda_.resumes.first_lane().put_if(in.scheduled, link_of(from));
   }
-  send_credit(from);
+  send_credit({from, static_cast<std::int32_t>(flits)});
 }
 
 template <class F>
 template <bool kHead>
-inline void Partition<F>::enter_link(Bid bid, Words words, Tick end) {
+inline void Partition<F>::enter_link(Bid bid, Count flits, Words words, Tick end) {
   output(link_of(bid.to)).carried += words;
   wire(link_of(bid.to)).busy_until = end;
   move_output_arbiter(bid);
-  --vcs_[bid.to].credits;
+  vcs_[bid.to].credits -= flits;
 
-  FlitArrival<F> flit{bid.to};
+  FlitArrival<F> flit{bid.to, static_cast<std::int32_t>(flits)};
   if constexpr (kGeneral) flit.rare = record_flit(bid, end);
   if constexpr (kHead) {
     send_across(bid.to, HeadArrival<F>{flit, vcs_[bid.from].front});

@@ -9,8 +9,29 @@
 namespace flitsim::engine {
 
 template <class F>
-void Partition<F>::settle_output(LinkId link) {
+Words Partition<F>::carried(LinkId link) {
   if (const LinkId runner = train_on(link); runner != kNone) settle_train(runner);
+  const Output<F>& out = output(link);
+  return out.carried - Words{makes_bursts_ ? unsent_beats(out.busy_until) : 0};
+}
+
+template <class F>
+std::int64_t Partition<F>::flit_visits() {
+  std::int64_t visits = flit_visits_;
+  agenda_.burst_tails.for_each([&](Tick /*due*/, VcId id) {
+    if (vcs_[id].remaining == 0) visits -= unsent_beats(input(link_of(id)).free_at);
+  });
+  return visits;
+}
+
+template <class F>
+void Partition<F>::list_unsure(std::vector<VcId>& out) {
+  agenda_.burst_tails.for_each([&](Tick /*due*/, VcId id) {
+    if (vcs_[id].remaining == 0) out.push_back(vcs_[id].out);
+  });
+  agenda_.bodies.for_each([&](Tick /*due*/, const FlitArrival<F>& flit) {
+    if (flit.count < 0) out.push_back(flit.vc);
+  });
 }
 
 template <class F>

@@ -50,7 +50,7 @@ inline void Partition<F>::land_head(const HeadArrival<F>& arrival) {
     note_trailing_edge(arrival.flit);
   }
   Vc<F>& vc = vcs_[id];
-  ++vc.buffered;
+  vc.buffered += arrival.flit.count;
   const PacketId ahead = std::exchange(vc.back, arrival.packet);
   if (vc.front == kNone) {
     promote(id, arrival.packet);
@@ -62,8 +62,13 @@ inline void Partition<F>::land_head(const HeadArrival<F>& arrival) {
 template <class F>
 inline void Partition<F>::land_body(const FlitArrival<F>& arrival) {
   Vc<F>& vc = vcs_[arrival.vc];
-  ++vc.buffered;
-  if constexpr (kGeneral) {
+  vc.buffered += arrival.count;
+  if constexpr (!kGeneral) {
+    if (arrival.count < 0) [[unlikely]] {
+      if (vc.buffered < 0) overdrawn_.push(link_of(arrival.vc));
+      return;
+    }
+  } else {
     note_trailing_edge(arrival);
     // The first flit behind a probe pays the header delay as a head would.
     if (setup().mode.acknowledges && vc.buffered == 1 && vc.remaining == packet(vc.front).flits &&
@@ -100,10 +105,17 @@ void Partition<F>::note_trailing_edge(const FlitArrival<F>& arrival) {
 }
 
 template <class F>
-inline void Partition<F>::land_credit(VcId id) {
-  Vc<F>& vc = vcs_[id];
-  ++vc.credits;
-  if (vc.hungry != kNone) feed(id);
+inline void Partition<F>::land_credits(std::span<const CreditArrival> credits) {
+  const auto land = [&](CreditArrival credit) {
+    Vc<F>& vc = vcs_[credit.vc];
+    vc.credits += credit.count;
+    if (!kGeneral && credit.count < 0) [[unlikely]] {
+      if (vc.credits < 0) overdrawn_.push(output(link_of(credit.vc)).next_input - 1);
+    } else if (vc.hungry != kNone) {
+      feed(credit.vc);
+    }
+  };
+  visit(credits, [&](CreditArrival credit) { __builtin_prefetch(&vcs_[credit.vc]); }, land);
 }
 
 /// Wakes whoever waits for this VC's credits.

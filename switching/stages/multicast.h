@@ -145,9 +145,9 @@ void Partition<F>::land_in_copies(const FlitArrival<F>& arrival) {
          copy = vcs_[copy].rare.next_copy) {
       const PacketId front = vcs_[copy].front;
       if (ends != kNone) packet(front).rare.slowest_tw = packet(ends).rare.slowest_tw;
-      land_body({copy, {arrival.rare.hold, ends == kNone ? kNone : front}});
+      land_body({copy, 1, {arrival.rare.hold, ends == kNone ? kNone : front}});
     }
-    send_credit(arrival.vc);
+    send_credit({arrival.vc});
     if (ends == kNone) return;
     vcs_[arrival.vc].rare.copies = kNone;
     packets_.give_back(ends);

@@ -94,8 +94,9 @@ std::vector<InFlight> Partition<F>::list_in_flight() {
     if constexpr (kGeneral) hold = flit.rare.hold;
     list.emplace_back((due - next_event_).count, flit.vc, hold.count);
   });
-  agenda_.credits.for_each(
-      [&](Tick due, VcId id) { list.emplace_back((due - next_event_).count, id, -1); });
+  agenda_.credits.for_each([&](Tick due, CreditArrival credit) {
+    list.emplace_back((due - next_event_).count, credit.vc, -1);
+  });
   std::ranges::sort(list);
   return list;
 }

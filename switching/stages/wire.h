@@ -32,28 +32,28 @@ inline void Partition<F>::send_across(VcId to, const Arrival& arrival) {
 }
 
 template <class F>
-inline void Partition<F>::send_credit(VcId id) {
-  const Input<F>& in = input(link_of(id));
+inline void Partition<F>::send_credit(CreditArrival credit) {
+  const LinkId link = link_of(credit.vc);
+  const Input<F>& in = input(link);
   if constexpr (kGeneral) {
-    if (in.reach.local) agenda_.credits.push(now_.tick, timing(link_of(id)).credit_delay, id);
-    if (in.reach.remote) post_credit(id);
+    if (in.reach.local) agenda_.credits.push(now_.tick, timing(link).credit_delay, credit);
+    if (in.reach.remote) post_credit(credit);
   } else {
-    agenda_.credits.first_lane().put_if(in.reach.local, id);
+    agenda_.credits.first_lane().put_if(in.reach.local, credit);
   }
 }
 
 /// What the plain router's `send_across` and `send_credit` leave undone.
 template <class F>
 template <bool kHead>
-void Partition<F>::post_remote(std::span<const Bid> winners) {
-  for (const Bid bid : winners) {
-    if (input(link_of(bid.from)).reach.remote) post_credit(bid.from);
-    if (!output(link_of(bid.to)).reach.remote) continue;
-    if constexpr (kHead) {
-      post_across(bid.to, HeadArrival<F>{{bid.to}, vcs_[bid.from].front});
-    } else {
-      post_across(bid.to, FlitArrival<F>{bid.to});
-    }
+inline void Partition<F>::post_remote(Bid bid, Count flits) {
+  const auto count = static_cast<std::int32_t>(flits);
+  if (input(link_of(bid.from)).reach.remote) post_credit({bid.from, count});
+  if (!output(link_of(bid.to)).reach.remote) return;
+  if constexpr (kHead) {
+    post_across(bid.to, HeadArrival<F>{{bid.to, count}, vcs_[bid.from].front});
+  } else {
+    post_across(bid.to, FlitArrival<F>{bid.to, count});
   }
 }
 
@@ -64,8 +64,9 @@ template <class Arrival>
 }
 
 template <class F>
-[[gnu::noinline]] void Partition<F>::post_credit(VcId id) {
-  post(mail_to_sender(link_of(id)).credits, timing(link_of(id)).credit_delay, id);
+[[gnu::noinline]] void Partition<F>::post_credit(CreditArrival credit) {
+  const LinkId link = link_of(credit.vc);
+  post(mail_to_sender(link).credits, timing(link).credit_delay, credit);
 }
 
 /// `signal.cadence` is as this router sees it.

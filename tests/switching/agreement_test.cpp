@@ -87,6 +87,12 @@ TEST(ReferenceAgreement, ShortMessagesInEveryModeWithEveryOption) {
   expect_agreement({.rare_options = true}, 900);
 }
 
+TEST(ReferenceAgreement, BurstsThatAreCut) {
+  expect_agreement({.longest_message = 4, .bursts = true}, 300);
+  expect_agreement({.longest_message = 11, .most_messages = 60, .bursts = true}, 300);
+  expect_agreement({.longest_message = 6, .most_messages = 80, .bursts = true}, 100, 3);
+}
+
 TEST(ReferenceAgreement, LongMessagesThatMeetMidway) {
   expect_agreement({.longest_message = 300, .most_messages = 40}, 400);
 }

@@ -141,6 +141,15 @@ void add_pipeline(Dice& dice, Case& made) {
   setup.timing.header_delay = Tick{0};
 }
 
+void allow_bursts(Dice& dice, NetworkSetup& setup) {
+  LinkTiming& link = setup.timing.base;
+  link.th = std::max(link.th, setup.timing.header_delay + Tick{1});
+  link.credit_delay = Tick{dice.among({1, 2, 9, link.th.count})};
+  setup.timing.links = {link};
+  setup.framing.flit = Words{1};
+  setup.buffer = dice.among({2, 3, 4, 5, 6, 8, 12, 16});
+}
+
 }  // namespace
 
 ShortestPaths::ShortestPaths(Graph graph, Style style)
@@ -226,7 +235,8 @@ Case random_case(std::uint64_t seed, const CaseKind& kind) {
   ShortestPaths::Style style{.choice = static_cast<Routing::Choice>(dice.below(3)),
                              .single = dice.one_in(2),
                              .classes = static_cast<int>(dice.among({1, 1, 2, 3}))};
-  style.escape = style.choice == Routing::Choice::adaptive && dice.one_in(2);
+  if (kind.bursts && !style.single) style.choice = Routing::Choice::oblivious;
+  style.escape = !kind.bursts && style.choice == Routing::Choice::adaptive && dice.one_in(2);
   style.threshold = seed % 2 == 0 ? 0 : 3;
   // Two hops the same way round a ring, from every node at once, invite a deadlock.
   const bool chase = dice.one_in(6);
@@ -259,6 +269,7 @@ Case random_case(std::uint64_t seed, const CaseKind& kind) {
   if (kind.pipelined) add_pipeline(dice, made);
 
   setup.buffer = dice.among({1, 2, 3, 4, 8, 8, 16, 64});
+  if (kind.bursts) allow_bursts(dice, setup);
   if (setup.mode.whole_packets) {
     const Words largest = setup.framing.first_packet(setup.largest_message);
     setup.buffer += setup.framing.flits(largest) * dice.among({1, 1, 2}) - 1;

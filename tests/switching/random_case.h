@@ -27,6 +27,7 @@ class ShortestPaths final : public Routing {
 
   void route(const Header& header, Candidates& out) const override;
   Choice choice() const override { return style_.choice; }
+  bool deterministic() const override { return style_.single && !style_.escape; }
   std::int64_t threshold() const override { return style_.threshold; }
   bool has_escape() const override { return style_.escape; }
   int vc_classes() const override { return style_.classes; }
@@ -62,6 +63,8 @@ struct CaseKind {
   std::int64_t longest_message = 12;
   std::uint64_t most_messages = 150;
   bool pipelined = false;
+  /// Whether to keep to what lets packets go as bursts.
+  bool bursts = false;
 };
 
 /// A seeded network, timing and workload, under contention.
