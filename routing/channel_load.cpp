@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/topology/link_timing.h"
+#include "routing/concentrated.h"
+#include "routing/grouped_demand.h"
 #include "routing/reachability.h"
 #include "routing/route_map.h"
 
@@ -41,12 +44,31 @@ class LoadCounter {
     load_.channels.resize(graph_.channels());
   }
 
-  void add_whole() {
-    walk(setup_.routing, {}, Flows([this](Node destination, const Demand::Visitor& visit) {
-           setup_.demand.senders_to(destination, [&](Node source, double amount) {
-             visit(source, words(source, amount));
-           });
-         }));
+  void add_whole() { walk(setup_.routing, {}, demand_in_words()); }
+
+  void add_by_switch(const BetweenSwitches& core) {
+    const Flows flows = demand_in_words();
+    const GroupedDemand grouped(&flows, core.view.per_switch);
+    const ChannelLoad between =
+        channel_load({*core.view.base, core.routing, grouped, setup_.timing, setup_.ports, true});
+    load_.exact = between.exact;
+    for (Channel channel; channel.index < between.channels.size(); ++channel.index) {
+      load_.channels[core.in_whole(channel, graph_).index] = between.channels[channel.index];
+    }
+    // A node's one link, in each direction, is as busy as its port. Node n's way out is channel n.
+    for (Node node; node.index < graph_.nodes(); ++node.index) {
+      flows.senders_to(node, [&](Node source, double amount) {
+        injection_[source.index] += amount;
+        ejection_[node.index] += amount;
+      });
+    }
+    for (Channel channel; channel.index < graph_.channels(); ++channel.index) {
+      if (channel.index < graph_.nodes()) {
+        load_.channels[channel.index] = injection_[graph_.source(channel).index] *= tw(channel);
+      } else if (const Vertex to = graph_.target(channel); graph_.is_node(to)) {
+        load_.channels[channel.index] = ejection_[to.index] *= tw(channel);
+      }
+    }
   }
 
   /// With a uniform intermediate node, the links' loads depend only on what each node sends and
@@ -118,8 +140,15 @@ class LoadCounter {
   }
   /// Words, or words per tick.
   double words(Node source, double amount) const {
-    if (setup_.finite) return amount;
-    return amount / (graph_.degree(source) == 0 ? base_tw() : tw(graph_.channel(source, Port{0})));
+    if (setup_.in_words) return amount;
+    return amount / static_cast<double>(word_time(source, graph_, setup_.timing).count);
+  }
+
+  Flows demand_in_words() const {
+    return Flows([this](Node destination, const Demand::Visitor& visit) {
+      setup_.demand.senders_to(
+          destination, [&](Node source, double amount) { visit(source, words(source, amount)); });
+    });
   }
 
   /// The flows are in words.
@@ -202,7 +231,9 @@ class LoadCounter {
 
 ChannelLoad channel_load(const LoadSetup& setup) {
   LoadCounter counter(setup);
-  if (const Routing* phase = setup.routing.each_of_two_phases()) {
+  if (const std::optional<BetweenSwitches> core = between_switches(setup.routing)) {
+    counter.add_by_switch(*core);
+  } else if (const Routing* phase = setup.routing.each_of_two_phases()) {
     counter.add_phases(*phase);
   } else {
     counter.add_whole();
@@ -211,6 +242,11 @@ ChannelLoad channel_load(const LoadSetup& setup) {
 }
 
 double channel_load_cost(const LoadSetup& setup) {
+  if (const std::optional<BetweenSwitches> core = between_switches(setup.routing)) {
+    const GroupedDemand grouped(&setup.demand, core->view.per_switch);
+    return channel_load_cost({*core->view.base, core->routing, grouped, setup.timing}) +
+           core->cost_of_gathering(setup.demand);
+  }
   if (const Routing* phase = setup.routing.each_of_two_phases()) {
     return 3 * estimate_stops(setup.topology, *phase, AllPairs(setup.topology));
   }

@@ -18,7 +18,7 @@ struct LoadSetup {
   /// Injection and ejection ports per node, or 0 for one of each per link.
   int ports = 1;
   /// Whether the demand's amounts are words, and not shares of injection bandwidth.
-  bool finite = false;
+  bool in_words = false;
 };
 
 /// How busy a demand keeps the network if nothing ever waits: as a share of the time for open-ended

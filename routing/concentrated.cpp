@@ -1,4 +1,5 @@
-#include "core/topology/concentration.h"
+#include "routing/concentrated.h"
+
 #include "routing/adapt.h"
 #include "routing/grouped_demand.h"
 
@@ -9,6 +10,7 @@ class Concentrated final : public RoutingWrapper {
  public:
   Concentrated(std::unique_ptr<Routing> between_switches, const Concentration& view)
       : RoutingWrapper(std::move(between_switches)),
+        view_(view),
         base_(view.base->graph),
         per_switch_(view.per_switch),
         nodes_(base_.nodes() * per_switch_),
@@ -41,10 +43,16 @@ class Concentrated final : public RoutingWrapper {
   }
   bool deterministic() const override { return inner().deterministic(); }
 
+  std::optional<BetweenSwitches> core() const {
+    if (inner().leaves_own_switch()) return std::nullopt;
+    return BetweenSwitches{view_, inner()};
+  }
+
  private:
   bool stays(Node from, Node to) const { return from == to && !inner().leaves_own_switch(); }
   Node switch_of(Node node) const { return Node{node.index / per_switch_}; }
 
+  const Concentration& view_;
   const Graph& base_;
   std::uint32_t per_switch_;
   std::uint32_t nodes_;
@@ -52,6 +60,24 @@ class Concentrated final : public RoutingWrapper {
 };
 
 }  // namespace
+
+Channel BetweenSwitches::in_whole(Channel channel, const Graph& whole) const {
+  const Graph& base = view.base->graph;
+  const Vertex from = base.source(channel);
+  return whole.channel(Vertex{whole.nodes() + from.index},
+                       Port{channel.index - base.channel(from, Port{0}).index});
+}
+
+double BetweenSwitches::cost_of_gathering(const Demand& demand) const {
+  double senders = 1;
+  demand.senders_to(Node{0}, [&senders](Node /*source*/, double /*amount*/) { ++senders; });
+  return senders * view.base->graph.nodes() * view.per_switch;
+}
+
+std::optional<BetweenSwitches> between_switches(const Routing& routing) {
+  const auto* concentrated = dynamic_cast<const Concentrated*>(&routing);
+  return concentrated == nullptr ? std::nullopt : concentrated->core();
+}
 
 Registry::Built<Routing> build_concentrated(const Value& spec, const Routing::Context& context) {
   const Concentration& view = *context.topology.view<Concentration>();

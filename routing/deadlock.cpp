@@ -6,7 +6,9 @@
 #include <array>
 #include <bit>
 
+#include "routing/concentrated.h"
 #include "routing/cycle.h"
+#include "routing/grouped_demand.h"
 #include "routing/route_map.h"
 
 namespace flitsim {
@@ -20,47 +22,68 @@ constexpr std::size_t kMostDependencies = std::size_t{1} << 27U;
 /// apart.
 constexpr double kCheapSteps = 1e7;
 
+VcMask mask_of(VcRange range) {
+  return Routing::first_vcs(range.count) << static_cast<unsigned>(range.first);
+}
+
+/// Ranges that share no VC share no dependency, so then one of each size stands for the rest.
+std::vector<VcRange> ranges_to_walk(const ProofSetup& setup) {
+  if (setup.ranges.empty()) return {{0, setup.vcs}};
+  const auto kind = [apart = !overlap_unevenly(setup.ranges)](VcRange range) {
+    return std::pair(range.count, apart ? 0 : range.first);
+  };
+  std::vector<VcRange> ranges = setup.ranges;
+  std::ranges::stable_sort(ranges, {}, kind);
+  ranges.erase(std::ranges::unique(ranges, {}, kind).begin(), ranges.end());
+  return ranges;
+}
+
 /// VCs that belong to the same classes are interchangeable, so each such group is one resource.
 class VcGroups {
  public:
-  VcGroups(const Routing& routing, int vcs) {
-    std::vector<VcMask> masks;
-    masks.reserve(static_cast<std::size_t>(routing.vc_classes()));
-    for (int vc_class = 0; vc_class < routing.vc_classes(); ++vc_class) {
-      masks.push_back(routing.vcs_of(vc_class, vcs));
+  VcGroups(const Routing& routing, int vcs, std::span<const VcRange> ranges)
+      : of_class_(ranges.size()) {
+    std::vector<std::pair<VcMask, std::vector<std::uint32_t>*>> classes;
+    for (std::size_t i = 0; i < ranges.size(); ++i) {
+      const auto [first, count] = ranges[i];
+      classes.emplace_back(mask_of(ranges[i]), &of_class_[i][kAnyVc]);
+      for (int vc_class = 0; vc_class < routing.vc_classes(); ++vc_class) {
+        classes.emplace_back(routing.vcs_of(vc_class, count) << static_cast<unsigned>(first),
+                             &of_class_[i][vc_class]);
+      }
     }
     for (VcMask left = Routing::first_vcs(vcs); left != 0;) {
       const VcMask first = left & -left;
-      const auto group = static_cast<std::uint32_t>(first_vcs_.size());
       VcMask alike = left;
-      for (std::size_t vc_class = 0; vc_class < masks.size(); ++vc_class) {
-        const bool member = (masks[vc_class] & first) != 0;
-        alike &= member ? masks[vc_class] : ~masks[vc_class];
-        if (member) of_class_[vc_class].push_back(group);
+      for (const auto& [mask, groups] : classes) {
+        const bool member = (mask & first) != 0;
+        alike &= member ? mask : ~mask;
+        if (member) groups->push_back(count());
       }
-      of_class_[kAnyVc].push_back(group);
       first_vcs_.push_back(std::countr_zero(first));
       left &= ~alike;
     }
   }
 
+  std::size_t ranges() const { return of_class_.size(); }
   std::uint32_t count() const { return static_cast<std::uint32_t>(first_vcs_.size()); }
   VirtualChannel first_of(std::uint32_t resource) const {
     return {Channel{resource / count()}, first_vcs_[resource % count()]};
   }
   template <class Visitor>
-  void for_each_resource(const Hop& hop, Visitor visit) const {
-    if (of_class_[hop.vc_class].empty()) {
+  void for_each_resource(const Hop& hop, std::size_t range, Visitor visit) const {
+    if (of_class_[range][hop.vc_class].empty()) {
       throw InputError(fmt::format("the routing uses VC class {}, which has no VC", hop.vc_class));
     }
-    for (const std::uint32_t group : of_class_[hop.vc_class]) {
+    for (const std::uint32_t group : of_class_[range][hop.vc_class]) {
       visit(hop.channel.index * count() + group);
     }
   }
 
  private:
   std::vector<int> first_vcs_;
-  std::array<std::vector<std::uint32_t>, kAnyVc + 1> of_class_;
+  /// By range, then by class.
+  std::vector<std::array<std::vector<std::uint32_t>, kAnyVc + 1>> of_class_;
 };
 
 /// The extended channel dependency graph. A blocked packet waits for its escape hops, or for all
@@ -75,7 +98,7 @@ class Dependencies {
       : setup_(setup),
         graph_(setup.topology.graph),
         demand_(demand),
-        groups_(setup.routing, setup.vcs),
+        groups_(setup.routing, setup.vcs, ranges_to_walk(setup)),
         resources_(graph_.channels() * groups_.count()),
         map_(setup.topology, setup.routing),
         seen_(resources_) {
@@ -107,11 +130,13 @@ class Dependencies {
     for (Node destination; destination.index < graph_.nodes(); ++destination.index) {
       map_.reset(destination);
       map_.enter_all(demand_);
-      relays_.assign(map_.size(), kNone);
-      for (std::size_t position = map_.size(); position-- > 0;) {
-        const StopId id = map_.backwards()[position];
-        proof_.all_routed &= map_.arrives(id);
-        if (map_.arrives(id)) visit(id);
+      for (range_ = 0; range_ < groups_.ranges(); ++range_) {
+        relays_.assign(map_.size(), kNone);
+        for (std::size_t position = map_.size(); position-- > 0;) {
+          const StopId id = map_.backwards()[position];
+          proof_.all_routed &= map_.arrives(id);
+          if (map_.arrives(id)) visit(id);
+        }
       }
       if (edges_.from.size() > kMostDependencies) {
         throw InputError(
@@ -133,7 +158,7 @@ class Dependencies {
   void for_each_wait(StopId id, Visitor visit) const {
     const bool only_escapes = has_bypass(id);
     for (const Hop& hop : map_.hops(id)) {
-      if (hop.escape || !only_escapes) groups_.for_each_resource(hop, visit);
+      if (hop.escape || !only_escapes) groups_.for_each_resource(hop, range_, visit);
     }
   }
 
@@ -148,7 +173,7 @@ class Dependencies {
                          setup_.routing.choice() == Routing::Choice::adaptive;
       if (hop.to == RouteMap::kArrived) continue;
       if (relay != kNone && !hop.escape && has_bypass(id)) edges_.add(relay, relay_of(hop.to));
-      groups_.for_each_resource(hop, [&](std::uint32_t held) {
+      groups_.for_each_resource(hop, range_, [&](std::uint32_t held) {
         if (!awaited_[held]) return;
         if (!setup_.whole_packets && has_bypass(hop.to)) {
           edges_.add(held, relay_of(hop.to));
@@ -182,6 +207,8 @@ class Dependencies {
   VcGroups groups_;
   std::uint32_t resources_;
   RouteMap map_;
+  /// The range of VCs whose packets are being followed.
+  std::size_t range_ = 0;
   /// By resource: whether any packet may wait for it. No other can be on a cycle.
   std::vector<bool> awaited_;
   /// By resource, then by resource of the router that it leads to: whether the edge is there.
@@ -194,33 +221,65 @@ class Dependencies {
 
 double cost_of_walk(const ProofSetup& setup) {
   const AllPairs all(setup.topology);
-  return (setup.routing.has_escape() ? 2 : 1) *
+  return (setup.routing.has_escape() ? 2 : 1) * static_cast<double>(ranges_to_walk(setup).size()) *
          estimate_stops(setup.topology, setup.routing,
                         setup.demand != nullptr ? *setup.demand : all);
 }
 
+/// No packet goes from the upper half of its VCs back to the lower, so a cycle lies in one phase.
+std::optional<ProofSetup> by_phases(const ProofSetup& setup) {
+  const Routing* phase = setup.routing.each_of_two_phases();
+  if (phase == nullptr || overlap_unevenly(setup.ranges) || cost_of_walk(setup) <= kCheapSteps)
+    return std::nullopt;
+  ProofSetup halves{setup.topology, *phase, setup.vcs, setup.whole_packets};
+  for (const auto [first, count] : ranges_to_walk(setup)) {
+    halves.ranges.push_back({first, count / 2});
+    halves.ranges.push_back({first + count / 2, count - count / 2});
+  }
+  return halves;
+}
+
+/// Nothing waits for a link from a node, and a link to one waits for nothing: no cycle has either.
+ProofSetup by_switches(const ProofSetup& setup, const BetweenSwitches& core,
+                       const GroupedDemand& demand) {
+  return {*core.view.base,     core.routing, setup.vcs,
+          setup.whole_packets, demand.get(), setup.ranges};
+}
+
 }  // namespace
 
+bool overlap_unevenly(std::span<const VcRange> ranges) {
+  std::vector<VcRange> seen;
+  VcMask taken = 0;
+  for (const VcRange range : ranges) {
+    if (std::ranges::count(seen, range) > 0) continue;
+    if ((taken & mask_of(range)) != 0) return true;
+    seen.push_back(range);
+    taken |= mask_of(range);
+  }
+  return false;
+}
+
 double proof_cost(const ProofSetup& setup) {
-  const double whole = cost_of_walk(setup);
-  const Routing* phase = setup.routing.each_of_two_phases();
-  if (phase == nullptr || whole <= kCheapSteps) return whole;
-  return 2 * cost_of_walk({setup.topology, *phase});
+  if (const std::optional<BetweenSwitches> core = between_switches(setup.routing)) {
+    const GroupedDemand demand(setup.demand, core->view.per_switch);
+    return proof_cost(by_switches(setup, *core, demand)) +
+           (setup.demand == nullptr ? 0 : core->cost_of_gathering(*setup.demand));
+  }
+  return cost_of_walk(by_phases(setup).value_or(setup));
 }
 
 DeadlockProof prove_deadlock_freedom(const ProofSetup& setup) {
-  const double cost = cost_of_walk(setup);
-  const Routing* phase = setup.routing.each_of_two_phases();
-  if (phase != nullptr && cost > kCheapSteps) {
-    // No packet goes from the upper VCs back to the lower, so a cycle lies within one phase.
-    const int lower = setup.vcs / 2;
-    DeadlockProof proof =
-        prove_deadlock_freedom({setup.topology, *phase, lower, setup.whole_packets});
-    if (!proof.deadlock_free() || 2 * lower == setup.vcs) return proof;
-    proof = prove_deadlock_freedom({setup.topology, *phase, lower + 1, setup.whole_packets});
-    for (VirtualChannel& held : proof.cycle) held.vc += lower;
+  if (const std::optional<BetweenSwitches> core = between_switches(setup.routing)) {
+    const GroupedDemand demand(setup.demand, core->view.per_switch);
+    DeadlockProof proof = prove_deadlock_freedom(by_switches(setup, *core, demand));
+    for (VirtualChannel& held : proof.cycle)
+      held.channel = core->in_whole(held.channel, setup.topology.graph);
     return proof;
   }
+  if (const std::optional<ProofSetup> halves = by_phases(setup))
+    return prove_deadlock_freedom(*halves);
+  const double cost = cost_of_walk(setup);
   if (cost > kMostRoutingSteps) {
     throw InputError(
         fmt::format("the deadlock proof is limited to {:.0e} routing steps, and the {} would take "

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/demand.h"
@@ -8,6 +9,18 @@
 #include "routing/routing.h"
 
 namespace flitsim {
+
+/// The VCs that some packets keep to. The routing shares them out as if a link had no others.
+struct VcRange {
+  int first = 0;
+  /// At least `Routing::vc_classes`.
+  int count = 1;
+
+  friend bool operator==(const VcRange&, const VcRange&) = default;
+};
+
+/// Whether two share some of their VCs but not all, which can undo the routing's own classes.
+bool overlap_unevenly(std::span<const VcRange> ranges);
 
 struct ProofSetup {
   const Topology& topology;
@@ -18,6 +31,8 @@ struct ProofSetup {
   bool whole_packets = false;
   /// Limits the proof to these pairs. Null for all pairs that the routing can serve.
   const Demand* demand = nullptr;
+  /// One for each class of traffic, which may send between any of the pairs. Empty for all VCs.
+  std::vector<VcRange> ranges = {};
 };
 
 struct VirtualChannel {

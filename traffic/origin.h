@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "core/random.h"
-#include "core/topology/graph.h"
+#include "core/topology/link_timing.h"
 #include "traffic/injection/injection.h"
 #include "traffic/traffic.h"
 
@@ -46,11 +46,5 @@ class Origin {
   std::uint32_t part_;
   std::uint32_t parts_;
 };
-
-/// The `tw` of the node's first link, against which its load is measured.
-inline Tick word_time(Node node, const Graph& graph, const Timing& timing) {
-  if (graph.degree(node) == 0) return timing.base.tw;
-  return timing.links[graph.link_class(graph.channel(node, Port{0}))].tw;
-}
 
 }  // namespace flitsim

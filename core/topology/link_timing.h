@@ -2,6 +2,7 @@
 
 #include "core/options.h"
 #include "core/setting.h"
+#include "core/timing.h"
 #include "core/topology/topology.h"
 
 namespace flitsim {
@@ -16,5 +17,11 @@ void time_link_class(LinkClass& link_class, const Value& th, const Value& tw,
 
 /// Applies the value of `links`.
 void apply_link_timing(Topology& topology, const Value& links, const Setting& setting);
+
+/// The `tw` of the node's first link, against which its load is measured.
+inline Tick word_time(Node node, const Graph& graph, const Timing& timing) {
+  if (graph.degree(node) == 0) return timing.base.tw;
+  return timing.links[graph.link_class(graph.channel(node, Port{0}))].tw;
+}
 
 }  // namespace flitsim

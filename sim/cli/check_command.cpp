@@ -9,6 +9,7 @@
 #include "sim/cli/command.h"
 #include "sim/config/scenario.h"
 #include "sim/model/load_bound.h"
+#include "sim/model/proof_setup.h"
 #include "sim/output/text.h"
 
 namespace flitsim {
@@ -37,8 +38,8 @@ class Checks {
   explicit Checks(const Scenario& scenario)
       : scenario_(scenario), topology_(scenario.topology()), traffic_(scenario.traffic()) {
     const int vcs = scenario.network().vcs;
-    text_ = fmt::format("{}, routing {}, {} switching, {} {}\n\n", topology_.description,
-                        type_of("routing"), type_of("switching"), vcs, vcs == 1 ? "VC" : "VCs");
+    text_ = fmt::format("{}, routing {}, {} switching, {}\n\n", topology_.description,
+                        type_of("routing"), type_of("switching"), counted(vcs, "VC"));
     fields_ = empty_fields();
     fields_.set("vcs", vcs);
   }
@@ -47,9 +48,7 @@ class Checks {
   const std::string& text() const { return text_; }
 
   bool check_deadlock() {
-    const NetworkSetup& network = scenario_.network();
-    const DeadlockProof proof = prove_deadlock_freedom(
-        {topology_, scenario_.routing(), network.vcs, network.mode.whole_packets});
+    const DeadlockProof proof = prove_deadlock_freedom(proof_setup(scenario_));
     all_routed_ = proof.all_routed;
     const char* among = proof.by_escape ? "escape VCs (Duato's condition)" : "channels";
     fields_.set("deadlock_free", proof.deadlock_free());

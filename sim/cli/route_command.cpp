@@ -71,10 +71,11 @@ class PathReport {
 
   std::string text() const {
     const std::size_t hops = trace_.steps.size();
-    std::string text = fmt::format(
-        "{} to {} on the {}, routing {}: {} {}\n\n", describe(path_.front(), topology_),
-        describe(path_.back(), topology_), topology_.description,
-        scenario_.used().find("routing")->find("type")->text(), hops, hops == 1 ? "hop" : "hops");
+    std::string text =
+        fmt::format("{} to {} on the {}, routing {}: {}\n\n", describe(path_.front(), topology_),
+                    describe(path_.back(), topology_), topology_.description,
+                    scenario_.used().find("routing")->find("type")->text(),
+                    counted(std::ssize(trace_.steps), "hop"));
     text += hops == 0 ? "The message does not leave its node.\n" : format_table(rows(), "r", 2);
     if (tag_) text += fmt::format("\nXOR tag: {}\n", *tag_);
     if (trace_.has_alternatives) text += "\nThe routing has other paths for this pair too.\n";

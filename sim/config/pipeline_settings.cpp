@@ -61,17 +61,6 @@ TrafficClass read_class(const Value& given, const NetworkSetup& network) {
   return read;
 }
 
-bool overlap_unevenly(const std::vector<TrafficClass>& classes) {
-  std::vector<VcMask> masks;
-  for (const TrafficClass& each : classes) {
-    const VcMask mask = Routing::first_vcs(each.vcs) << static_cast<unsigned>(each.first_vc);
-    if (std::ranges::count(masks, mask) > 0) continue;
-    if (std::ranges::any_of(masks, [&](VcMask other) { return (other & mask) != 0; })) return true;
-    masks.push_back(mask);
-  }
-  return false;
-}
-
 }  // namespace
 
 PipelineSettings::PipelineSettings(const Value& given, const Setting& setting)
@@ -128,11 +117,6 @@ Pipeline PipelineSettings::in_ticks(const NetworkSetup& network, const Clock& cl
   stages.switch_tw = clock.ticks(switch_tw_);
   stages.classes = read_classes(network);
 
-  if (network.routing->vc_classes() > 1 && overlap_unevenly(stages.classes)) {
-    findings.notes.emplace_back(
-        "classes share some of their VCs but not all, so the routing's own split of the VCs no "
-        "longer rules out deadlock");
-  }
   const bool ranks = stages.oldest_first || std::ranges::any_of(stages.classes, [&](auto other) {
                        return other.priority != stages.classes.front().priority;
                      });

@@ -9,6 +9,7 @@
 #include "routing/reachability.h"
 #include "routing/route_map.h"
 #include "sim/experiment/experiment.h"
+#include "sim/model/proof_setup.h"
 
 namespace flitsim {
 namespace {
@@ -59,10 +60,20 @@ void check_routes(const Scenario& scenario) {
                  scenario.used().find("routing")->place());
 }
 
-std::vector<std::string> check_deadlock(const Scenario& scenario) {
-  const NetworkSetup& network = scenario.network();
-  const ProofSetup setup{scenario.topology(), scenario.routing(), network.vcs,
-                         network.mode.whole_packets, scenario.traffic()};
+/// Whether the component, or one that is part of it, has an option that passes the test.
+bool has_option(const Value& component, bool (*test)(const Value::Entry&)) {
+  return std::ranges::any_of(component.entries(), [test](const Value::Entry& option) {
+    return test(option) || has_option(option.value, test);
+  });
+}
+
+bool names_a_file(const Value::Entry& option) { return option.key == "file"; }
+
+bool drops_datelines(const Value::Entry& option) {
+  return option.key == "dateline" && !read_flag(option.value);
+}
+
+std::vector<std::string> check_deadlock(const ProofSetup& setup) {
   if (proof_cost(setup) > kMostCheckSteps) {
     return {"the network is too large to check this routing for deadlock before the run"};
   }
@@ -81,16 +92,20 @@ std::vector<std::string> check_before_run(const Scenario& scenario) {
   check_messages_in_flight(scenario.network(), *scenario.traffic());
   // The built-in algorithms are known to serve whole networks of their own families.
   const Value& routing = *scenario.used().find("routing");
-  const Value* dateline = routing.find("dateline");
+
   const Graph& graph = scenario.topology().graph;
-  const bool unproven = routing.find("file") != nullptr || graph.nodes() <= kAlwaysCheckedNodes;
+  const bool unproven = has_option(routing, names_a_file) || graph.nodes() <= kAlwaysCheckedNodes;
   if (unproven || graph.has_failures() ||
-      scenario.used().find("topology")->find("file") != nullptr) {
+      has_option(*scenario.used().find("topology"), names_a_file)) {
     check_routes(scenario);
   }
   std::vector<std::string> warnings;
-  if (unproven || (dateline != nullptr && !read_flag(*dateline)))
-    warnings = check_deadlock(scenario);
+  ProofSetup proof = proof_setup(scenario);
+  proof.demand = scenario.traffic();
+  if (unproven || has_option(routing, drops_datelines) ||
+      (scenario.routing().vc_classes() > 1 && overlap_unevenly(proof.ranges))) {
+    warnings = check_deadlock(proof);
+  }
   if (scenario.traffic()->finite() && (scenario.run().warmup || scenario.run().measure)) {
     warnings.emplace_back(
         "run.warmup and run.measure do not apply: this traffic ends, so it runs to its end and "

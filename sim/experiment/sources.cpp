@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/model/load_bound.h"
+#include "core/topology/link_timing.h"
 
 namespace flitsim {
 
@@ -15,7 +15,8 @@ Sources::Sources(const Scenario& scenario, const Window& window)
   for (Node node{0}; node.index < graph.nodes(); ++node.index) {
     const double load = scenario.traffic()->load(node);
     if (load <= 0) continue;
-    senders_.push_back({node, load, static_cast<double>(injection_tw(scenario, node).count)});
+    senders_.push_back(
+        {node, load, static_cast<double>(word_time(node, graph, scenario.timing()).count)});
   }
 }
 

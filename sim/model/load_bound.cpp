@@ -2,15 +2,10 @@
 
 #include <cmath>
 
+#include "core/topology/link_timing.h"
 #include "routing/channel_load.h"
 
 namespace flitsim {
-
-Tick injection_tw(const Scenario& scenario, Node node) {
-  const Graph& graph = scenario.topology().graph;
-  if (graph.degree(node) == 0) return scenario.timing().base.tw;
-  return scenario.timing().links[graph.link_class(graph.channel(node, Port{0}))].tw;
-}
 
 double offered_load(const Scenario& scenario) {
   // Summed as departures from one sender's load, so that equal loads give exactly that load.
@@ -21,7 +16,8 @@ double offered_load(const Scenario& scenario) {
     const double load = scenario.traffic()->load(node);
     if (load <= 0) continue;
     if (first == 0) first = load;
-    const auto tw = static_cast<double>(injection_tw(scenario, node).count);
+    const auto tw =
+        static_cast<double>(word_time(node, scenario.topology().graph, scenario.timing()).count);
     beyond += (load - first) / tw;
     bandwidth += 1 / tw;
   }

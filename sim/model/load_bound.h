@@ -18,7 +18,4 @@ std::optional<double> load_bound(const Scenario& scenario, double most_steps);
 /// The same from loads that are already known.
 std::optional<double> load_bound(const Scenario& scenario, const ChannelLoad& load);
 
-/// The time per word of the node's first link, which sets its injection bandwidth.
-Tick injection_tw(const Scenario& scenario, Node node);
-
 }  // namespace flitsim

@@ -20,10 +20,6 @@ std::string type_of(const Value& component) {
   return names;
 }
 
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
-}
-
 class Summary {
  public:
   Summary(const RunResult& result, const Scenario& scenario)

@@ -49,6 +49,10 @@ std::string format_count(std::int64_t count) {
   return text;
 }
 
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
 std::string format_share(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 }  // namespace flitsim

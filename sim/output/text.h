@@ -16,6 +16,8 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows,
 std::string format_number(double number);
 /// "1,234,567".
 std::string format_count(std::int64_t count);
+/// "1 word", "1,024 words".
+std::string counted(std::int64_t count, std::string_view noun);
 /// "12.3%".
 std::string format_share(double share);
 
