@@ -5,7 +5,8 @@
 namespace flitsim {
 namespace {
 
-constexpr Option kRoot{"root", Option::Type::node, "0", "the node or switch that 'up' leads to"};
+constexpr Option kRoot{"root", Option::Type::node, Option::kOptional,
+                       "the node or switch that 'up' leads to; by default the first node"};
 
 }  // namespace
 
@@ -15,9 +16,10 @@ void register_up_down(Registry& registry) {
                          {kRoot},
                          {"up*/down*"}},
                         [](Options& options, const Routing::Context& context) {
-                          return compute_up_down(context.topology,
-                                                 read_vertex(options[kRoot], context.topology),
-                                                 options.place());
+                          const Vertex root = options.has(kRoot)
+                                                  ? read_vertex(options[kRoot], context.topology)
+                                                  : Vertex{0};
+                          return compute_up_down(context.topology, root, options.place());
                         });
 }
 

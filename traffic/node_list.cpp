@@ -12,15 +12,16 @@
 namespace flitsim {
 namespace {
 
-constexpr Option kFrom{"from", Option::Type::node, "0", "the first node"};
+constexpr Option kFrom{"from", Option::Type::node, Option::kOptional,
+                       "the first node; by default the network's"};
 constexpr Option kTo{"to", Option::Type::node, Option::kRequired, "the last node"};
 constexpr Option kStep{"step", Option::Type::integer, "1", "from one node to the next"};
 
 std::vector<Node> read_range(const Value& value, const Topology& topology) {
   const Options range(value, std::array{kFrom, kTo, kStep}, "a range of nodes");
-  const Node first = read_node(range[kFrom], topology);
+  const Node first = range.has(kFrom) ? read_node(range[kFrom], topology) : Node{0};
   const Node last = read_node(range[kTo], topology);
-  if (last < first) range[kTo].reject(fmt::format("a node from {} up", first.index));
+  if (last < first) range[kTo].reject(fmt::format("a node from {} up", describe(first, topology)));
   const auto step = static_cast<std::uint32_t>(read_integer(range[kStep], 1, kMostNodes));
   std::vector<Node> nodes;
   for (Node node = first; node <= last; node.index += step) {

@@ -9,6 +9,7 @@
 #include "core/topology/failures.h"
 #include "core/topology/link_timing.h"
 #include "core/topology/links.h"
+#include "core/topology/reach.h"
 #include "core/topology/wiring.h"
 
 namespace flitsim {
@@ -58,7 +59,15 @@ Registry::Built<Topology> build_topology(const Value& spec, const Setting& setti
 
   Value family = spec;
   for (const Option& option : kCommon) family.erase(option.name);
-  Registry::Built<Topology> built = setting.registry.build<Topology>(family, setting);
+  Registry::Built<Topology> built;
+  try {
+    built = setting.registry.build<Topology>(family, setting);
+  } catch (CutNetwork& cut) {
+    // Under concentration the two are switches, and the first node of each stands for it.
+    cut.pair.first.index *= per_switch;
+    cut.pair.second.index *= per_switch;
+    throw;
+  }
   const bool terminals = options.has(kTerminals) && read_flag(options[kTerminals]) &&
                          !built.product->graph.hangs_off_switch(Node{0});
   if (per_switch > 1 || terminals)

@@ -34,9 +34,10 @@ std::optional<std::pair<Node, Node>> find_cut_pair(const Living& living, std::ui
 void require_connected(const Topology& topology, std::string_view cause, const Place& place) {
   const Graph& graph = topology.graph;
   if (const auto pair = find_cut_pair(Living(topology), graph.vertices(), graph.specs())) {
-    throw InputError(
-        place, fmt::format("{}: node {} cannot reach node {}", cause,
-                           describe(pair->first, topology), describe(pair->second, topology)));
+    throw CutNetwork(place,
+                     fmt::format("{}: node {} cannot reach node {}", cause,
+                                 describe(pair->first, topology), describe(pair->second, topology)),
+                     *pair);
   }
 }
 

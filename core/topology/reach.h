@@ -11,7 +11,7 @@
 
 namespace flitsim {
 
-/// Failures have left a living node with no path to another.
+/// A living node has no path to another.
 class CutNetwork : public InputError {
  public:
   CutNetwork(const Place& place, const std::string& message, std::pair<Node, Node> parted)
@@ -25,7 +25,7 @@ class CutNetwork : public InputError {
 std::optional<std::pair<Node, Node>> find_cut_pair(const Living& living, std::uint32_t vertices,
                                                    std::span<const ChannelSpec> channels);
 
-/// Throws an InputError that names such a pair. `cause` starts the message.
+/// Throws a `CutNetwork` that names such a pair. `cause` starts the message.
 void require_connected(const Topology& topology, std::string_view cause, const Place& place);
 
 }  // namespace flitsim

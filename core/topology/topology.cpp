@@ -25,9 +25,11 @@ std::string coordinates_of(std::uint32_t node, const Topology& topology) {
   return text;
 }
 
+bool is_binary(std::string_view text) { return text.starts_with("0b") || text.starts_with("0B"); }
+
 /// A whole number in binary, or in any form that `read_integer` takes.
 std::optional<std::uint64_t> number_in(std::string_view text) {
-  const bool binary = text.starts_with("0b") || text.starts_with("0B");
+  const bool binary = is_binary(text);
   if (binary) text.remove_prefix(2);
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number, binary ? 2 : 10);
@@ -66,12 +68,34 @@ std::optional<std::uint64_t> position_of(const Value& value, const Topology& top
   return position;
 }
 
+/// Whether the nodes' names are numbers, but not their own, as in a file that counts from 1.
+bool has_other_numbers(const Topology& topology) {
+  const Names& names = topology.names;
+  const std::uint32_t last = topology.graph.nodes() - 1;
+  return !names.empty() && names[0].find_first_not_of("0123456789") == std::string::npos &&
+         names[last] != std::to_string(last);
+}
+
+std::optional<std::uint64_t> find_vertex(const Value& value, const Topology& topology) {
+  std::optional<Vertex> named =
+      value.is_scalar() ? topology.names.find(value.text()) : std::nullopt;
+  if (named) return named->index;
+  const std::optional<std::uint64_t> number = position_of(value, topology);
+  if (!number || !has_other_numbers(topology) || is_binary(value.text())) return number;
+  // If a number could be either, a list that counts from 0 would be read half one way and half
+  // the other.
+  named = topology.names.find(std::to_string(*number));
+  return named ? std::optional<std::uint64_t>(named->index) : std::nullopt;
+}
+
 Vertex read_below(const Value& value, const Topology& topology, std::uint32_t count,
                   std::string_view what) {
-  const std::optional<Vertex> named =
-      value.is_scalar() ? topology.names.find(value.text()) : std::nullopt;
-  const std::optional<std::uint64_t> position = named ? named->index : position_of(value, topology);
+  const std::optional<std::uint64_t> position = find_vertex(value, topology);
   if (position && *position < count) return Vertex{*position};
+  if (has_other_numbers(topology)) {
+    value.reject(fmt::format("{} of the {} by its name there, such as {} or {}", what,
+                             topology.description, topology.names[0], topology.names[count - 1]));
+  }
 
   std::string allowed = fmt::format("{} of the {}: 0 to {}", what, topology.description, count - 1);
   if (topology.shape.size() > 1) {

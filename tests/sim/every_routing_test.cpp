@@ -101,7 +101,8 @@ class EveryRouting : public testing::TestWithParam<std::string> {
     std::int64_t sent = 0;
     for (std::uint32_t shift = first; shift <= last; ++shift) {
       for (std::uint32_t source = 0; source < nodes; ++source) {
-        csv += fmt::format("{},{},3,{}\n", source, (source + shift) % nodes, 1000 * sent++);
+        // In binary, since a graph file may give its nodes other numbers as names.
+        csv += fmt::format("{:#b},{:#b},3,{}\n", source, (source + shift) % nodes, 1000 * sent++);
       }
     }
     sandbox.write("pairs.csv", csv);

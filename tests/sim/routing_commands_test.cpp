@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "routing/channel_load.h"
+#include "sim/model/proof_setup.h"
 #include "tests/sim/sandbox.h"
 
 namespace flitsim {
@@ -123,6 +125,116 @@ TEST(CheckCommand, SaysWhichPermutationsAnOmegaNetworkPasses) {
   const Field blocked = permutation("bit_reversal, include_self: true");
   EXPECT_EQ(blocked["passes"], false);
   EXPECT_EQ(blocked["conflict.messages"].items().size(), 2);
+}
+
+TEST(CheckCommand, ListsAPairThatAGraphFileLeavesApart) {
+  const Sandbox sandbox;
+  sandbox.write("net.csv", "from,to\na,b\nc,d\n");
+  const std::string graph = "topology: {type: graph, file: net.csv}\n";
+  const Outcome outcome = sandbox.command("check", graph, {"--json"});
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_EQ(outcome.json()["unreachable.0.src"], 0);
+  EXPECT_EQ(outcome.json()["unreachable.0.dst"], 2);
+  EXPECT_EQ(
+      sandbox.json("check", graph, {"--set", "topology.concentration=3"})["unreachable.0.dst"], 6);
+  EXPECT_EQ(sandbox.command("run", graph + "traffic: {type: uniform, count: 1}").exit_code, 2);
+}
+
+TEST(RouteCommand, ANumberIsOnlyANameWhereTheFileNumbersItsNodes) {
+  const Sandbox sandbox;
+  sandbox.write("net.csv", "from,to\n1,2\n2,3\n");
+  const std::string graph = "topology: {type: graph, file: net.csv}\nrouting: up_down\n";
+  EXPECT_EQ(compact(sandbox.json("route", graph, {"1.0", "3"})["names"]), R"(["1","2","3"])");
+  const Outcome outcome = sandbox.command("route", graph, {"0", "2"});
+  EXPECT_EQ(outcome.exit_code, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("such as 1 or 3, but found '0'"));
+}
+
+TEST(CheckCommand, ClassesThatShareSomeVcsCanUndoADateline) {
+  const Sandbox sandbox;
+  const auto ring = [](const std::string& second) {
+    return "topology: {type: ring, nodes: 40}\nrun: {limit: 20000}\n"
+           "router: {vcs: 4, buffer: 2, pipeline: {classes: [{vcs: [0, 1]}, {vcs: " +
+           second +
+           "}]}}\n"
+           "traffic: [{type: uniform, count: 50, size: 16}, {type: uniform, count: 50, size: 16, "
+           "class: 1}]";
+  };
+  EXPECT_EQ(sandbox.json("check", ring("[0, 1]"))["deadlock_free"], true);
+  EXPECT_EQ(sandbox.json("check", ring("[2, 3]"))["deadlock_free"], true);
+  EXPECT_EQ(sandbox.json("check", ring("[1, 2]"))["cycle.0.vc"], 1);
+  const Outcome run = sandbox.command("run", ring("[1, 2]"));
+  EXPECT_THAT(run.err, HasSubstr("can deadlock"));
+  EXPECT_EQ(run.exit_code, 3);
+}
+
+TEST(RunCommand, WarnsOfAPartOfTheRoutingThatHasNoDatelines) {
+  EXPECT_THAT(Sandbox()
+                  .command("run",
+                           "topology: {type: torus, dims: [6, 6]}\nrouting: {type: valiant, base: "
+                           "{type: dor, dateline: false}}\ntraffic: {type: uniform, count: 1}")
+                  .err,
+              HasSubstr("can deadlock"));
+}
+
+/// Hides what kind of routing it holds, so that the analyses walk it from every node.
+class Opaque final : public Routing {
+ public:
+  explicit Opaque(const Routing& inner) : inner_(inner) {}
+
+  void route(const Header& header, Candidates& out) const override { inner_.route(header, out); }
+  std::uint64_t starts(Node from, Node to) const override { return inner_.starts(from, to); }
+  RouteState start(Node from, Node to, std::uint64_t which) const override {
+    return inner_.start(from, to, which);
+  }
+  Choice choice() const override { return inner_.choice(); }
+  bool has_escape() const override { return inner_.has_escape(); }
+  int vc_classes() const override { return inner_.vc_classes(); }
+  VcMask vcs_of(int vc_class, int vcs) const override { return inner_.vcs_of(vc_class, vcs); }
+
+ private:
+  const Routing& inner_;
+};
+
+TEST(AnalysisBySwitch, GivesWhatAWalkFromEveryNodeDoes) {
+  for (const std::string network :
+       {"{type: dragonfly, p: 2, a: 3, h: 1, links: {terminal: {tw: 3}, global: {tw: "
+        "2}}}\nrouting: valiant",
+        "{type: mesh, dims: [3, 3], concentration: 2, duplex: half}\nrouting: valiant",
+        "{type: torus, dims: [4, 3], concentration: 2}\nrouting: adaptive",
+        "{type: ring, nodes: 6, concentration: 3}\nrouting: {type: dor, dateline: false}"}) {
+    SCOPED_TRACE(network);
+    const Scenario scenario({parse_yaml("traffic: {type: hotspot, nodes: 5, fraction: 0.3, load: "
+                                        "0.1, include_self: true}\ntopology: " +
+                                            network,
+                                        "test")},
+                            test_registry());
+    const Topology& topology = scenario.topology();
+    const Opaque opaque(scenario.routing());
+    const ChannelLoad quick =
+        channel_load({topology, scenario.routing(), *scenario.traffic(), scenario.timing()});
+    const ChannelLoad walked =
+        channel_load({topology, opaque, *scenario.traffic(), scenario.timing()});
+    EXPECT_THAT(quick.channels, testing::Pointwise(testing::DoubleNear(1e-12), walked.channels));
+    EXPECT_NEAR(quick.peak, walked.peak, 1e-12);
+    EXPECT_EQ(quick.exact, walked.exact);
+    const DeadlockProof proof = prove_deadlock_freedom(proof_setup(scenario));
+    EXPECT_EQ(proof.cycle.size(),
+              prove_deadlock_freedom({topology, opaque, scenario.network().vcs}).cycle.size());
+    for (std::size_t i = 0; i < proof.cycle.size(); ++i) {
+      EXPECT_EQ(topology.graph.target(proof.cycle[i].channel),
+                topology.graph.source(proof.cycle[(i + 1) % proof.cycle.size()].channel));
+    }
+  }
+}
+
+TEST(AnalysisBySwitch, CostsFarLessOnADragonfly) {
+  const Scenario scenario({parse_yaml("topology: {type: dragonfly, p: 4, a: 8, h: 4}\nrouting: "
+                                      "valiant\ntraffic: {type: uniform, load: 0.1}",
+                                      "test")},
+                          test_registry());
+  const Opaque opaque(scenario.routing());
+  EXPECT_LT(8 * proof_cost(proof_setup(scenario)), proof_cost({scenario.topology(), opaque, 3}));
 }
 
 }  // namespace

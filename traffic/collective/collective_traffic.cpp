@@ -31,7 +31,8 @@ Rank read_root(const Options& options, const std::vector<Node>& nodes, const Top
   if (!options.has(kRoot)) return 0;
   const auto found = std::ranges::find(nodes, read_living_node(options[kRoot], topology));
   if (found == nodes.end()) {
-    options[kRoot].reject(fmt::format("a node that takes part, such as {}", nodes.front().index));
+    options[kRoot].reject(
+        fmt::format("a node that takes part, such as {}", describe(nodes.front(), topology)));
   }
   return found - nodes.begin();
 }
