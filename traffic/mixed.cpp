@@ -1,0 +1,207 @@
+#include "traffic/mixed.h"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+#include <utility>
+
+#include "traffic/replay/replay.h"
+
+namespace flitsim {
+namespace {
+
+/// A node sends the messages of all entries in the order in which they become ready. The first
+/// list of messages keeps its positions as ids, and the ids of the other entries come after them.
+class MixedRun final : public TrafficRun {
+ public:
+  MixedRun(const std::vector<std::unique_ptr<Traffic>>& entries, std::uint32_t nodes,
+           WorkloadSetup setup)
+      : nodes_(nodes), winners_(nodes * entries.size()) {
+    setup.parts = static_cast<std::uint32_t>(entries.size());
+    for (setup.part = 0; setup.part < setup.parts; ++setup.part) {
+      runs_.push_back(entries[setup.part]->start(setup));
+      if (entries[setup.part]->finite()) finite_.push_back(runs_.back().get());
+      const auto* replay = dynamic_cast<const Replay*>(entries[setup.part].get());
+      if (replay != nullptr && listed_ == 0) {
+        listed_ = replay->listed();
+        list_part_ = setup.part;
+      }
+    }
+    hold_tournaments();
+  }
+
+  void start(WorkloadHost& host) override {
+    for (std::uint32_t part = 0; part < runs_.size(); ++part)
+      runs_[part]->start(hosts_.emplace_back(*this, host, part));
+    hold_tournaments();
+  }
+
+  Tick next_ready(Node node) const override { return next_ready_in(node, winner(node, kFinal)); }
+  Message take(Node node) override { return take_from(node, winner(node, kFinal)); }
+  Tick next_ready_in(Node node, std::uint32_t part) const override {
+    return runs_[part]->next_ready(node);
+  }
+  Message take_from(Node node, std::uint32_t part) override {
+    const Message message = outward(runs_[part]->take(node));
+    replay_matches(node, part);
+    return message;
+  }
+
+  bool closed_loop() const override {
+    return std::ranges::any_of(runs_, [](const auto& run) { return run->closed_loop(); });
+  }
+  void sent(const Message& message, Tick now) override {
+    runs_[message.part]->sent(inward(message), now);
+  }
+  void delivered(const Message& message, Tick now) override {
+    runs_[message.part]->delivered(inward(message), now);
+  }
+  void alarm(Tick now) override {
+    while (!alarms_.empty() && alarms_.begin()->first <= now) {
+      runs_[alarms_.extract(alarms_.begin()).value().second]->alarm(now);
+    }
+  }
+
+  bool finished() const override {
+    while (known_finished_ < finite_.size() && finite_[known_finished_]->finished())
+      ++known_finished_;
+    return !finite_.empty() && known_finished_ == finite_.size();
+  }
+  void explain_stall() const override {
+    for (const TrafficRun* run : finite_) {
+      if (!run->finished()) run->explain_stall();
+    }
+  }
+  std::vector<ScheduleRun*> schedules() override {
+    std::vector<ScheduleRun*> all;
+    for (const auto& run : runs_) std::ranges::copy(run->schedules(), std::back_inserter(all));
+    return all;
+  }
+
+ private:
+  /// Tells which entry a request to the network came from.
+  class EntryHost final : public WorkloadHost {
+   public:
+    EntryHost(MixedRun& run, WorkloadHost& network, std::uint32_t part)
+        : run_(run), network_(network), part_(part) {}
+
+    void poke(Node node) override {
+      run_.replay_matches(node, part_);
+      network_.poke(node);
+    }
+    void set_alarm(Tick time) override {
+      run_.alarms_.emplace(time, part_);
+      network_.set_alarm(time);
+    }
+
+   private:
+    MixedRun& run_;
+    WorkloadHost& network_;
+    std::uint32_t part_;
+  };
+
+  static constexpr std::size_t kFinal = 1;
+
+  bool is_listed(const Message& message) const { return listed_ > 0 && message.part == list_part_; }
+  /// From the id that its entry gave a message to the run's, and back.
+  Message outward(Message message) const {
+    message.id = is_listed(message) ? message.id / runs_.size() : message.id + listed_;
+    return message;
+  }
+  Message inward(Message message) const {
+    message.id =
+        is_listed(message) ? (message.id * runs_.size()) + list_part_ : message.id - listed_;
+    return message;
+  }
+
+  /// Each node has a tournament among the n entries, which the earliest message wins. Match i is
+  /// between places 2i and 2i + 1, and the places from n on are the entries themselves.
+  std::uint32_t winner(Node node, std::size_t place) const {
+    if (place >= runs_.size()) return static_cast<std::uint32_t>(place - runs_.size());
+    return winners_[(node.index * runs_.size()) + place];
+  }
+  void play(Node node, std::size_t match) {
+    const auto player = [&](std::size_t place) {
+      const std::uint32_t part = winner(node, place);
+      return std::pair(next_ready_in(node, part), part);
+    };
+    winners_[(node.index * runs_.size()) + match] =
+        std::min(player(2 * match), player((2 * match) + 1)).second;
+  }
+  void replay_matches(Node node, std::uint32_t part) {
+    for (std::size_t match = (runs_.size() + part) / 2; match >= kFinal; match /= 2)
+      play(node, match);
+  }
+  void hold_tournaments() {
+    for (Node node; node.index < nodes_; ++node.index) {
+      for (std::size_t match = runs_.size() - 1; match >= kFinal; --match) play(node, match);
+    }
+  }
+
+  std::uint32_t nodes_;
+  /// By node, then by match.
+  std::vector<std::uint32_t> winners_;
+  std::deque<EntryHost> hosts_;
+  /// Each with the entry that set it.
+  std::set<std::pair<Tick, std::uint32_t>> alarms_;
+  std::vector<std::unique_ptr<TrafficRun>> runs_;
+  std::vector<const TrafficRun*> finite_;
+  /// So many of `finite_` have been seen to finish, which is for good.
+  mutable std::size_t known_finished_ = 0;
+  std::uint64_t listed_ = 0;
+  std::uint32_t list_part_ = 0;
+};
+
+class Mixed final : public Traffic {
+ public:
+  Mixed(std::vector<std::unique_ptr<Traffic>> entries, std::uint32_t nodes)
+      : entries_(std::move(entries)), nodes_(nodes) {}
+
+  std::unique_ptr<TrafficRun> start(const WorkloadSetup& setup) const override {
+    return std::make_unique<MixedRun>(entries_, nodes_, setup);
+  }
+
+  /// Open-ended entries are then the background of the finite ones.
+  bool finite() const override {
+    return std::ranges::any_of(entries_, [](const auto& entry) { return entry->finite(); });
+  }
+  bool has_multicast() const override {
+    return std::ranges::any_of(entries_, [](const auto& entry) { return entry->has_multicast(); });
+  }
+  std::uint64_t extra_memory() const override {
+    std::uint64_t total = 0;
+    for (const auto& entry : entries_) total += entry->extra_memory();
+    return total;
+  }
+  std::uint32_t classes() const override {
+    std::uint32_t most = 1;
+    for (const auto& entry : entries_) most = std::max(most, entry->classes());
+    return most;
+  }
+  Words largest_message() const override {
+    Words largest;
+    for (const auto& entry : entries_) largest = std::max(largest, entry->largest_message());
+    return largest;
+  }
+  double load(Node node) const override {
+    double total = 0;
+    for (const auto& entry : entries_) total += entry->load(node);
+    return total;
+  }
+  void senders_to(Node destination, const Visitor& visit) const override {
+    for (const auto& entry : entries_) entry->senders_to(destination, visit);
+  }
+
+ private:
+  std::vector<std::unique_ptr<Traffic>> entries_;
+  std::uint32_t nodes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Traffic> mix_traffic(std::vector<std::unique_ptr<Traffic>> entries,
+                                     std::uint32_t nodes) {
+  return std::make_unique<Mixed>(std::move(entries), nodes);
+}
+
+}  // namespace flitsim

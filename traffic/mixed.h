@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "traffic/traffic.h"
+
+namespace flitsim {
+
+/// Two or more entries that run together. A message costs time logarithmic in their number.
+std::unique_ptr<Traffic> mix_traffic(std::vector<std::unique_ptr<Traffic>> entries,
+                                     std::uint32_t nodes);
+
+}  // namespace flitsim
