@@ -17,6 +17,7 @@ namespace {
 
 constexpr Option kList{"list", Option::Type::list, Option::kOptional,
                        "the flows, each {src, dst, load, size}"};
+constexpr Option kScale{"scale", Option::Type::real, "1", "multiplies every flow's load"};
 constexpr std::size_t kLoadColumn = 3;
 
 struct Flow {
@@ -89,12 +90,13 @@ class Flows final : public PairTraffic {
       : graph_(context.topology.graph), seed_(context.setting.seed), loads_(graph_.nodes()) {
     const Framing& framing = context.setting.framing;
     const auto injection = read_injection(options, context.setting);
+    const double scale = read_real(options[kScale], 0, static_cast<double>(kAnyInteger));
     const Value one_word = Value::scalar("1");
     Table table(options, kList, endpoint_columns({{"load"}}), context.setting);
     while (table.next()) {
       Flow flow{read_living_node(table[kSourceColumn], context.topology),
                 read_living_node(table[kDestinationColumn], context.topology),
-                read_real(table[kLoadColumn], 0, kMostLoad),
+                scale * read_real(table[kLoadColumn], 0, kMostLoad / std::max(1.0, scale)),
                 Sizes(table[kSizeColumn].is_null() ? one_word : table[kSizeColumn], framing)};
       largest_ = std::max(largest_, flow.sizes.largest());
       if (flow.load == 0) continue;
@@ -129,9 +131,10 @@ class Flows final : public PairTraffic {
 }  // namespace
 
 void register_flows(Registry& registry) {
-  registry.add<Traffic>(
-      {"flows", "steady loads between given pairs of nodes", {kList, kTableFile, kInjection}},
-      make_traffic<Flows>);
+  registry.add<Traffic>({"flows",
+                         "steady loads between given pairs of nodes",
+                         {kList, kTableFile, kScale, kInjection}},
+                        make_traffic<Flows>);
 }
 
 }  // namespace flitsim

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "sim/cli/command.h"
 #include "sim/cli/watching.h"
@@ -13,21 +14,20 @@ namespace {
 /// A few seconds, which the search outlasts on any network that large.
 constexpr double kMostBoundSteps = 1e8;
 
-std::string text_of(const SaturationSearch& search, std::optional<double> bound) {
-  if (!search.saturation_load) {
-    const double load = search.trials.back().load;
-    return fmt::format(
-        "Deadlocked at a load of {0}. 'flitsim run' with --set traffic.load={0} shows how.\n",
-        load);
-  }
+std::string deadlock_text(const Config& config, double load, const Registry& registry) {
+  return fmt::format("Deadlocked at a load of {}. 'flitsim run' with --set {} shows how.\n", load,
+                     fmt::join(load_settings(config, load, registry), " --set "));
+}
+
+std::string text_of(double saturation_load, std::optional<double> bound) {
   std::vector<std::vector<std::string>> rows{{"saturation load",
-                                              fmt::format("{:.3g}", *search.saturation_load),
+                                              fmt::format("{:.3g}", saturation_load),
                                               "the most that every source sustains"}};
   if (bound) {
     rows.push_back(
         {"bound", fmt::format("{:.3g}", *bound),
          fmt::format("where the busiest link or port is full; the network reaches {} of it",
-                     format_share(*search.saturation_load / *bound))});
+                     format_share(saturation_load / *bound))});
   }
   return format_table(rows, "", 2);
 }
@@ -53,7 +53,9 @@ class Saturate final : public Command {
     invocation.print(
         Field::object(
             {{"saturation_load", search.saturation_load}, {"bound", bound}, {"trials", trials}}),
-        format_title(scenario) + "\n\n" + text_of(search, bound));
+        format_title(scenario) + "\n\n" +
+            (search.saturation_load ? text_of(*search.saturation_load, bound)
+                                    : deadlock_text(config, search.trials.back().load, registry)));
     return search.saturation_load ? Exit::done : Exit::deadlocked;
   }
 };

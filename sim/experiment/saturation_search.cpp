@@ -4,54 +4,80 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 
 #include "core/read.h"
 #include "sim/config/keys.h"
 #include "sim/experiment/steady_state.h"
+#include "sim/model/load_bound.h"
 
 namespace flitsim {
 namespace {
 
 constexpr std::string_view kLoadKey = "load";
+constexpr std::string_view kScaleKey = "scale";
+/// Makes any traffic light enough for its injection process.
+constexpr double kLight = 0x1p-10;
 constexpr double kResolution = 0.01;
 /// Far below what any network within the limit on nodes sustains.
 constexpr double kLeastLoad = 1e-12;
 
-double weight_of(const Value& entry, const Registry& registry) {
-  const ComponentInfo& info = registry.find(Traffic::kKind, entry).info;
+/// The option that an entry's load is in proportion to.
+std::string_view load_key(const Value& entry, const Registry& registry) {
+  const std::vector<Option>& options = registry.find(Traffic::kKind, entry).info.options;
   const Value* count = entry.find("count");
-  if (std::ranges::find(info.options, kLoadKey, &Option::name) == info.options.end() ||
-      (count != nullptr && !count->is_null())) {
-    throw InputError(entry.place(),
-                     "the search for saturation varies the traffic's load, so it needs traffic "
-                     "that takes 'load' and has no 'count': uniform, hotspot or permutation");
+  for (const std::string_view name : {kLoadKey, kScaleKey}) {
+    const bool takes_it = std::ranges::find(options, name, &Option::name) != options.end();
+    if (takes_it && (count == nullptr || count->is_null())) return name;
   }
-  const Value* load = entry.find(kLoadKey);
-  return load == nullptr || load->is_null()
-             ? 1
-             : read_real(*load, 0, std::numeric_limits<double>::max());
+  throw InputError(entry.place(),
+                   "the search for saturation varies the traffic's load, so it needs traffic "
+                   "that offers one and has no 'count': uniform, hotspot, permutation or flows");
 }
 
-void set_load(Value& entry, double load, const Registry& registry) {
-  merge_at(entry, kLoadKey, Value::scalar(fmt::format("{}", load), entry.place()), registry);
+std::span<Value> entries_of(Value& traffic) {
+  return traffic.is_list() ? std::span(traffic.items()) : std::span(&traffic, 1);
+}
+
+Config scaled(Config config, double factor, const Registry& registry) {
+  for (Value& entry : entries_of(*config.root.find(key::kTraffic.name))) {
+    const std::string_view name = load_key(entry, registry);
+    const Value* given = entry.find(name);
+    const double before = given == nullptr || given->is_null()
+                              ? 1
+                              : read_real(*given, 0, std::numeric_limits<double>::max());
+    merge_at(entry, name, Value::scalar(fmt::format("{:.12g}", before * factor), entry.place()),
+             registry);
+  }
+  return config;
 }
 
 }  // namespace
 
 Config with_load(Config config, double load, const Registry& registry) {
   Value* traffic = config.root.find(key::kTraffic.name);
-  if (traffic == nullptr) return config;
-  if (!traffic->is_list()) {
-    weight_of(*traffic, registry);
-    set_load(*traffic, load, registry);
+  if (traffic == nullptr || traffic->is_null()) return config;
+  if (!traffic->is_list() && load_key(*traffic, registry) == kLoadKey) {
+    merge_at(*traffic, kLoadKey, Value::scalar(fmt::format("{}", load), traffic->place()),
+             registry);
     return config;
   }
-  double total = 0;
-  for (const Value& entry : traffic->items()) total += weight_of(entry, registry);
-  for (Value& entry : traffic->items()) {
-    set_load(entry, total == 0 ? 0 : load * weight_of(entry, registry) / total, registry);
+  // Only the traffic itself knows which nodes send, and how much.
+  const double offered = offered_load(Scenario(scaled(config, kLight, registry), registry));
+  return scaled(std::move(config), offered == 0 ? 0 : kLight * load / offered, registry);
+}
+
+std::vector<std::string> load_settings(const Config& config, double load,
+                                       const Registry& registry) {
+  Config loaded = with_load(config, load, registry);
+  Value& traffic = *loaded.root.find(key::kTraffic.name);
+  std::vector<std::string> settings;
+  for (const Value& entry : entries_of(traffic)) {
+    const std::string_view name = load_key(entry, registry);
+    const std::string position = traffic.is_list() ? fmt::format("{}.", settings.size()) : "";
+    settings.push_back(fmt::format("traffic.{}{}={}", position, name, entry.find(name)->text()));
   }
-  return config;
+  return settings;
 }
 
 SaturationSearch find_saturation(const Config& config, const Registry& registry,

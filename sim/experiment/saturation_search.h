@@ -20,9 +20,11 @@ struct SaturationSearch {
   std::vector<LoadTrial> trials;
 };
 
-/// The config with its traffic's `load` set. The entries of a list keep their proportions, and
-/// their loads add up to it. Throws an InputError if the traffic takes no load.
+/// The config with `load` offered per sending node. Flows, and the entries of a list, keep their
+/// proportions. Throws an InputError if the traffic offers no load.
 Config with_load(Config config, double load, const Registry& registry);
+/// The same change as arguments of `--set`. The config has traffic.
+std::vector<std::string> load_settings(const Config& config, double load, const Registry& registry);
 
 /// Bisects on the load, between 0 and 1, by simulation alone.
 SaturationSearch find_saturation(const Config& config, const Registry& registry,

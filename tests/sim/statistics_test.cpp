@@ -208,5 +208,18 @@ TEST(Saturation, TheSearchFindsTheLimitWithinTwoPercent) {
       box.command("saturate", std::string(kBottlenecks[0].settings) + "\n  count: 3").exit_code, 2);
 }
 
+TEST(Saturation, FlowsAndListsAreSearchedByTheLoadPerSendingNode) {
+  // Both cross the middle link, so it is full when the two sources' mean load is a half.
+  for (const std::string traffic :
+       {"{type: flows, list: [{src: 0, dst: 3, load: 0.1}, {src: 1, dst: 2, load: 0.3}]}",
+        "[{type: flows, list: [{src: 0, dst: 3, load: 0.2}]}, {type: permutation, map: [0, 2, 2, "
+        "3], load: 0.2}]"}) {
+    const Field found =
+        Sandbox().json("saturate", "topology: {type: line, nodes: 4}\ntraffic: " + traffic);
+    EXPECT_NEAR(found["saturation_load"].number(), 0.5, 0.01) << traffic;
+    EXPECT_NEAR(found["bound"].number(), 0.5, 1e-9) << traffic;
+  }
+}
+
 }  // namespace
 }  // namespace flitsim
