@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "core/read.h"
+#include "core/topology/living.h"
 #include "sim/config/scale_keys.h"
 #include "sim/model/expression.h"
 
@@ -32,41 +33,45 @@ double read_in_unit(const Value& value, const Clock& clock) {
   return time.approximate();
 }
 
+}  // namespace
+
 /// Whatever no share claims runs on all the cores.
-double share_left(const Options& scale, double cores) {
+void AmdahlProgram::read_shares(const Options& scale) {
   double claimed = read_real(scale[kSerialShare], 0, 1);
-  double left = claimed;
+  share_left_ = claimed;
   for (const Value& item : scale.has(kShares) ? read_list(scale[kShares]) : std::vector<Value>()) {
     const Options part(item, std::array{kShare, kSpeedup}, "a share");
     const double share = read_real(part[kShare], 0, 1);
     claimed += share;
-    left += share / read_real(part[kSpeedup], kLeastSpeedup, std::numeric_limits<double>::max());
+    const double speedup =
+        read_real(part[kSpeedup], kLeastSpeedup, std::numeric_limits<double>::max());
+    share_left_ += share / speedup;
+    if (share > 0) highest_speedup_ = std::max(highest_speedup_, speedup);
   }
   if (claimed > 1 + kRounding) {
     throw InputError(
         scale[kShares].place(),
         fmt::format("with serial_share these add up to {:g}, but the whole is 1", claimed));
   }
-  return left + (std::max(0.0, 1 - claimed) / cores);
+  share_left_ += std::max(0.0, 1 - claimed) / cores_;
 }
 
-}  // namespace
-
-AmdahlProgram::AmdahlProgram(const Options& scale, const Scenario& scenario)
+AmdahlProgram::AmdahlProgram(const Options& scale, const Scenario& scenario, std::int64_t senders)
     : run_time_(read_in_unit(scale[kRunTime], scenario.clock())),
-      nodes_(scenario.topology().graph.nodes()),
-      cores_(nodes_ * static_cast<double>(read_integer(scale[kCores], 1, kMostCount) *
-                                          read_integer(scale[kGpus], 1, kMostCount))),
-      share_left_(share_left(scale, cores_)) {
+      senders_(static_cast<double>(senders)),
+      cores_(Living(scenario.topology()).count() *
+             static_cast<double>(read_integer(scale[kCores], 1, kMostCount) *
+                                 read_integer(scale[kGpus], 1, kMostCount))) {
+  read_shares(scale);
   const Clock& clock = scenario.clock();
   if (run_time_ == 0) scale[kRunTime].reject("a time above 0");
   switch_delay_ = scale.has(kSwitchDelay)
                       ? read_in_unit(scale[kSwitchDelay], clock)
-                      : clock.units(scenario.timing().base.th + scenario.timing().switch_latency);
+                      : clock.units(scenario.timing().base.th + router_latency(scenario.network()));
   if (scale.has(kMessages)) messages_ = read_integer(scale[kMessages], 0, kMostCount);
   if (scale.has(kMessageTime)) message_time_ = read_in_unit(scale[kMessageTime], clock);
   if (scale.has(kHops)) {
-    hops_ = Expression(scale[kHops], {"p"})({{"p", nodes_}});
+    hops_ = Expression(scale[kHops], {"p"})({{"p", scenario.topology().graph.nodes()}});
     if (*hops_ < 0) scale[kHops].reject("a number of hops that is not negative");
   }
 }
@@ -74,7 +79,7 @@ AmdahlProgram::AmdahlProgram(const Options& scale, const Scenario& scenario)
 double AmdahlProgram::time(double network) const { return (run_time_ * share_left_) + network; }
 
 Field AmdahlProgram::speedups(const Field& run) const {
-  const double messages = messages_.value_or(run["messages.created"].number() / nodes_);
+  const double messages = messages_.value_or(run["messages.created"].number() / senders_);
   const double hops = hops_.value_or(run["hops.mean"].is_null() ? 0 : run["hops.mean"].number());
   const double estimated = messages * message_time_.value_or(hops * switch_delay_);
   return Field::object({{"cores", static_cast<std::int64_t>(std::min(cores_, 0x1p62))},
@@ -90,11 +95,12 @@ Config with_amdahl_traffic(Config config, const Options& scale) {
   if (given != nullptr && !given->is_null()) return config;
   const std::int64_t rounds =
       scale.has(kMessages) ? read_integer(scale[kMessages], 0, kMostCount) : 0;
-  // With no messages, one node takes part, and has nobody to send to.
+  // With no messages, one node takes part, and has nobody to send to. It is in binary, which
+  // a graph file cannot give another meaning.
   config.root.set("traffic",
                   parse_yaml_argument(fmt::format("{{type: program, name: random_exchange, {}}}",
                                                   rounds > 0 ? fmt::format("n: {}", rounds)
-                                                             : "n: 1, nodes: {to: 0}"),
+                                                             : "n: 1, nodes: {to: 0b0}"),
                                       scale.place()));
   return config;
 }

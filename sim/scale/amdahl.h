@@ -13,22 +13,29 @@ namespace flitsim {
 /// Times are in the config's unit.
 class AmdahlProgram {
  public:
-  /// From a config's `scale`, which has `run_time`, for the machine that the scenario is.
-  AmdahlProgram(const Options& scale, const Scenario& scenario);
+  /// From a config's `scale`, which has `run_time`, for the machine that the scenario is. So many
+  /// `senders` share its traffic.
+  AmdahlProgram(const Options& scale, const Scenario& scenario, std::int64_t senders);
 
   double run_time() const { return run_time_; }
   double cores() const { return cores_; }
+  /// Whether some share speeds up by more than there are cores. Something else then does its work,
+  /// so a figure per core means nothing.
+  bool outruns_cores() const { return highest_speedup_ > cores_; }
   /// With so much time spent in the network.
   double time(double network) const;
   /// The speedups with a free, an estimated and the simulated network. `run` is the traffic's.
   Field speedups(const Field& run) const;
 
  private:
+  void read_shares(const Options& scale);
+
   double run_time_ = 0;
-  double nodes_ = 1;
+  double senders_ = 1;
   double cores_ = 1;
   /// The share of `run_time_` that is left if the network is free.
   double share_left_ = 0;
+  double highest_speedup_ = 1;
   double switch_delay_ = 0;
   std::optional<double> messages_;
   std::optional<double> hops_;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/read.h"
+#include "core/topology/living.h"
 #include "sim/config/scale_keys.h"
 #include "sim/scale/machine_size.h"
 #include "sim/sweep/plan.h"
@@ -42,18 +43,20 @@ ScalePoint make_point(Config config, const Registry& registry) {
                      "'scale' times traffic that ends, such as a program or a collective, but this "
                      "offers a load for ever; 'sweep' varies that");
   }
-  ScalePoint point{config, scenario.topology().graph.nodes()};
-  if (scale.has(kRunTime)) {
-    point.amdahl.emplace(scale, scenario);
-    return point;
-  }
+  ScalePoint point{config, scenario.topology().graph.nodes(), Living(scenario.topology()).count()};
   const auto run = scenario.traffic()->start({scenario.clock(), scenario.timing()});
-  if (run->schedules().size() != 1) return point;
-  const Job& job = run->schedules().front()->job();
-  point.nodes = std::ssize(job.nodes);
-  if (job.theory && job.theory->serial_work > 0) point.theory = job.theory;
+  const Job* job = run->schedules().size() == 1 ? &run->schedules().front()->job() : nullptr;
+  if (scale.has(kRunTime)) {
+    point.amdahl.emplace(scale, scenario, job == nullptr ? point.ranks : std::ssize(job->nodes));
+  } else if (job != nullptr) {
+    point.ranks = std::ssize(job->nodes);
+    if (job->theory && job->theory->serial_work > 0) point.theory = job->theory;
+  }
   return point;
 }
+
+using Size = std::pair<std::int64_t, std::int64_t>;
+Size size_of(const ScalePoint& point) { return {point.nodes, point.ranks}; }
 
 /// The powers of 2 that suit both the topology and the workload, and the config's own size.
 std::vector<ScalePoint> default_sizes(const Config& config, const Registry& registry) {
@@ -85,15 +88,15 @@ std::vector<ScalePoint> sizes_of(const Config& config, const Registry& registry,
   return points;
 }
 
-/// Without `scale.nodes`, the last axis along which the machine's size changes.
+/// Without `scale.nodes`, the last axis along which the machine, or its part in use, changes.
 std::optional<std::size_t> size_axis(const SweepPlan& plan) {
   if (scale_options(plan.config(0)).has(kNodes)) return std::nullopt;
   std::size_t stride = 1;
   for (std::size_t axis = plan.axes().size(); axis-- > 0;) {
-    std::set<std::int64_t> sizes;
+    std::set<Size> sizes;
     const std::size_t values = plan.axes()[axis].values.size();
     for (std::size_t value = 0; value < values && sizes.size() < 2; ++value) {
-      sizes.insert(make_point(plan.config(value * stride), plan.registry()).nodes);
+      sizes.insert(size_of(make_point(plan.config(value * stride), plan.registry())));
     }
     if (sizes.size() > 1) return axis;
     stride *= values;
@@ -108,7 +111,7 @@ void grow_problems(ScaleCurve& curve, const Value& mode, const Registry& registr
     if (!smallest.theory || !point.theory) {
       throw InputError(mode.place(), "weak scaling grows a program's n, but this traffic has none");
     }
-    const double growth = static_cast<double>(point.nodes) / static_cast<double>(smallest.nodes);
+    const double growth = static_cast<double>(point.ranks) / static_cast<double>(smallest.ranks);
     const double n =
         static_cast<double>(smallest.theory->n) * std::pow(growth, 1.0 / point.theory->degree);
     const std::int64_t grain = point.theory->grain;
@@ -127,7 +130,7 @@ std::optional<double> read_target(const Value& value) {
 
 /// One curve for each mode. The isoefficiency function is the same in both, so the first has it.
 void add_modes(ScaleCurve curve, const Registry& registry, std::vector<ScaleCurve>& curves) {
-  std::ranges::sort(curve.points, {}, &ScalePoint::nodes);
+  std::ranges::sort(curve.points, {}, size_of);
   const Options scale = scale_options(curve.points.front().config);
   const std::vector<Value> modes = read_list(scale[kMode]);
   if (modes.empty()) scale[kMode].reject("strong, weak or both");

@@ -13,8 +13,9 @@ namespace flitsim {
 /// A workload on a machine of one size.
 struct ScalePoint {
   Config config;
-  /// Those that take part.
   std::int64_t nodes = 0;
+  /// The nodes that take part.
+  std::int64_t ranks = 0;
   /// Only of a program that has serial work.
   std::optional<Theory> theory = {};
   std::optional<AmdahlProgram> amdahl = {};

@@ -33,7 +33,7 @@ std::optional<Attempt> attempt(const ScalePoint& point, std::int64_t n, const Re
     const double serial =
         run.job->theory.value().serial_work * clock.units(clock.ticks(run.job->tc));
     return Attempt{
-        {n, serial, serial / (static_cast<double>(point.nodes) * clock.units(run.time))},
+        {n, serial, serial / (static_cast<double>(point.ranks) * clock.units(run.time))},
         2 * n > kMostN || result.created > kMostMessages || result.flit_visits > kMostFlitVisits};
   } catch (const InputError&) {
     return std::nullopt;

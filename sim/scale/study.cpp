@@ -33,6 +33,7 @@ Field start_row(const ScaleCurve& curve, const ScalePoint& point) {
   Field row = Field::object({{"curve", curve.name}});
   add_members(row, curve.labels);
   row.set("nodes", point.nodes);
+  row.set("ranks", point.ranks);
   return row;
 }
 
@@ -51,20 +52,24 @@ Field metrics(double serial, double time, double processors) {
 /// `baseline` is the time on the smallest machine of the curve that took any.
 Field figures(const ScalePoint& point, const Field& run, std::optional<double>& baseline) {
   const double time = run["completion.time"].number();
-  const auto nodes = static_cast<double>(point.nodes);
+  const auto ranks = static_cast<double>(point.ranks);
   if (point.amdahl) {
     Field row = metrics(point.amdahl->run_time(), point.amdahl->time(time), point.amdahl->cores());
     add_members(row, point.amdahl->speedups(run));
+    if (point.amdahl->outruns_cores()) {
+      for (const char* per_core : {"efficiency", "cost", "overhead", "serial_share"})
+        row.set(per_core, {});
+    }
     return row;
   }
   Field row = Field::object({{"time", time}});
   if (point.theory) {
-    row = metrics(run["completion.serial_time"].number(), time, nodes);
+    row = metrics(run["completion.serial_time"].number(), time, ranks);
   } else if (time > 0) {
     // A collective has no serial form. Each node's part is the same on any machine, so the ideal
     // is a time that does not grow.
     baseline = baseline.value_or(time);
-    row = metrics(*baseline * nodes, time, nodes);
+    row = metrics(*baseline * ranks, time, ranks);
   }
   row.set("model", run["completion.model"]);
   row.set("textbook", run["completion.textbook.time"]);
@@ -73,7 +78,7 @@ Field figures(const ScalePoint& point, const Field& run, std::optional<double>& 
 }
 
 /// The textbook's order has no constant, so it is drawn through the largest machine's work. The
-/// exponent is the slope of log work over log nodes, from the machine before.
+/// exponent is the slope of log work over log ranks, from the machine before.
 void add_growth(std::span<Field> rows, std::span<const ScalePoint* const> points) {
   const auto order_at = [&](std::size_t i) { return points[i]->theory.value().isoefficiency; };
   const auto log_of = [&](std::size_t i, const char* key) {
@@ -85,7 +90,7 @@ void add_growth(std::span<Field> rows, std::span<const ScalePoint* const> points
     if (rows[i]["serial_time"].is_null()) continue;
     if (last) {
       rows[i].set("exponent", (log_of(i, "serial_time") - log_of(*last, "serial_time")) /
-                                  (log_of(i, "nodes") - log_of(*last, "nodes")));
+                                  (log_of(i, "ranks") - log_of(*last, "ranks")));
     }
     last = i;
   }
@@ -107,7 +112,7 @@ std::vector<Field> isoefficiency_rows(const std::vector<ScaleCurve>& curves,
   std::vector<std::size_t> ends;
   for (const ScaleCurve& curve : curves) {
     for (const ScalePoint& point : curve.points) {
-      if (!curve.target || !point.theory || point.nodes == 1) continue;
+      if (!curve.target || !point.theory || point.ranks == 1) continue;
       points.push_back(&point);
       rows.push_back(start_row(curve, point));
       rows.back().set("target", *curve.target);

@@ -31,12 +31,13 @@ std::string shown(const Field& row, std::string_view key) {
   return format_number(cell.number());
 }
 
-/// Without the columns that no row fills.
+/// Without the columns that tell nothing in any row.
 std::string table_of(std::span<const Field> rows, const std::vector<Column>& columns) {
   std::vector<std::vector<std::string>> cells(rows.size() + 1);
   for (const Column& column : columns) {
     const auto says_nothing = [&](const Field& row) {
-      return row[column.key].is_null() || row[column.key] == "completed";
+      return row[column.key].is_null() || row[column.key] == "completed" ||
+             (column.key == "ranks" && row["ranks"] == row["nodes"]);
     };
     if (std::ranges::all_of(rows, says_nothing)) continue;
     cells[0].emplace_back(column.heading);
@@ -51,23 +52,31 @@ std::string points_table(std::span<const Field> rows) {
   const Field& last = rows.back();
   const char* unit = last["time_unit"] == "ns" ? "ns" : "cycles";
   if (!last["cores"].is_null()) {
-    return fmt::format("Amdahl's law: the network's time in {}, and the speedup with it\n{}", unit,
-                       table_of(rows, {{"nodes"},
-                                       {"status"},
-                                       {"cores"},
-                                       {"hops"},
-                                       {"network_estimated", "estimated"},
-                                       {"network_simulated", "simulated"},
-                                       {"speedup_free", "S, free"},
-                                       {"speedup_estimated", "S, estimated"},
-                                       {"speedup", "S, simulated"},
-                                       {"efficiency"}}));
+    const auto lacks_efficiency = [](const Field& row) {
+      return !row["speedup"].is_null() && row["efficiency"].is_null();
+    };
+    return fmt::format(
+        "Amdahl's law: the network's time in {}, and the speedup with it\n{}{}", unit,
+        table_of(rows, {{"nodes"},
+                        {"status"},
+                        {"cores"},
+                        {"hops"},
+                        {"network_estimated", "estimated"},
+                        {"network_simulated", "simulated"},
+                        {"speedup_free", "S, free"},
+                        {"speedup_estimated", "S, estimated"},
+                        {"speedup", "S, simulated"},
+                        {"efficiency"}}),
+        std::ranges::any_of(rows, lacks_efficiency)
+            ? "  There is no efficiency where a share's speedup is more than the cores.\n"
+            : "");
   }
   const std::string kind = last["n"].is_null()      ? "Scaling against the smallest machine's time"
                            : last["mode"] == "weak" ? "Weak scaling"
                                                     : "Strong scaling";
   return fmt::format("{}, in {}\n{}", kind, unit,
                      table_of(rows, {{"nodes"},
+                                     {"ranks"},
                                      {"n"},
                                      {"status"},
                                      {"time"},
@@ -86,6 +95,7 @@ std::string isoefficiency_table(std::span<const Field> rows) {
   return fmt::format("Isoefficiency: the least work that reaches an efficiency of {:g}%\n{}{}",
                      100 * rows.back()["target"].number(),
                      table_of(rows, {{"nodes"},
+                                     {"ranks"},
                                      {"n"},
                                      {"efficiency"},
                                      {"serial_time", "work"},

@@ -54,3 +54,22 @@ def test_a_crowded_timeline_blends_in_proportion() -> None:
     colours = {"computing": COLOURS[0], "sending": COLOURS[1], "waiting": "#CCCCCC", "idle": "w"}
     mix = sum(result[f"completion.per_node.{k}"] * np.array(to_rgb(c)) for k, c in colours.items())
     assert image.mean(axis=(0, 1)) == pytest.approx(mix / result["completion.time"])
+
+
+def test_only_the_points_that_have_an_efficiency_are_drawn() -> None:
+    scale = {"nodes": [2, 8], "run_time": 1000, "shares": [{"share": 0.5, "speedup": 5}]}
+    config = {"topology": "hypercube", "scale": scale}
+    _, efficiency = scale_charts(flitsim.scale(config))
+    assert list(np.asarray(efficiency.figure.axes[0].lines[0].get_xdata())) == [8]
+    charts = scale_charts(flitsim.scale(config, {"scale.nodes": [2, 4]}))
+    assert [chart.name for chart in charts] == ["speedup"]
+
+
+def test_the_ideal_speedup_is_that_of_the_nodes_in_use() -> None:
+    config = {
+        "topology": {"type": "hypercube", "dimension": 3},
+        "traffic": {"type": "program", "name": "matvec_1d", "n": 16, "nodes": {"to": 3}},
+        "scale": {"isoefficiency": "none"},
+    }
+    _, ideal = scale_charts(flitsim.scale(config))[0].figure.axes[0].lines
+    np.testing.assert_allclose(ideal.get_xydata(), [[4, 4], [8, 4]])

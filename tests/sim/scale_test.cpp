@@ -202,5 +202,37 @@ TEST(Scale, TheExamplesShowWhatTheySay) {
   EXPECT_GT(speedup(clusters, "3-D torus", 256), speedup(clusters, "2-D torus", 256));
 }
 
+TEST(Scale, ARowHasTheMachineAndThePartOfItInUse) {
+  const std::string part =
+      "topology: {type: hypercube, dimension: 4}\ntraffic: {type: program, name: matvec_1d, n: 16, "
+      "nodes: {to: 3}}\n";
+  const Field points = Sandbox().json("scale", part)["points"];
+  EXPECT_THAT(column(points, "nodes"), ElementsAre(4, 8, 16));
+  EXPECT_THAT(column(points, "ranks"), ElementsAre(4, 4, 4));
+  EXPECT_DOUBLE_EQ(points["2.efficiency"].number(), 256.0 / 78 / 4);
+  const Field swept = Sandbox().json("scale", part + "sweep: {traffic.nodes.to: [7, 1]}")["points"];
+  EXPECT_THAT(column(swept, "nodes"), ElementsAre(16, 16));
+  EXPECT_THAT(column(swept, "ranks"), ElementsAre(2, 8));
+}
+
+TEST(Amdahl, AShareThatOutrunsTheCoresLeavesNoEfficiency) {
+  const Field points = Sandbox().json("scale",
+                                      "topology: hypercube\nscale: {nodes: [2, 8], run_time: 1000, "
+                                      "shares: [{share: 0.5, speedup: 5}]}")["points"];
+  EXPECT_DOUBLE_EQ(points["0.speedup"].number(), 1 / (0.1 + 0.25));
+  for (const char* name : {"efficiency", "cost", "overhead", "serial_share"}) {
+    EXPECT_TRUE(points["0"][name].is_null()) << name;
+  }
+  EXPECT_DOUBLE_EQ(points["1.efficiency"].number(), 1 / (0.1 + 0.0625) / 8);
+}
+
+TEST(Amdahl, TheEstimateCountsTheMessagesOfANodeThatSends) {
+  const Field point = Sandbox().json(
+      "scale",
+      "topology: complete\ntraffic: {type: program, name: random_exchange, n: 10, nodes: {to: "
+      "1}}\nscale: {nodes: 8, run_time: 1000, message_time: 3}")["points.0"];
+  EXPECT_EQ(point["network_estimated"].number(), 10 * 3);
+}
+
 }  // namespace
 }  // namespace flitsim

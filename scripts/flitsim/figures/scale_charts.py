@@ -48,7 +48,12 @@ class _Curve:
 
     @property
     def processors(self) -> "pd.Series[float]":
-        return self["cores" if self.has("cores") else "nodes"]
+        return self["cores" if self.has("cores") else "ranks"]
+
+    @property
+    def sizes(self) -> "pd.Series[float]":
+        """The machine's nodes, or those in use where only that number changes."""
+        return self["ranks" if self["nodes"].nunique() < self["ranks"].nunique() else "nodes"]
 
 
 def _curves(rows: pd.DataFrame, needed: str) -> list[_Curve]:
@@ -63,7 +68,7 @@ def _curves(rows: pd.DataFrame, needed: str) -> list[_Curve]:
 
 
 def _draw(axes: Axes, index: int, curve: _Curve, column: str) -> tuple[Artist, str]:
-    (line,) = axes.plot(curve["nodes"], curve[column], color=COLOURS[index], marker=MARKERS[index])
+    (line,) = axes.plot(curve.sizes, curve[column], color=COLOURS[index], marker=MARKERS[index])
     return line, curve.label
 
 
@@ -89,11 +94,12 @@ def _theory(curve: _Curve) -> Iterator[tuple[Any, Any, Any, dict[str, Any], str]
             ("speedup_free", _AMDAHL, "Amdahl, free network"),
             ("speedup_estimated", _ESTIMATE, "Amdahl, estimated network"),
         ):
-            yield curve["nodes"], curve.processors, curve[column], style, label
+            yield curve.sizes, curve.processors, curve[column], style, label
         return
     last = curve.rows.iloc[-1]
-    if curve.has("n") and last["mode"] == "strong" and (last["serial_share"] or 0) > 0:
-        nodes = np.geomspace(curve["nodes"].min(), curve["nodes"].max())
+    is_strong = curve.has("n") and last["mode"] == "strong" and curve.sizes.equals(curve["ranks"])
+    if is_strong and (last["serial_share"] or 0) > 0:
+        nodes = np.geomspace(curve.sizes.min(), curve.sizes.max())
         speedups = 1 / (last["serial_share"] + (1 - last["serial_share"]) / nodes)
         yield nodes, nodes, speedups, _AMDAHL, "Amdahl, through the last point"
 
@@ -107,7 +113,7 @@ def _speedup_or_efficiency(curves: list[_Curve], column: str) -> Chart:
     for index, curve in enumerate(curves):
         legend.append(_draw(axes, index, curve, column))
         ideal = curve.processors if is_speedup else np.ones(len(curve.rows))
-        axes.plot(curve["nodes"], ideal, **_IDEAL)
+        axes.plot(curve.sizes, ideal, **_IDEAL)
         for nodes, processors, speedups, style, label in _theory(curve):
             values = speedups if is_speedup else speedups / processors
             axes.plot(nodes, values, color=COLOURS[index], **style)
@@ -144,7 +150,7 @@ def _isoefficiency(curves: list[_Curve], unit: str) -> Chart:
         line, label = _draw(axes, index, curve, "serial_time")
         legend.append((line, label))
         if curve.has("textbook"):
-            (order,) = axes.plot(curve["nodes"], curve["textbook"], color=COLOURS[index], **_AMDAHL)
+            (order,) = axes.plot(curve.sizes, curve["textbook"], color=COLOURS[index], **_AMDAHL)
             orders.append((order, f"textbook: {curve.rows['order'].iloc[-1]}"))
     _finish(axes, time_label("serial time of the problem", unit), logarithmic=True)
     legend_below(figure, legend + orders)
@@ -172,8 +178,10 @@ def scale_charts(scaling: Scaling) -> list[Chart]:
     with paper_style():
         for suffix, page in _pages(curves):
             for column in ("speedup", "efficiency"):
-                chart = _speedup_or_efficiency(page, column)
-                charts.append(replace(chart, name=chart.name + suffix))
+                known = [replace(c, rows=c.rows.dropna(subset=column)) for c in page]
+                if drawn := [curve for curve in known if not curve.rows.empty]:
+                    chart = _speedup_or_efficiency(drawn, column)
+                    charts.append(replace(chart, name=chart.name + suffix))
         for suffix, page in _pages(_curves(scaling.isoefficiency, "serial_time")):
             charts.append(replace(_isoefficiency(page, unit), name="isoefficiency" + suffix))
     return charts
