@@ -24,7 +24,7 @@ ContentionFinder::ContentionFinder(const NetworkSetup& network)
 Tick ContentionFinder::lag(Channel channel, Words size) const {
   const LinkTiming& link = network_.timing.links[network_.graph->link_class(channel)];
   const Words stored = network_.mode.stores ? network_.framing.first_packet(size) : Words{0};
-  return link.th + (link.tw * stored.count) + network_.timing.switch_latency;
+  return link.th + (link.tw * stored.count) + router_latency(network_);
 }
 
 std::size_t ContentionFinder::position(Channel channel) const {

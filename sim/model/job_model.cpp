@@ -76,7 +76,7 @@ bool routes_as_usual(const Scenario& scenario) {
 bool applies(const ClosedForm& form, const Scenario& scenario) {
   const NetworkSetup& network = scenario.network();
   const Timing& timing = network.timing;
-  if (form.multi_hop && (network.mode.stores || timing.switch_latency > Tick{0})) return false;
+  if (form.multi_hop && (network.mode.stores || router_latency(network) > Tick{0})) return false;
   return LatencyModel(network).has_equal_links() && network.graph->media() == 0 &&
          !network.graph->has_failures() && network.ports == 1 && !network.mode.acknowledges &&
          network.framing.header == Words{0} && timing.header_delay == Tick{0} &&

@@ -14,7 +14,7 @@ bool has_stall_term(const NetworkSetup& network) {
   const Framing& framing = network.framing;
   return buffer_that_ends_stalls(network) && LatencyModel(network).has_equal_links() &&
          !network.mode.whole_packets && !framing.packet && framing.header == Words{0} &&
-         network.timing.header_delay == Tick{0} && network.timing.switch_latency == Tick{0};
+         network.timing.header_delay == Tick{0} && router_latency(network) == Tick{0};
 }
 
 /// Whether each packet after the first falls behind by its own header delay, and by nothing else.

@@ -74,7 +74,8 @@ double quiet_time(const Scenario& scenario, Words size, std::uint32_t furthest) 
   double delay = 0;
   double tw = clock.units(timing.base.tw);
   for (const LinkTiming& link : timing.links) {
-    delay = std::max(delay, clock.units(link.th + link.credit_delay + timing.switch_latency));
+    delay = std::max(delay,
+                     clock.units(link.th + link.credit_delay + router_latency(scenario.network())));
     tw = std::max(tw, clock.units(link.tw));
   }
   const auto words = static_cast<double>(framing.on_wire(size).count);

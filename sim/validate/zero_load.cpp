@@ -8,6 +8,7 @@
 
 #include "sim/experiment/experiment.h"
 #include "sim/model/latency.h"
+#include "sim/output/text.h"
 #include "sim/validate/probes.h"
 
 namespace flitsim {
@@ -33,7 +34,7 @@ Sample sample_of(const MessageRecord& record, const Scenario& run) {
   Words words = network.framing.on_wire(size);
   if (network.mode.stores) words += network.framing.first_packet(size) * routers;
   return {static_cast<double>(trips * record.hops), static_cast<double>(words.count),
-          run.clock().units(record.latency() - (network.timing.switch_latency * trips * routers))};
+          run.clock().units(record.latency() - (router_latency(network) * trips * routers))};
 }
 
 /// Least squares in two stages: tw from how time grows with size at each distance, then ts and th
@@ -118,7 +119,7 @@ ZeroLoadStudy study_zero_load(const Config& config, const Scenario& scenario,
     Check& check = by_hops[record.hops];
     check.name = fmt::format("l = {}", record.hops);
     check.add({text, formula.latency(record, run), latency,
-               fmt::format("{} words from {} to {}", message.size.count,
+               fmt::format("{} from {} to {}", counted(message.size.count, "word"),
                            describe(message.source, run.topology()),
                            describe(message.destination, run.topology()))});
     longest = std::max(longest, latency);

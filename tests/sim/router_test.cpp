@@ -132,5 +132,19 @@ run: {warmup: 1000, measure: 200000}
   EXPECT_GT(bursty["breakdown.source_wait"].number(), 10);
 }
 
+TEST(PipelineConfig, TheStagesCountInTheFitAndInACollectivesModel) {
+  constexpr const char* kRing = R"(
+topology: {type: ring, nodes: 8}
+router: {pipeline: {route_delay: 2, switch_delay: 1}}
+traffic: {type: collective, op: broadcast, size: 8}
+run: {precision: 0.2}
+)";
+  // Three steps of 8 words, over 7 links and through 4 routers in all.
+  EXPECT_EQ(run(kRing)["completion.model"], 3 * 8 + 7 + 4 * 3);
+  const Field validation = Sandbox().json("validate", kRing);
+  EXPECT_NEAR(validation["fit.th.fitted"].number(), 1, 1e-9);
+  EXPECT_EQ(validation["ok"], true);
+}
+
 }  // namespace
 }  // namespace flitsim
