@@ -22,12 +22,13 @@ constexpr Option kLargest{"largest_message", Option::Type::size, Option::kRequir
 class HostTraffic final : public Traffic {
  public:
   HostTraffic(const Options& options, const Context& context)
-      : nodes_(context.topology.graph.nodes()),
+      : living_(context.topology),
         largest_(read_words(options[kLargest], context.setting.framing)) {}
 
   void senders_to(Node destination, const Visitor& visit) const override {
-    for (Node source; source.index < nodes_; ++source.index) {
-      if (source != destination) visit(source, 1);
+    if (!living_.has(destination)) return;
+    for (std::uint32_t position = 0; position < living_.count(); ++position) {
+      if (living_.at(position) != destination) visit(living_.at(position), 1);
     }
   }
   std::unique_ptr<TrafficRun> start(const WorkloadSetup& /*setup*/) const override {
@@ -37,7 +38,7 @@ class HostTraffic final : public Traffic {
   Words largest_message() const override { return largest_; }
 
  private:
-  std::uint32_t nodes_;
+  Living living_;
   Words largest_;
 };
 

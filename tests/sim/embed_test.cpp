@@ -94,5 +94,13 @@ TEST(Embedding, MisuseIsRefusedAndChangesNothing) {
   EXPECT_EQ(received, 1);
 }
 
+TEST(Embedding, DeadNodesNeedNoRoutes) {
+  EmbeddedNetwork network(config_of("topology: {type: mesh, dims: [3, 3], failed_switches: [4]}"),
+                          test_registry(), Words{1}, {});
+  network.send(Node{3}, Node{5}, Words{1});
+  network.advance_until(Tick{100});
+  EXPECT_EQ(network.in_flight(), 0U);
+}
+
 }  // namespace
 }  // namespace flitsim
