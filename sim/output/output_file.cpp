@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -20,6 +21,20 @@ namespace fs = std::filesystem;
 constexpr std::size_t kBufferBytes = std::size_t{1} << 16U;
 constexpr mode_t kReadWrite = 0666;
 
+/// Opened anew, a standard stream would have two positions, and what is printed later would
+/// overwrite what was written here.
+int open_directly(const fs::path& path) {
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat wanted = {};
+    struct stat held = {};
+    if (stat(path.c_str(), &wanted) == 0 && fstat(stream, &held) == 0 &&
+        wanted.st_dev == held.st_dev && wanted.st_ino == held.st_ino) {
+      return fcntl(stream, F_DUPFD_CLOEXEC, 0);
+    }
+  }
+  return open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+}
+
 }  // namespace
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
@@ -29,7 +44,7 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   const bool direct = (fs::exists(status) && !fs::is_regular_file(status)) ||
                       path_.parent_path() == "/dev" || path_.parent_path() == "/dev/fd";
   if (direct || path_.filename().empty()) {
-    descriptor_ = open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+    descriptor_ = open_directly(path_);
   } else {
     if (fs::exists(status)) {
       if (access(path_.c_str(), W_OK) != 0) fail();

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from support import DEADLOCK, GRID, LOADED, ONE_MESSAGE, cli
+from support import DEADLOCK, GRID, LOADED, ONE_MESSAGE, cli, saved
 
 import flitsim
 from flitsim.figures import draw_space_time, run_charts, sweep_charts
@@ -155,3 +155,24 @@ def test_the_report_works_offline_in_a_browser_and_names_stay_text() -> None:
     assert min(found["widths"]) > 0
     assert (found["outside"], found["made"], found["overflows"]) == (0, 0, False)
     assert MARKUP in found["text"]
+
+
+def test_the_zero_load_model_leaves_out_saturated_points() -> None:
+    flitsim.sweep(LOADED | {"sweep": {"traffic.load": [0.1, 0.3, 1]}}, out="out")
+    axes = sweep_charts(flitsim.load_sweep("out"))[0].figure.axes[0]
+    (model,) = (line for line in axes.lines if line.get_linestyle() == "--")
+    assert list(np.isnan(np.asarray(model.get_ydata()))) == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("command", "start"),
+    [
+        ("run config.yaml --messages /dev/stdout", "id,src,dst,"),
+        ("report out --out /dev/stdout", "<!doctype html>"),
+    ],
+)
+def test_what_goes_to_a_redirected_stdout_is_not_overwritten(command: str, start: str) -> None:
+    flitsim.run(saved(ONE_MESSAGE), out="out")
+    with Path("all.txt").open("w") as file:
+        subprocess.run([flitsim.program(), *command.split()], stdout=file, check=True)
+    assert Path("all.txt").read_text().startswith(start)

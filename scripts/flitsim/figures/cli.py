@@ -76,7 +76,10 @@ def _replace(file: Path, content: bytes) -> None:
 def _write(file: Path, content: bytes) -> Path:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        if file.exists() and (not file.is_file() or file.parent == Path("/dev")):
+        if file == Path("/dev/stdout"):
+            # Opened anew, it would be overwritten by what is printed next.
+            sys.stdout.buffer.write(content)
+        elif file.exists() and (not file.is_file() or file.parent == Path("/dev")):
             file.write_bytes(content)
         else:
             _replace(file.resolve(), content)

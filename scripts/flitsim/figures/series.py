@@ -80,9 +80,10 @@ def _over_seeds(rows: pd.DataFrame, positions: "pd.Series[float]") -> pd.DataFra
     for field in ("latency.mean", "completion.time"):
         points[f"{field}.low"] = groups[field].min()
         points[f"{field}.high"] = groups[field].max()
-    # The mean of the seeds that happened to stay stable would flatter the network.
+    # The mean of the seeds that happened to stay stable would flatter the network. Nor is the
+    # model of a saturated run fair: it is over the messages that got through.
     points["saturated"] = (rows["status"] == "saturated").groupby(positions).any()
-    unsteady = [name for name in points if str(name).startswith(("latency", "breakdown"))]
+    unsteady = [name for name in points if str(name).startswith(("latency", "model", "breakdown"))]
     points.loc[points["saturated"], unsteady] = np.nan
     return points
 
