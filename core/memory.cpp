@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
+
+#include "core/control_group.h"
 
 namespace flitsim {
 
@@ -17,11 +18,7 @@ double usable_memory() {
     if (getrlimit(resource, &limit) == 0)
       bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
   }
-  for (const char* file :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
+  return std::min(bytes, control_group_memory());
 }
 
 void require_memory(double bytes, std::string_view what, const Place& place) {
