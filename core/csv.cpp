@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/csv_rows.h"
+#include "core/text_file.h"
 
 namespace flitsim {
 namespace {
@@ -16,7 +17,6 @@ namespace {
 constexpr std::size_t kBlock = 1U << 16U;
 constexpr std::size_t kLongestRow = 1U << 24U;
 constexpr std::size_t kAbsent = std::string::npos;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool looks_like_formula(std::string_view text) {
   const std::size_t first = text.find_first_not_of("' \t\r\n");
@@ -161,11 +161,7 @@ CsvReader::CsvReader(const std::filesystem::path& file, std::vector<CsvColumn> c
   state.columns = std::move(columns);
   state.file.open(file, std::ios::binary);
   state.read_block();
-  if (state.block.find('\0') != kAbsent) {
-    throw InputError(state.place,
-                     "the file is UTF-16 or binary, not UTF-8 text. Save it as 'CSV UTF-8'");
-  }
-  if (state.block.starts_with(kByteOrderMark)) state.block.erase(0, kByteOrderMark.size());
+  begin_text(state.block, state.place);
   state.header = find_header(state.block, state.file.eof(), state.columns);
   check_header(state.header, state.columns, state.place);
   state.place.line = state.header.line;

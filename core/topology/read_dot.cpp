@@ -1,9 +1,8 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/graph/graphviz.hpp>
 #include <boost/regex.hpp>
-#include <fstream>
-#include <iterator>
 
+#include "core/text_file.h"
 #include "core/topology/graph_file.h"
 
 namespace flitsim {
@@ -87,11 +86,7 @@ std::string unescaped(const std::string& name) {
 }  // namespace
 
 void read_dot(const std::filesystem::path& file, GraphDraft& draft) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string text(std::istreambuf_iterator<char>(stream), {});
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  if (text.find('\0') != std::string::npos)
-    throw InputError(draft.place(), "the file is UTF-16 or binary. Save it as UTF-8 text");
+  const std::string text = read_text_file(file, draft.place());
   limit_nesting(text, draft.place());
   DotGraph graph;
   try {

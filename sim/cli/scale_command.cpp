@@ -2,11 +2,10 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "core/read.h"
 #include "sim/cli/command.h"
+#include "sim/cli/watching.h"
 #include "sim/output/output_file.h"
 #include "sim/scale/tables.h"
-#include "sim/sweep/workers.h"
 #include "sim/version.h"
 
 namespace flitsim {
@@ -14,8 +13,6 @@ namespace {
 
 constexpr Argument kOut{"--out", "DIR",
                         "Save the tables, for plot and report; finished points are kept there"};
-constexpr Argument kJobs{"--jobs", "N", "How many points run at once (default: one per core)"};
-constexpr int kMostJobs = 4096;
 
 /// Where the sweep keeps its points if the user wants no files.
 class ScratchDirectory {
@@ -43,14 +40,14 @@ class ScratchDirectory {
 
 class Scale final : public Command {
  public:
-  std::vector<Argument> arguments() const override { return {kConfigArgument, kOut, kJobs}; }
+  std::vector<Argument> arguments() const override {
+    return {kConfigArgument, kOut, kJobsArgument};
+  }
 
   Exit run(const Invocation& invocation) const override {
     const std::filesystem::path out = invocation.text(kOut);
     if (invocation.has(kOut) && out.empty()) invocation.value(kOut).reject("a directory");
-    const int jobs = invocation.has(kJobs)
-                         ? static_cast<int>(read_integer(invocation.value(kJobs), 1, kMostJobs))
-                         : usable_cores();
+    const int jobs = read_jobs(invocation);
     const Config config = invocation.config();
     std::vector<ScaleCurve> curves = plan_curves(config, invocation.registry());
     std::optional<ScratchDirectory> scratch;

@@ -4,23 +4,20 @@
 #include <array>
 #include <chrono>
 
-#include "core/read.h"
 #include "sim/cli/command.h"
+#include "sim/cli/watching.h"
 #include "sim/output/text.h"
 #include "sim/sweep/results_table.h"
 #include "sim/sweep/sweep.h"
-#include "sim/sweep/workers.h"
 
 namespace flitsim {
 namespace {
 
 constexpr Argument kOut{"--out", "DIR", "Where results.csv and the finished points go",
                         Argument::Count::required};
-constexpr Argument kJobs{"--jobs", "N", "How many points run at once (default: one per core)"};
 constexpr Argument kShard{"--shard", "K/N",
                           "Run only part K of N, from 1; without it the sweep finishes and merges"};
 
-constexpr int kMostJobs = 4096;
 constexpr std::size_t kMostRowsShown = 60;
 constexpr std::array kShownFields{"status",     "latency.mean",  "latency.ci95",
                                   "model.mean", "load.accepted", "completion.time"};
@@ -86,16 +83,14 @@ std::string overview(const Sweep& sweep, const std::vector<std::size_t>& points)
 class SweepCommand final : public Command {
  public:
   std::vector<Argument> arguments() const override {
-    return {kConfigArgument, kOut, kJobs, kShard};
+    return {kConfigArgument, kOut, kJobsArgument, kShard};
   }
 
   Exit run(const Invocation& invocation) const override {
     const auto start = std::chrono::steady_clock::now();
     const std::filesystem::path directory = invocation.text(kOut);
     if (directory.empty()) invocation.value(kOut).reject("a directory");
-    const int jobs = invocation.has(kJobs)
-                         ? static_cast<int>(read_integer(invocation.value(kJobs), 1, kMostJobs))
-                         : usable_cores();
+    const int jobs = read_jobs(invocation);
     const bool whole = !invocation.has(kShard);
     const Shard shard = whole ? Shard{} : read_shard(invocation.value(kShard));
     Config config = invocation.config();
@@ -132,8 +127,8 @@ class SweepCommand final : public Command {
     fields.set("performance", Field::object({{"wall_seconds", wall.count()}, {"jobs", jobs}}));
     if (reused > 0) tally += fmt::format("; {} kept from before", format_count(reused));
     invocation.print(fields,
-                     fmt::format("{}{} point{}{}.\n{}\n", overview(sweep, points),
-                                 format_count(points.size()), points.size() == 1 ? "" : "s", tally,
+                     fmt::format("{}{}{}.\n{}\n", overview(sweep, points),
+                                 counted(std::ssize(points), "point"), tally,
                                  whole ? "Results are in " + table
                                        : "When all shards have ended, run this without --shard."));
     return counts["failed"] + counts["deadlocked"] > 0 ? Exit::check_failed : Exit::done;

@@ -5,13 +5,20 @@
 #include "core/read.h"
 #include "sim/config/keys.h"
 #include "sim/output/text.h"
+#include "sim/sweep/workers.h"
 
 namespace flitsim {
 namespace {
 
 constexpr int kMostThreads = 1024;
+constexpr int kMostJobs = 4096;
 
 }  // namespace
+
+int read_jobs(const Invocation& invocation) {
+  if (!invocation.has(kJobsArgument)) return usable_cores();
+  return static_cast<int>(read_integer(invocation.value(kJobsArgument), 1, kMostJobs));
+}
 
 RunOptions run_options(const Invocation& invocation, const Clock& clock) {
   RunOptions options;

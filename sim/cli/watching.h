@@ -10,6 +10,11 @@ namespace flitsim {
 inline constexpr Argument kThreadsArgument{"--threads", "N",
                                            "Split each run over N threads; results are the same"};
 
+inline constexpr Argument kJobsArgument{"--jobs", "N",
+                                        "How many points run at once (default: one per core)"};
+
+int read_jobs(const Invocation& invocation);
+
 /// With the number of threads, and with a progress line if the log is a terminal.
 RunOptions run_options(const Invocation& invocation, const Clock& clock);
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <fstream>
-#include <iterator>
+
+#include "core/text_file.h"
 
 namespace flitsim {
 namespace {
@@ -19,12 +19,9 @@ bool same_word(std::string_view typed, std::string_view keyword) {
 }  // namespace
 
 GoalTokens::GoalTokens(const std::filesystem::path& file)
-    : source_(std::make_shared<const std::string>(file.string())) {
-  std::ifstream in(file, std::ios::binary);
-  text_.assign(std::istreambuf_iterator<char>(in), {});
-  rest_ = text_;
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (rest_.starts_with(kByteOrderMark)) rest_.remove_prefix(kByteOrderMark.size());
+    : source_(std::make_shared<const std::string>(file.string())),
+      text_(read_text_file(file, {source_})),
+      rest_(text_) {
   advance();
 }
 

@@ -1,7 +1,7 @@
+#include "core/random.h"
 #include "core/read.h"
 #include "core/setting.h"
 #include "traffic/pattern/permutation.h"
-#include "traffic/shuffle.h"
 
 namespace flitsim {
 namespace {
@@ -14,7 +14,7 @@ std::unique_ptr<Permutation> build(Options& options, const Permutation::Context&
                                  ? static_cast<std::uint64_t>(read_integer(options[kSeed], 0))
                                  : context.setting.seed;
   auto permutation = context.tabulate([](std::uint32_t address) { return address; });
-  shuffle(permutation->destinations, Random(seed, 0, Purpose::permutation));
+  Random(seed, 0, Purpose::permutation).shuffle(permutation->destinations);
   return permutation;
 }
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "core/random.h"
 #include "core/read.h"
 #include "core/setting.h"
 #include "core/topology/living.h"
 #include "core/topology/topology.h"
 #include "traffic/node_list.h"
-#include "traffic/shuffle.h"
 
 namespace flitsim {
 namespace {
@@ -55,7 +55,7 @@ std::vector<Node> read_placement(Options& options, const Traffic::Context& conte
   enum Order : std::uint8_t { linear, random, snake };
   const std::size_t order =
       read_choice(placement, {"linear", "random", "snake", "gray_code", "gray"});
-  if (order == random) shuffle(nodes, Random(context.setting.seed, 1, Purpose::permutation));
+  if (order == random) Random(context.setting.seed, 1, Purpose::permutation).shuffle(nodes);
   if (order >= snake) {
     std::ranges::sort(nodes, {}, [&](Node node) { return place_on_snake(node, topology.shape); });
   }
