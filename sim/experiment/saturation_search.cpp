@@ -35,6 +35,16 @@ std::string_view load_key(const Value& entry, const Registry& registry) {
                    "that offers one and has no 'count': uniform, hotspot, permutation or flows");
 }
 
+/// No node can inject more. It is above 1 with several ports, or a link faster than a node's first.
+double most_load(const NetworkSetup& network) {
+  std::uint32_t ports = network.ports;
+  for (Node node; network.ports == kAllPorts && node.index < network.graph->nodes(); ++node.index) {
+    ports = std::max({ports, network.graph->degree(node), 1U});
+  }
+  const auto [fastest, slowest] = std::ranges::minmax(network.timing.links, {}, &LinkTiming::tw);
+  return ports * static_cast<double>(slowest.tw.count) / static_cast<double>(fastest.tw.count);
+}
+
 std::span<Value> entries_of(Value& traffic) {
   return traffic.is_list() ? std::span(traffic.items()) : std::span(&traffic, 1);
 }
@@ -86,13 +96,15 @@ SaturationSearch find_saturation(const Config& config, const Registry& registry,
   double sustained = 0;
   double too_much = 1;
   while (too_much - sustained > kResolution * sustained && too_much > kLeastLoad) {
-    const double load = (sustained + too_much) / 2;
+    // The load at most doubles, since the upper end may be very far off.
+    const double load = std::min((sustained + too_much) / 2, std::max(0.5, 2 * sustained));
     const Scenario scenario(with_load(config, load, registry), registry);
     Simulation simulation(scenario, options);
     if (simulation.sources().senders().empty()) {
       throw InputError(config.root.find(key::kTraffic.name)->place(),
                        "no node sends anything under this traffic, so nothing saturates");
     }
+    if (search.trials.empty()) too_much = most_load(scenario.network());
     const Status status = try_load(simulation);
     search.trials.push_back({load, status});
     if (status == Status::deadlocked) return search;

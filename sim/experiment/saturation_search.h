@@ -26,7 +26,7 @@ Config with_load(Config config, double load, const Registry& registry);
 /// The same change as arguments of `--set`. The config has traffic.
 std::vector<std::string> load_settings(const Config& config, double load, const Registry& registry);
 
-/// Bisects on the load, between 0 and 1, by simulation alone.
+/// Bisects on the load, from 0 to the most that a node can inject, by simulation alone.
 SaturationSearch find_saturation(const Config& config, const Registry& registry,
                                  const RunOptions& options = {});
 

@@ -11,6 +11,7 @@
 #include "sim/experiment/saturation_search.h"
 #include "sim/output/result_fields.h"
 #include "sim/sweep/workers.h"
+#include "traffic/injection/injection.h"
 
 namespace flitsim {
 namespace {
@@ -110,10 +111,10 @@ std::optional<double> Sweep::automatic_load(std::size_t point) const {
     throw InputError(failures_.at(curve));
   }
   const double limit = journal_.read(curve).number();
-  // No node can offer more than 1, so the loads past saturation may have to stand closer.
-  const double headroom = std::min(limit, (1 - limit) / (kMostLoadShare - 1));
+  // One port carries no more than 1, so the loads past saturation may have to stand closer.
+  const double headroom = limit >= 1 ? limit : std::min(limit, (1 - limit) / (kMostLoadShare - 1));
   const double load = *share <= 1 ? *share * limit : limit + (*share - 1) * headroom;
-  return read_real(Value::scalar(fmt::format("{:.3g}", load)), 0, 1);
+  return read_real(Value::scalar(fmt::format("{:.3g}", load)), 0, kMostLoad);
 }
 
 Field Sweep::simulate(std::size_t point) const {

@@ -221,5 +221,23 @@ TEST(Saturation, FlowsAndListsAreSearchedByTheLoadPerSendingNode) {
   }
 }
 
+TEST(Saturation, TheSearchGoesPastALoadOfOneWhereANodeCan) {
+  const Sandbox box;
+  const std::string two_ports =
+      "topology: {type: complete, nodes: 3}\nrouter: {ports: all}\nrun: {limit: 3000}\n"
+      "traffic: {type: flows, injection: periodic, list: [{src: 0, dst: 1, load: 1}, {src: 0, dst: "
+      "2, load: 1}]}\n";
+  EXPECT_NEAR(box.json("saturate", two_ports)["saturation_load"].number(), 2, 0.04);
+  const Field swept =
+      box.json("sweep", two_ports + "sweep: {traffic.load: auto}", {"--out", box.path("out")});
+  EXPECT_EQ(swept["completed"], 11);
+  EXPECT_EQ(swept["saturated"], 2);
+  const Field fast_link =
+      box.json("saturate",
+               "topology: {type: mesh, dims: [2, 2], links: {dim_0: {tw: 3}}}\nrun: {limit: 9000}\n"
+               "traffic: {type: permutation, map: [2, 3, 0, 1], injection: periodic}");
+  EXPECT_NEAR(fast_link["saturation_load"].number(), 3, 0.06);
+}
+
 }  // namespace
 }  // namespace flitsim
