@@ -71,7 +71,9 @@ class Engine final : public Network {
   }
 
   Words carried(Channel channel) override {
-    const std::uint32_t sender = fabric_.parts.count == 1 ? 0 : fabric_.parts.sender[channel.index];
+    const Input<F>& end = fabric_.links[channel.index].input;
+    const std::uint32_t sender = end.reach.remote() ? static_cast<std::uint32_t>(end.reach.far)
+                                                    : fabric_.parts.of(end.vertex);
     return partitions_[sender].carried(channel.index);
   }
 

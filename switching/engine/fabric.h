@@ -43,6 +43,11 @@ struct Fabric {
   }
   LinkId end_terminal(Node node) const { return first_terminal(Node{node.index + 1}); }
 
+  void place(Input<F>& input, Vertex at) const {
+    input.vertex = at;
+    input.port_zero = graph.channel(at, Port{0}).index;
+  }
+
   /// Appends a link that is only an input, for a multicast copy.
   LinkId add_input() {
     links.emplace_back().input.reach = kNoFarEnd;
@@ -127,9 +132,12 @@ void Fabric<F>::connect_channels() {
     for (std::uint32_t port = 0; port < graph.degree(Vertex{from}); ++port) {
       const Channel channel = graph.channel(Vertex{from}, Port{port});
       Link<F>& link = links[channel.index];
-      link.input.vertex = graph.target(channel);
-      if (parts.of(Vertex{from}) != parts.of(link.input.vertex)) {
-        link.input.reach = link.output.reach = Reach{.local = false, .remote = true};
+      place(link.input, graph.target(channel));
+      const auto sender = static_cast<Far>(parts.of(Vertex{from}));
+      const auto receiver = static_cast<Far>(parts.of(link.input.vertex));
+      if (sender != receiver) {
+        link.input.reach = {.local = false, .far = sender};
+        link.output.reach = {.local = false, .far = receiver};
       }
       if constexpr (F::kGeneral) link.link_class = graph.link_class(channel);
     }
@@ -141,7 +149,7 @@ void Fabric<F>::connect_terminals() {
   for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
     for (LinkId id = first_terminal(Node{node}); id < end_terminal(Node{node}); ++id) {
       Link<F>& link = links[id];
-      link.input.vertex = Node{node};
+      place(link.input, Node{node});
       link.input.reach = link.output.reach = kNoFarEnd;
       for (VcId vc = id << layout.vc_bits; vc < (id + 1) << layout.vc_bits; ++vc) {
         vcs[vc].credits = kEndlessCredits;

@@ -43,6 +43,7 @@ using VcId = std::uint32_t;
 using PacketId = std::uint32_t;
 using TransferId = std::uint32_t;
 
+inline constexpr std::uint32_t kMostPartitions = 255;
 inline constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
 
 }  // namespace flitsim::engine

@@ -12,8 +12,6 @@ namespace {
 constexpr std::int64_t kShortestPeriodic = 1024;
 /// Only one partition can skip periods, which from this length on saves more than threads can.
 constexpr std::int64_t kLongestOnThreads = 65'536;
-constexpr std::uint32_t kMostThreads = 1024;
-constexpr std::uint32_t kMostPartitions = 256;
 constexpr std::uint64_t kVcsInCache = 80'000;
 
 std::vector<std::uint32_t> ports_by_node(const NetworkSetup& setup) {
@@ -67,19 +65,25 @@ void assign_vertices(const Graph& graph, Partitioning& parts) {
   }
 }
 
-/// Returns how many are cut.
-std::uint32_t assign_channels(const NetworkSetup& setup, Partitioning& parts) {
+/// Finds the lookahead and the neighbours, and returns how many channels are cut.
+std::uint32_t survey_cut(const NetworkSetup& setup, Partitioning& parts) {
   const Graph& graph = *setup.graph;
   parts.lookahead = kLastTick;
-  parts.sender.clear();
-  parts.receiver.clear();
+  parts.neighbors.assign(parts.count, {});
+  std::vector<bool> linked(std::size_t{parts.count} * parts.count);
+  const auto join = [&](std::uint32_t a, std::uint32_t b) {
+    if (!linked[std::size_t{a} * parts.count + b]) parts.neighbors[a].push_back(b);
+    linked[std::size_t{a} * parts.count + b] = true;
+  };
   std::uint32_t cut = 0;
   for (std::uint32_t from = 0; from < graph.vertices(); ++from) {
     for (std::uint32_t port = 0; port < graph.degree(Vertex{from}); ++port) {
       const Channel channel = graph.channel(Vertex{from}, Port{port});
-      parts.sender.push_back(parts.owner[from]);
-      parts.receiver.push_back(parts.owner[graph.target(channel).index]);
-      if (parts.sender.back() == parts.receiver.back()) continue;
+      const std::uint32_t sender = parts.owner[from];
+      const std::uint32_t receiver = parts.owner[graph.target(channel).index];
+      if (sender == receiver) continue;
+      join(sender, receiver);
+      join(receiver, sender);
       ++cut;
       const LinkTiming& link = setup.timing.links[graph.link_class(channel)];
       parts.lookahead =
@@ -89,19 +93,10 @@ std::uint32_t assign_channels(const NetworkSetup& setup, Partitioning& parts) {
   return cut;
 }
 
-void find_neighbors(Partitioning& parts) {
-  std::vector<bool> linked(std::size_t{parts.count} * parts.count);
-  for (std::size_t channel = 0; channel < parts.sender.size(); ++channel) {
-    const std::size_t a = parts.sender[channel];
-    const std::size_t b = parts.receiver[channel];
-    if (a != b) linked[a * parts.count + b] = linked[b * parts.count + a] = true;
-  }
-  parts.neighbors.resize(parts.count);
+void find_depths(Partitioning& parts) {
   parts.depth.assign(parts.count, kMostPartitions);
   for (std::uint32_t a = 0; a < parts.count; ++a) {
-    for (std::uint32_t b = 0; b < parts.count; ++b) {
-      if (!linked[std::size_t{a} * parts.count + b]) continue;
-      parts.neighbors[a].push_back(b);
+    for (const std::uint32_t b : parts.neighbors[a]) {
       if (parts.thread_of(a) != parts.thread_of(b)) parts.depth[a] = 0;
     }
   }
@@ -162,21 +157,21 @@ Partitioning::Partitioning(const NetworkSetup& setup, const Layout& layout, bool
   }
   if (layout.periods && layout.longest > kLongestOnThreads) return;
   threads = std::clamp(graph.vertices() / 2, 1U,
-                       std::min(static_cast<std::uint32_t>(setup.threads), kMostThreads));
+                       std::min(static_cast<std::uint32_t>(setup.threads), kMostPartitions));
 
   // A thread takes its partitions one at a time through a window. If each fits in the cache, its
   // state is fetched once in a window and not once in every pass. That pays while few links are
   // cut.
   const std::uint64_t each = layout.periods ? 1 : layout.vc_slots() / threads / kVcsInCache;
-  const std::uint64_t most_each = std::max(kMostPartitions / threads, 1U);
+  const std::uint64_t most_each = kMostPartitions / threads;
   for (std::uint64_t tried = std::clamp<std::uint64_t>(each, 1, most_each); tried > 0; tried /= 2) {
     count = threads * static_cast<std::uint32_t>(tried);
     if (count == 1) return;
     assign_vertices(graph, *this);
-    const std::uint32_t cut = assign_channels(setup, *this);
+    const std::uint32_t cut = survey_cut(setup, *this);
     if (cut < graph.channels() / 8) break;
   }
-  find_neighbors(*this);
+  find_depths(*this);
   if (lookahead == Tick{0}) count = threads = 1;
 }
 

@@ -52,10 +52,8 @@ struct Partitioning {
   /// A multiple of `threads`.
   std::uint32_t count = 1;
   std::uint32_t threads = 1;
-  /// By vertex, by channel and by channel. Empty if there is one partition.
+  /// By vertex. Empty if there is one partition.
   std::vector<std::uint16_t> owner;
-  std::vector<std::uint16_t> sender;
-  std::vector<std::uint16_t> receiver;
   /// By partition: those that it has links with, and how many such steps it is from a partition
   /// that has links with another thread.
   std::vector<std::vector<std::uint32_t>> neighbors;

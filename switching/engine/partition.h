@@ -16,6 +16,7 @@
 #include "switching/engine/events.h"
 #include "switching/engine/fabric.h"
 #include "switching/engine/period.h"
+#include "switching/engine/prefetch.h"
 
 namespace flitsim::engine {
 
@@ -80,8 +81,14 @@ class Partition final : public WorkloadHost {
   using BidPlace = std::uint32_t;
   /// A flit that followed its own VC's last one through the input and the output.
   struct Streak {
-    Bid bid;
+    VcId vc = kNone;
     bool back_to_back = false;
+  };
+  struct BurstTrial {
+    /// The heads that are to go alone first.
+    std::int64_t rest = 0;
+    std::int64_t bursts = 0;
+    std::int64_t cuts = 0;
   };
   struct OfferedVc {
     VcId vc = kNone;
@@ -156,6 +163,7 @@ class Partition final : public WorkloadHost {
   bool gather_offers(VcId id);
   void make_choices();
   void bid_for(VcId id, const OfferedVc& offered);
+  void forget_routes(std::span<const Bid> winners);
   void keep_least_delay(std::vector<Route>& routes);
   std::size_t pick_offer(VcId id, std::span<const OfferedVc> open);
   std::int64_t credits_beyond(LinkId link);
@@ -166,11 +174,13 @@ class Partition final : public WorkloadHost {
   void grant(std::span<const Bid> winners);
   void drop_losers();
   void defer(Bid bid);
+  void take_vcs(std::span<const Bid> heads);
   void take_vc(Bid bid);
   template <bool kHead>
   void send_all(std::span<const Bid> winners);
-  template <bool kBursts>
-  void leave_input(const Bid& bid, Count flits, Tick end);
+  template <bool kAnyPacket>
+  void plan_next_bid(const Bid& bid);
+  void leave_input(Bid bid, Count flits, Tick end);
   template <bool kHead>
   void enter_link(Bid bid, Count flits, Words words, Tick end);
   void shorten_tail(Bid bid);
@@ -204,8 +214,10 @@ class Partition final : public WorkloadHost {
   Tick flight(VcId id) const;
 
   // bursts.h
-  void send_bursts(std::span<const Bid> winners);
-  Count burst_length(Bid bid);
+  bool bursts_pay(std::size_t heads);
+  std::span<const Bid> send_bursts(std::span<const Bid> heads);
+  bool may_burst(Bid bid);
+  void send_burst(Bid bid);
   Count unsent_beats(Tick end) const;
   void cut_burst(LinkId id);
   void cut_overdrawn();
@@ -319,6 +331,8 @@ class Partition final : public WorkloadHost {
   bool makes_bursts_;
   /// Whether prefetching pays.
   bool outgrows_cache_;
+  /// The longest list whose state is likely to be in the cache. None is if partitions take turns.
+  std::size_t in_cache_;
   const Routing& routing_;
   Routing::Choice choice_;
   bool has_escape_;
@@ -328,6 +342,7 @@ class Partition final : public WorkloadHost {
   // The work of one instant, in the order in which it is done.
   /// Inputs whose burst has lost some of its flits or credits.
   Fifo<LinkId> overdrawn_;
+  Fifo<VcId> fed_;
   Fifo<LinkId> roused_;
   Fifo<VcId> head_turns_;
   Fifo<VcId> body_turns_;
@@ -335,11 +350,14 @@ class Partition final : public WorkloadHost {
   Fifo<Bid> head_bids_;
   Fifo<Bid> body_bids_;
   Fifo<BidPlace> losers_;
+  Fifo<Bid> bursts_;
+  Fifo<Bid> lone_heads_;
   Fifo<Bid> tails_;
   Fifo<LinkId> emptied_ports_;
   Fifo<Streak> streaks_;
   Agenda<F> agenda_;
   std::int64_t flit_visits_ = 0;
+  BurstTrial burst_trial_;
   PeriodSearch search_;
 
   Fabric<F>& fabric_;

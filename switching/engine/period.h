@@ -16,7 +16,7 @@ struct VcPhase {
   Tick trailing_edge;
   Tick input_free;
   Tick wire_free;
-  LinkId next_input = 0;
+  LinkId last_winner = 0;
   std::uint16_t next_vc = 0;
   std::uint8_t stage = 0;
   bool has_sent = false;

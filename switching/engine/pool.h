@@ -1,10 +1,14 @@
 #pragma once
 
-#include <atomic>
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <new>
+#include <span>
 #include <vector>
+
+#include "switching/engine/huge_pages.h"
 
 namespace flitsim::engine {
 
@@ -18,23 +22,31 @@ class Store {
   /// The partition that claimed the record, and to which it must return.
   std::uint32_t home(std::uint32_t id) const { return homes_[id / kChunk]; }
 
-  /// Enters a chunk, which the caller owns, and returns the number of its first record.
-  std::uint32_t enter(Record* chunk, std::uint32_t home) {
-    const std::uint32_t index = entered_++;
-    if (index >= kMostChunks) throw std::bad_alloc();
-    chunks_[index] = chunk;
+  /// Returns the number of the first record of a new chunk.
+  std::uint32_t claim(std::uint32_t home) {
+    const std::scoped_lock lock(claiming_);
+    if (claimed_ == kMostChunks) throw std::bad_alloc();
+    // Slabs grow until they fill huge pages.
+    if (spare_.empty()) spare_ = slabs_.emplace_back(std::clamp(claimed_, 1U, kSlab) * kChunk);
+    const std::uint32_t index = claimed_++;
+    chunks_[index] = spare_.data();
+    spare_ = spare_.subspan(kChunk);
     homes_[index] = home;
     return index * kChunk;
   }
 
  private:
   static constexpr std::uint32_t kMostChunks = 1U << 20U;
+  static constexpr std::uint32_t kSlab = 256;
 
   // Left unwritten, so that only the part in use takes memory.
   std::unique_ptr<Record*[]> chunks_ = std::make_unique_for_overwrite<Record*[]>(kMostChunks);
   std::unique_ptr<std::uint32_t[]> homes_ =
       std::make_unique_for_overwrite<std::uint32_t[]>(kMostChunks);
-  std::atomic<std::uint32_t> entered_ = 0;
+  std::mutex claiming_;
+  std::uint32_t claimed_ = 0;
+  std::vector<LargeArray<Record>> slabs_;
+  std::span<Record> spare_;
 };
 
 /// One partition's free records. A record comes back as it was left.
@@ -54,14 +66,13 @@ class Pool {
  private:
   [[gnu::noinline]] void grow() {
     constexpr std::uint32_t kChunk = Store<Record>::kChunk;
-    const std::uint32_t first = store_.enter(chunks_.emplace_back(kChunk).data(), home_);
+    const std::uint32_t first = store_.claim(home_);
     for (std::uint32_t i = kChunk; i-- > 0;) free_.push_back(first + i);
   }
 
   Store<Record>& store_;
   std::uint32_t home_;
   std::vector<std::uint32_t> free_;
-  std::vector<std::vector<Record>> chunks_;
 };
 
 /// Reusable slots that one partition keeps to itself. Taking one may move the others.
@@ -69,6 +80,7 @@ template <class Item>
 class Slots {
  public:
   Item& operator[](std::uint32_t id) { return items_[id]; }
+  bool used() const { return !items_.empty(); }
 
   std::uint32_t take() {
     if (free_.empty()) {

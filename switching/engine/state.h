@@ -14,11 +14,15 @@
 
 namespace flitsim::engine {
 
+/// The number of another partition.
+enum class Far : std::uint8_t { none = kMostPartitions };
+
 /// Where the other end of a link is. A terminal has none.
 struct Reach {
+  bool remote() const { return far != Far::none; }
+
   bool local = true;
-  /// In another partition.
-  bool remote = false;
+  Far far = Far::none;
 };
 inline constexpr Reach kNoFarEnd{.local = false};
 
@@ -39,9 +43,9 @@ struct Output {
   /// `kNever` while a train runs.
   Tick busy_until;
   Words carried;
-  /// The arbiter: the best claim of this round, and the input after its last winner.
+  /// The arbiter: the best claim of this round, and the VC that won last.
   Claim best_claim = kNoClaim;
-  LinkId next_input = 0;
+  VcId last = kNone;
   /// The heads that wait for one of its VCs, as a list in the partition's pool.
   std::uint32_t waiters = kNone;
   F::Mask free_vcs = 0;
@@ -63,6 +67,8 @@ struct Input {
   /// When it may bid again. `kNever` while a train runs.
   Tick free_at;
   Vertex vertex;
+  /// The link on that vertex's port 0, which spares a large network a look at its graph.
+  LinkId port_zero = 0;
   /// The VCs that may be ready. Any other is sure to be roused when it becomes so.
   F::Mask awake = 0;
   /// The VC after the last one granted.
@@ -180,8 +186,8 @@ struct alignas(F::kGeneral ? 8 : 64) Packet {
   TransferId transfer = kNone;
   /// Tail: the packet behind it in its buffer.
   PacketId next = kNone;
-  std::uint32_t hops : 31 = 0;
   bool first : 1 = false;
+  std::uint32_t hops : 31 = 0;
   [[no_unique_address]] IfGeneral<F, Rare> rare;
 };
 

@@ -132,7 +132,7 @@ inline void PipelineStages<F>::return_credit(VcId id, Tick freed) {
   const bool to_node = link < fabric_.graph.channel(Vertex{fabric_.graph.nodes()}, Port{0}).index;
   const Tick delay = leaves - now() + timing.credit_delay +
                      (to_node ? options_.node_credit_processing : options_.credit_processing);
-  if (p_.input(link).reach.remote) {
+  if (p_.input(link).reach.remote()) {
     p_.post(p_.mail_to_sender(link).credits, delay, CreditArrival{id});
   } else {
     p_.agenda_.credits.push(now(), delay, {id});

@@ -27,7 +27,7 @@ void Partition<F>::bid_quickly(std::span<const LinkId> inputs) {
   for (std::size_t done = 0; done < inputs.size(); done += kPiece) {
     const std::span<const LinkId> piece =
         inputs.subspan(done, std::min(kPiece, inputs.size() - done));
-    if (inputs.size() > kLongList) {
+    if (inputs.size() > in_cache_) {
       for (const LinkId id : piece) prefetch(vc_of(id, 0));
     }
     take_turns(piece);
@@ -101,11 +101,13 @@ template <class F>
 template <bool kHead>
 inline void Partition<F>::put_bid(Bid bid, Appender<Bid>& bids, Appender<BidPlace>& losers) {
   Output<F>& out = wire(link_of(bid.to));
-  const std::uint64_t rank = link_of(bid.from) - out.next_input;
+  const std::uint64_t rank = bid.from - (out.last | static_cast<VcId>(vc_index_mask_)) - 1;
   const Claim claim{rank << 32U | (2 * bids.size() + kHead)};
   const Claim rival = out.best_claim;
-  out.best_claim = std::min(rival, claim);
-  losers.put_if(rival != kNoClaim, static_cast<BidPlace>(std::max(rival, claim)));
+  const Claim best{std::min(static_cast<std::uint64_t>(rival), static_cast<std::uint64_t>(claim))};
+  out.best_claim = best;
+  losers.put_if(rival != kNoClaim, static_cast<BidPlace>(rival) ^ static_cast<BidPlace>(claim) ^
+                                       static_cast<BidPlace>(best));
   bids.put_if(true, bid);
 }
 
@@ -226,7 +228,7 @@ inline bool Partition<F>::wire_is_idle(LinkId link, VcId id) {
   if (const LinkId runner = train_on(link); runner != kNone) {
     stop_train(runner);
   } else if (makes_bursts_ && unsent_beats(shared.busy_until) > 0) {
-    cut_burst(shared.next_input - 1);
+    cut_burst(link_of(shared.last));
   }
   if (shared.busy_until <= now_.tick) return true;
   rouse_at(shared.busy_until, id);

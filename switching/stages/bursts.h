@@ -14,35 +14,61 @@
 
 namespace flitsim::engine {
 
+/// A cut costs more than a burst saves, and leaves a packet in pieces for the rest of its way. So
+/// where many are cut, heads go alone for a long while before bursts get another trial.
 template <class F>
-[[gnu::noinline]] void Partition<F>::send_bursts(std::span<const Bid> winners) {
-  agenda_.burst_tails.first_lane().reserve(winners.size());
-  const Tick now = now_.tick;
-  const Tick tw = base_.tw;
-  for (const Bid& bid : winners) {
-    Vc<F>& vc = vcs_[bid.from];
-    const Count whole = vc.remaining;
-    const Count flits = burst_length(bid);
-    const bool bursts = flits > 1;
-    flit_visits_ += flits - 1;
-    take_vc(bid);
-    vc.stage = bursts ? Stage::idle : Stage::active;
-    agenda_.burst_tails.put_if(bursts, now, tw * (whole - 1), bid.from);
-    const Tick end = now + tw * flits;
-    leave_input<true>(bid, flits, end);
-    enter_link<true>(bid, flits, Words{flits}, end);
-    if (outbox_ != nullptr) post_remote<true>(bid, flits);
-  }
+inline bool Partition<F>::bursts_pay(std::size_t heads) {
+  constexpr std::int64_t kTrial = 1024;
+  constexpr std::int64_t kRest = 128 * kTrial;
+  constexpr std::int64_t kMostCuts = kTrial / 4;
+  BurstTrial& trial = burst_trial_;
+  if (trial.bursts >= kTrial) trial = {.rest = trial.cuts > kMostCuts ? kRest : 0};
+  trial.rest -= static_cast<std::int64_t>(heads);
+  return trial.rest < 0;
 }
 
-/// 1 if the head must go alone, or if another packet holds a VC of the wire and would soon cut in.
+/// Takes heads that have their VCs, and returns those that must go alone.
 template <class F>
-inline Partition<F>::Count Partition<F>::burst_length(Bid bid) {
+[[gnu::noinline]] auto Partition<F>::send_bursts(std::span<const Bid> heads)
+    -> std::span<const Bid> {
+  bursts_.reserve(heads.size());
+  lone_heads_.reserve(heads.size());
+  for (const Bid& bid : heads) {
+    const bool bursts = may_burst(bid);
+    bursts_.put_if(bursts, bid);
+    lone_heads_.put_if(!bursts, bid);
+  }
+  const std::span<const Bid> bursts = bursts_.pop_all();
+  burst_trial_.bursts += std::ssize(bursts);
+  for (const Bid& bid : bursts) {
+    const Count flits = vcs_[bid.from].remaining;
+    agenda_.burst_tails.push(now_.tick, base_.tw * (flits - 1), bid.from);
+    if (outbox_ != nullptr) post_remote<true>(bid, flits);
+  }
+  for (const Bid& bid : bursts) send_burst(bid);
+  return lone_heads_.pop_all();
+}
+
+/// It is not worth it if another packet holds a VC of the wire, and so would soon cut in.
+template <class F>
+inline bool Partition<F>::may_burst(Bid bid) {
   const Vc<F>& vc = vcs_[bid.from];
-  const bool supplied = std::min(vc.buffered, vcs_[bid.to].credits) >= vc.remaining;
-  const bool alone = (input(link_of(bid.from)).awake == bit(index_of(bid.from))) &
-                     (output(link_of(bid.to)).free_vcs == fabric_.class_vcs[kAnyVc]);
-  return 1 + (vc.remaining - 1) * (supplied & alone);
+  const Mask untaken = output(link_of(bid.to)).free_vcs | bit(index_of(bid.to));
+  return (vc.remaining > 1) & (std::min(vc.buffered, vcs_[bid.to].credits) >= vc.remaining) &
+         (input(link_of(bid.from)).awake == bit(index_of(bid.from))) &
+         (untaken == fabric_.class_vcs[kAnyVc]);
+}
+
+template <class F>
+inline void Partition<F>::send_burst(Bid bid) {
+  const Count flits = vcs_[bid.from].remaining;
+  const Tick end = now_.tick + base_.tw * flits;
+  flit_visits_ += flits - 1;
+  vcs_[bid.from].stage = Stage::idle;
+  input(link_of(bid.from)).awake = 0;
+  input(link_of(bid.from)).scheduled = false;
+  leave_input(bid, flits, end);
+  enter_link<true>(bid, flits, Words{flits}, end);
 }
 
 /// How many flits have yet to start on an input or a wire that is busy until `end`.
@@ -68,6 +94,7 @@ template <class F>
   out.carried -= Words{unsent};
   out.busy_until = in.free_at -= base_.tw * unsent;
   flit_visits_ -= unsent;
+  ++burst_trial_.cuts;
   rouse(from);
 
   const auto count = static_cast<std::int32_t>(-unsent);
@@ -88,7 +115,9 @@ template <class F>
 inline void Partition<F>::list_burst_tails() {
   agenda_.burst_tails.drain(now_.tick, [&](std::span<const VcId> buffers) {
     Appender<Bid> tails(tails_, buffers.size());
-    for (const VcId id : buffers) tails.put_if(vcs_[id].remaining == 0, {id, vcs_[id].out});
+    visit(
+        buffers, [&](VcId id) { fetch_early(vcs_[id]); },
+        [&](VcId id) { tails.put_if(vcs_[id].remaining == 0, {id, vcs_[id].out}); });
   });
 }
 

@@ -29,6 +29,7 @@ Partition<F>::Partition(Fabric<F>& fabric, std::uint32_t index, Workload& worklo
       makes_bursts_(fabric.layout.bursts),
       outgrows_cache_(fabric.links.size() * sizeof(Link<F>) + fabric.vcs.size() * sizeof(Vc<F>) >
                       kCacheBytes),
+      in_cache_(fabric.parts.each() > 1 ? 0 : kLongList),
       routing_(*fabric.setup.routing),
       choice_(routing_.choice()),
       has_escape_(routing_.has_escape()),
@@ -115,21 +116,21 @@ template <class Item, class Fetch, class Handle>
 inline void Partition<F>::visit(std::span<const Item> items, const Fetch& fetch,
                                 const Handle& handle) {
   constexpr std::size_t kAhead = 24;
-  const Item* item = items.data();
-  const Item* const end = item + items.size();
-  if (items.size() > kLongList) {
-    for (; item + kAhead != end; ++item) {
-      fetch(item[kAhead]);
-      handle(*item);
-    }
+  if (items.size() <= in_cache_) {
+    for (const Item& item : items) handle(item);
+    return;
   }
-  for (; item != end; ++item) handle(*item);
+  for (const Item& item : items.first(std::min(kAhead, items.size()))) fetch(item);
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    fetch(items[std::min(i + kAhead, items.size() - 1)]);
+    handle(items[i]);
+  }
 }
 
 template <class F>
 inline void Partition<F>::prefetch(VcId id) {
-  __builtin_prefetch(&vcs_[id]);
-  __builtin_prefetch(&links_[link_of(id)]);
+  fetch_early(vcs_[id]);
+  fetch_early(links_[link_of(id)]);
 }
 
 /// Makes the input look at this VC when it next can bid.

@@ -32,9 +32,11 @@ void Partition<F>::grant_bids() {
   if (!kGeneral && flit_ > Words{1}) {
     for (const Bid tail : tails_.items()) shorten_tail(tail);
   }
+  for (const Streak& streak : streaks_.pop_all()) {
+    if (vcs_[streak.vc].remaining >= kShortestTrain) start_train(streak);
+  }
   end_packets(tails_.pop_all());
   for (const LinkId port : emptied_ports_.pop_all()) end_injection(port);
-  for (const Streak& streak : streaks_.pop_all()) start_train(streak);
 }
 
 /// Leaves only the winners in the lists, by filling each loser's place from the end.
@@ -60,20 +62,17 @@ template <class F>
 template <bool kHead>
 [[gnu::noinline]] void Partition<F>::grant(std::span<const Bid> winners) {
   for (std::size_t done = 0; done < winners.size(); done += kPiece) {
-    const std::span<const Bid> piece =
-        winners.subspan(done, std::min(kPiece, winners.size() - done));
-    if (winners.size() > kLongList) {
+    std::span<const Bid> piece = winners.subspan(done, std::min(kPiece, winners.size() - done));
+    if (winners.size() > in_cache_) {
       for (const Bid bid : piece) {
         prefetch(bid.from);
         prefetch(bid.to);
       }
     }
     if constexpr (kHead) {
-      if (!kGeneral && makes_bursts_) {
-        send_bursts(piece);
-        continue;
-      }
-      for (const Bid& bid : piece) take_vc(bid);
+      if (routes_.used()) forget_routes(piece);
+      take_vcs(piece);
+      if (!kGeneral && makes_bursts_ && bursts_pay(piece.size())) piece = send_bursts(piece);
     } else if (makes_trains_) {
       for (const Bid& bid : piece) note_streak(bid);
     }
@@ -94,6 +93,11 @@ inline void Partition<F>::defer(Bid bid) {
 }
 
 template <class F>
+[[gnu::noinline]] void Partition<F>::take_vcs(std::span<const Bid> heads) {
+  for (const Bid& bid : heads) take_vc(bid);
+}
+
+template <class F>
 inline void Partition<F>::take_vc(Bid bid) {
   Vc<F>& vc = vcs_[bid.from];
   Packet<F>& head = packet(vc.front);
@@ -101,7 +105,6 @@ inline void Partition<F>::take_vc(Bid bid) {
   Output<F>& out = output(link_of(bid.to));
   out.free_vcs &= static_cast<Mask>(~bit(index_of(bid.to)));
   out.next_vc = static_cast<std::uint16_t>(index_of(bid.to) + 1);
-  if (vc.stage == Stage::choosing) routes_.give_back(vc.out);
   vc.stage = Stage::active;
   vc.out = bid.to;
 
@@ -134,43 +137,64 @@ template <bool kHead>
       }
       const Words words = front_words(vcs_[bid.from]);
       const Tick end = flit_end(bid);
-      leave_input<false>(bid, 1, end);
+      leave_input(bid, 1, end);
       enter_link<kHead>(bid, 1, words, end);
+      plan_next_bid<true>(bid);
     }
   } else {
     const Words words = flit_;
     const Tick end = now_.tick + base_.tw * words.count;
-    for (const Bid& bid : winners) leave_input<false>(bid, 1, end);
     for (const Bid& bid : winners) enter_link<kHead>(bid, 1, words, end);
+    if (fabric_.layout.trains || short_flit_at_ != 0) {
+      for (const Bid& bid : winners) {
+        leave_input(bid, 1, end);
+        plan_next_bid<true>(bid);
+      }
+    } else {
+      for (const Bid& bid : winners) {
+        leave_input(bid, 1, end);
+        plan_next_bid<false>(bid);
+      }
+    }
+  }
+}
+
+/// A VC that lacks its next flit goes to sleep now, and so spares a bid. Long packets often lack a
+/// credit instead. Without `kAnyPacket`, packets are too short for trains and flits are one word.
+template <class F>
+template <bool kAnyPacket>
+inline void Partition<F>::plan_next_bid(const Bid& bid) {
+  const Vc<F>& vc = vcs_[bid.from];
+  Input<F>& in = input(link_of(bid.from));
+  const bool tail = vc.remaining == 0;
+  tails_.put_if(tail, bid);
+  bool goes_on = ((vc.buffered | Count{kAnyPacket && vc.flit_train}) != 0) > tail;
+  if constexpr (kAnyPacket) {
+    Vc<F>& to = vcs_[bid.to];
+    const bool has_credit = (to.credits | Count{to.credit_train}) != 0;
+    to.hungry = bid.from | (VcId{goes_on > has_credit} - 1);
+    goes_on &= has_credit;
+  }
+  in.awake ^= static_cast<Mask>(VcMask{!goes_on} << index_of(bid.from));
+  if constexpr (kGeneral) {
+    if (tail) in.rare.allowed = ~VcMask{0};
+    resume_when_free(link_of(bid.from), bidders(in) != 0);
+  } else {
+    const bool is_whole = !kAnyPacket || vc.remaining + 1 != short_flit_at_;
+    in.scheduled = (in.awake != 0) & is_whole;
+    agenda_.resumes.first_lane().put_if(in.scheduled, link_of(bid.from));
   }
 }
 
 template <class F>
-template <bool kBursts>
-inline void Partition<F>::leave_input(const Bid& bid, Count flits, Tick end) {
-  const VcId from = bid.from;
-  Input<F>& in = input(link_of(from));
+inline void Partition<F>::leave_input(Bid bid, Count flits, Tick end) {
+  Input<F>& in = input(link_of(bid.from));
   in.free_at = end;
   in.sending = true;
-  move_input_arbiter(from);
-
-  Vc<F>& vc = vcs_[from];
-  const bool bursts = kBursts && flits > 1;
-  vc.remaining -= flits;
-  vc.buffered -= flits;
-  const bool tail = vc.remaining == 0;
-  tails_.put_if(tail > bursts, bid);
-  const bool drained = ((vc.buffered | Count{vc.flit_train}) == 0) | bursts;
-  in.awake ^= static_cast<Mask>(VcMask{drained} << index_of(from));
-  if constexpr (kGeneral) {
-    if (tail) in.rare.allowed = ~VcMask{0};
-    resume_when_free(link_of(from), bidders(in) != 0);
-  } else {
-    const bool is_whole = kBursts || vc.remaining + 1 != short_flit_at_;
-    in.scheduled = (in.awake != 0) & is_whole;
-    agenda_.resumes.first_lane().put_if(in.scheduled, link_of(from));
-  }
-  send_credit({from, static_cast<std::int32_t>(flits)});
+  move_input_arbiter(bid.from);
+  vcs_[bid.from].remaining -= flits;
+  vcs_[bid.from].buffered -= flits;
+  send_credit({bid.from, static_cast<std::int32_t>(flits)});
 }
 
 template <class F>
@@ -207,7 +231,7 @@ inline void Partition<F>::move_input_arbiter(VcId from) {
 
 template <class F>
 inline void Partition<F>::move_output_arbiter(Bid bid) {
-  wire(link_of(bid.to)).next_input = link_of(bid.from) + 1;
+  wire(link_of(bid.to)).last = bid.from;
   wire(link_of(bid.to)).best_claim = kNoClaim;
 }
 
@@ -244,7 +268,11 @@ inline Tick Partition<F>::flit_end(Bid bid) {
 template <class F>
 [[gnu::noinline]] void Partition<F>::end_packets(std::span<const Bid> tails) {
   agenda_.ejections.first_lane().reserve(tails.size());
-  for (const Bid& tail : tails) end_packet(tail.from, tail.to);
+  const auto fetch = [&](const Bid& tail) {
+    prefetch(tail.from);
+    prefetch(tail.to);
+  };
+  visit(tails, fetch, [&](const Bid& tail) { end_packet(tail.from, tail.to); });
 }
 
 template <class F>

@@ -12,7 +12,7 @@ template <class F>
 [[gnu::noinline]] void Partition<F>::land_heads(std::span<const HeadArrival<F>> heads) {
   note_change();
   const auto fetch = [&](const HeadArrival<F>& head) {
-    __builtin_prefetch(&packet(head.packet));
+    fetch_early(packet(head.packet));
     prefetch(head.flit.vc);
   };
   visit(heads, fetch, [&](const HeadArrival<F>& head) { land_head(head); });
@@ -21,6 +21,7 @@ template <class F>
 template <class F>
 [[gnu::noinline]] void Partition<F>::land_bodies(std::span<const FlitArrival<F>> flits) {
   roused_.reserve(flits.size());
+  overdrawn_.reserve(flits.size());
   const auto land = [&](const FlitArrival<F>& flit) {
     if constexpr (kGeneral) {
       if (vcs_[flit.vc].rare.copies != kNone) {
@@ -65,8 +66,10 @@ inline void Partition<F>::land_body(const FlitArrival<F>& arrival) {
   vc.buffered += arrival.count;
   if constexpr (!kGeneral) {
     if (arrival.count < 0) [[unlikely]] {
-      if (vc.buffered < 0) overdrawn_.push(link_of(arrival.vc));
-      return;
+      overdrawn_.put_if(vc.buffered < 0, link_of(arrival.vc));
+    } else {
+      // With a flit in hand it was awake, or waited for something else.
+      rouse_if((vc.stage == Stage::active) & (vc.buffered <= 1), arrival.vc);
     }
   } else {
     note_trailing_edge(arrival);
@@ -76,9 +79,8 @@ inline void Partition<F>::land_body(const FlitArrival<F>& arrival) {
       vc.stage = Stage::idle;
       rouse_at(now_.tick + header_delay_, arrival.vc, Stage::active);
     }
+    if (vc.stage == Stage::active) rouse(arrival.vc);
   }
-  if constexpr (kGeneral) roused_.reserve(1);
-  rouse_if(vc.stage == Stage::active, arrival.vc);
 }
 
 template <class F>
@@ -105,17 +107,19 @@ void Partition<F>::note_trailing_edge(const FlitArrival<F>& arrival) {
 }
 
 template <class F>
-inline void Partition<F>::land_credits(std::span<const CreditArrival> credits) {
+[[gnu::noinline]] void Partition<F>::land_credits(std::span<const CreditArrival> credits) {
+  fed_.reserve(credits.size());
+  overdrawn_.reserve(credits.size());
   const auto land = [&](CreditArrival credit) {
     Vc<F>& vc = vcs_[credit.vc];
     vc.credits += credit.count;
+    fed_.put_if(vc.hungry != kNone, credit.vc);
     if (!kGeneral && credit.count < 0) [[unlikely]] {
-      if (vc.credits < 0) overdrawn_.push(output(link_of(credit.vc)).next_input - 1);
-    } else if (vc.hungry != kNone) {
-      feed(credit.vc);
+      overdrawn_.put_if(vc.credits < 0, link_of(output(link_of(credit.vc)).last));
     }
   };
-  visit(credits, [&](CreditArrival credit) { __builtin_prefetch(&vcs_[credit.vc]); }, land);
+  visit(credits, [&](CreditArrival credit) { fetch_early(vcs_[credit.vc]); }, land);
+  for (const VcId id : fed_.pop_all()) feed(id);
 }
 
 /// Wakes whoever waits for this VC's credits.

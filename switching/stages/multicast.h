@@ -108,7 +108,7 @@ void Partition<F>::make_copy(VcId id, PacketId original, std::span<const Target>
 
     const LinkId link = take_copy_input();
     links_[link].link_class = links_[lead.came_by].link_class;
-    input(link).vertex = input(lead.came_by).vertex;
+    fabric_.place(input(link), input(lead.came_by).vertex);
     const VcId buffer = vc_of(link, 0);
     Vc<F>& vc = vcs_[buffer];
     vc = Vc<F>{.front = copy_id,

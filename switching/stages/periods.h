@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/random.h"
 #include "switching/engine/partition.h"
 
 // Long packets that share a link, or that outrun their buffers, do not move at equal intervals, so
@@ -81,7 +82,7 @@ VcPhase Partition<F>::phase_of(VcId id) {
   if constexpr (kGeneral) phase.trailing_edge = ahead(vc.rare.trailing_edge);
   if (vc.stage == Stage::active) {
     phase.wire_free = ahead(wire(link_of(vc.out)).busy_until);
-    phase.next_input = wire(link_of(vc.out)).next_input;
+    phase.last_winner = wire(link_of(vc.out)).last;
   }
   return phase;
 }
@@ -130,7 +131,11 @@ bool Partition<F>::state_repeats() {
     if (phase_of(search.occupied[search.suspect]) != search.phases[search.suspect]) return false;
     search.suspect = (search.suspect + 1) % search.occupied.size();
   }
-  search.list_at = search.work + std::ssize(search.in_flight) / 4;
+  // Listing is dear, so some ticks are passed over. A fixed number could fall in with the period,
+  // and pass over the one tick that repeats every time.
+  const std::uint64_t dice = scramble(static_cast<std::uint64_t>(next_event_.count));
+  search.list_at =
+      search.work + static_cast<std::int64_t>(scale_below(dice, search.in_flight.size() / 2 + 1));
   return list_in_flight() == search.in_flight;
 }
 

@@ -17,7 +17,8 @@ std::uint64_t dice_for_hop(const Packet<F>& packet) {
   return scramble(packet.dice + packet.hops + 1);
 }
 
-inline const Candidate& draw_by_weight(std::span<const Candidate> candidates, std::uint64_t dice) {
+[[gnu::noinline]] inline const Candidate& draw_by_weight(std::span<const Candidate> candidates,
+                                                         std::uint64_t dice) {
   std::uint64_t total = 0;
   for (const Candidate& candidate : candidates) total += candidate.weight;
   std::uint64_t point = scale_below(dice, total);
@@ -86,14 +87,14 @@ inline void Partition<F>::route(VcId id, Packet<F>& head) {
     chosen = &draw_by_weight(found, dice_for_hop(head));
   }
   Vc<F>& vc = vcs_[id];
-  vc.out = fabric_.graph.channel(header.at, chosen->port).index;
+  vc.out = input(link_of(id)).port_zero + chosen->port.index;
   vc.vc_class = VcClass{chosen->vc_class};
   head.state = chosen->state;
   if (!outgrows_cache_) return;
   // The head will soon bid there, and nothing may have used that link for long.
-  __builtin_prefetch(&links_[vc.out]);
-  __builtin_prefetch(&vcs_[vc_of(vc.out, 0)]);
-  __builtin_prefetch(&vcs_[vc_of(vc.out + 1, 0) - 1]);
+  fetch_early(links_[vc.out]);
+  fetch_early(vcs_[vc_of(vc.out, 0)]);
+  fetch_early(vcs_[vc_of(vc.out + 1, 0) - 1]);
 }
 
 template <class F>
@@ -121,7 +122,7 @@ inline void Partition<F>::route_to_ejection(VcId id) {
 template <class F>
 [[gnu::noinline]] void Partition<F>::list_routes(VcId id, Packet<F>& head) {
   Vc<F>& vc = vcs_[id];
-  const Vertex at = input(link_of(id)).vertex;
+  const LinkId port_zero = input(link_of(id)).port_zero;
   vc.out = routes_.take();
   vc.vc_class = VcClass{kSeveralRoutes};
   std::vector<Route>& routes = routes_[vc.out];
@@ -130,7 +131,7 @@ template <class F>
   if (choice_ == Routing::Choice::oblivious)
     found = {&draw_by_weight(found, dice_for_hop(head)), 1};
   for (const Candidate& candidate : found) {
-    routes.push_back({.link = fabric_.graph.channel(at, candidate.port).index,
+    routes.push_back({.link = port_zero + candidate.port.index,
                       .vcs = fabric_.class_vcs[candidate.vc_class],
                       .escape = candidate.escape,
                       .weight = candidate.weight,

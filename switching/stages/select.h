@@ -60,6 +60,13 @@ void Partition<F>::bid_for(VcId id, const OfferedVc& offered) {
 }
 
 template <class F>
+[[gnu::noinline]] void Partition<F>::forget_routes(std::span<const Bid> winners) {
+  for (const Bid& bid : winners) {
+    if (vcs_[bid.from].stage == Stage::choosing) routes_.give_back(vcs_[bid.from].out);
+  }
+}
+
+template <class F>
 void Partition<F>::keep_least_delay(std::vector<Route>& routes) {
   const auto delay = [&](const Route& route) {
     return (std::int64_t{buffer_} * setup().vcs - credits_beyond(route.link)) * route.weight +
@@ -78,7 +85,7 @@ std::size_t Partition<F>::pick_offer(VcId id, std::span<const OfferedVc> open) {
     };
     return static_cast<std::size_t>(std::ranges::max_element(open, {}, unused) - open.begin());
   }
-  const LinkId port_zero = fabric_.graph.channel(input(link_of(id)).vertex, Port{0}).index;
+  const LinkId port_zero = input(link_of(id)).port_zero;
   offers_.clear();
   for (const OfferedVc& offered : open) {
     const LinkId link = link_of(offered.vc);

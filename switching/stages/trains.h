@@ -14,18 +14,14 @@
 
 namespace flitsim::engine {
 
-/// A flit is about to go. A train can follow it only if the input's and the output's last flit were
-/// its VC's too, so that no arbiter moves.
+/// A flit is about to go. A train is likely to follow it only if the wire's last flit was its VC's
+/// too, and it has a pace to keep.
 template <class F>
 inline void Partition<F>::note_streak(Bid bid) {
   const Output<F>& shared = wire(link_of(bid.to));
-  const Input<F>& in = input(link_of(bid.from));
-  const bool unbroken =
-      (shared.next_input == link_of(bid.from) + 1) & (in.next_vc == index_of(bid.from) + 1);
   const bool back_to_back = shared.busy_until == now_.tick;
   const bool has_pace = back_to_back | vcs_[bid.from].flit_train | vcs_[bid.to].credit_train;
-  streaks_.put_if(unbroken & has_pace & (vcs_[bid.from].remaining >= kShortestTrain),
-                  {bid, back_to_back});
+  streaks_.put_if((shared.last == bid.from) & has_pace, {bid.from, back_to_back});
 }
 
 template <class F>
@@ -40,7 +36,7 @@ bool Partition<F>::has_rival_vc(VcId id) {
 /// supply has run out, or else back to back.
 template <class F>
 [[gnu::noinline]] void Partition<F>::start_train(const Streak& streak) {
-  const Bid& bid = streak.bid;
+  const Bid bid{streak.vc, vcs_[streak.vc].out};
   if (has_rival_vc(bid.from)) return;
   const LinkId from = link_of(bid.from);
   const Tick end = input(from).free_at;
@@ -171,7 +167,7 @@ void Partition<F>::stop_train(LinkId id) {
 template <class F>
 inline LinkId Partition<F>::train_on(LinkId link) {
   const Output<F>& shared = wire(link);
-  return shared.busy_until == kNever ? shared.next_input - 1 : kNone;
+  return shared.busy_until == kNever ? link_of(shared.last) : kNone;
 }
 
 template <class F>

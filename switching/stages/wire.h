@@ -25,7 +25,7 @@ inline void Partition<F>::send_across(VcId to, const Arrival& arrival) {
   const Output<F>& out = output(link_of(to));
   if constexpr (kGeneral) {
     if (out.reach.local) queue.push(now_.tick, flight(to), arrival);
-    if (out.reach.remote) post_across(to, arrival);
+    if (out.reach.remote()) post_across(to, arrival);
   } else {
     queue.first_lane().put_if(out.reach.local, arrival);
   }
@@ -37,7 +37,7 @@ inline void Partition<F>::send_credit(CreditArrival credit) {
   const Input<F>& in = input(link);
   if constexpr (kGeneral) {
     if (in.reach.local) agenda_.credits.push(now_.tick, timing(link).credit_delay, credit);
-    if (in.reach.remote) post_credit(credit);
+    if (in.reach.remote()) post_credit(credit);
   } else {
     agenda_.credits.first_lane().put_if(in.reach.local, credit);
   }
@@ -48,8 +48,8 @@ template <class F>
 template <bool kHead>
 inline void Partition<F>::post_remote(Bid bid, Count flits) {
   const auto count = static_cast<std::int32_t>(flits);
-  if (input(link_of(bid.from)).reach.remote) post_credit({bid.from, count});
-  if (!output(link_of(bid.to)).reach.remote) return;
+  if (input(link_of(bid.from)).reach.remote()) post_credit({bid.from, count});
+  if (!output(link_of(bid.to)).reach.remote()) return;
   if constexpr (kHead) {
     post_across(bid.to, HeadArrival<F>{{bid.to, count}, vcs_[bid.from].front});
   } else {
@@ -142,12 +142,12 @@ inline void Partition<F>::post(std::vector<Timed<Event>>& box, Tick delay, const
 
 template <class F>
 Mail<F>& Partition<F>::mail_to_receiver(LinkId link) {
-  return outbox_->to(fabric_.parts.receiver[link]);
+  return outbox_->to(static_cast<std::uint32_t>(output(link).reach.far));
 }
 
 template <class F>
 Mail<F>& Partition<F>::mail_to_sender(LinkId link) {
-  return outbox_->to(fabric_.parts.sender[link]);
+  return outbox_->to(static_cast<std::uint32_t>(input(link).reach.far));
 }
 
 template <class F>
