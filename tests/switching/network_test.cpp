@@ -90,7 +90,7 @@ TEST(LongMessages, ShareALinkCheaply) {
 }
 
 TEST(LongMessages, StallOnShortBuffersCheaply) {
-  for (const std::int64_t buffer : {1, 3, 40}) {
+  for (std::int64_t buffer = 1; buffer < 50; ++buffer) {
     Case tried = make_case(make_mesh(8, 8));
     set_links(tried, 50, 2);
     tried.setup.buffer = buffer;
