@@ -34,6 +34,10 @@ class Fifo {
     reserve(1);
     put_if(true, item);
   }
+  void append(std::span<const Item> more) {
+    reserve(more.size());
+    back_ = std::copy(more.begin(), more.end(), back_);
+  }
   /// Makes room for so many calls of `put_if`, which leaves a loop free of checks and calls.
   void reserve(std::size_t more) {
     if (static_cast<std::size_t>(end_ - back_) < more) [[unlikely]] {

@@ -4,9 +4,9 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean, mean
+from statistics import geometric_mean, mean, median
 
-from process import Flitsim, Usage, measure, print_table
+from process import Flitsim, Usage, measure, median_run, print_table
 from workloads import WORKLOADS, Workload
 
 
@@ -75,9 +75,12 @@ def against_cnsim(flitsim: Flitsim, program: Path) -> None:
         config = workload.cnsim()
         if config is None:
             continue
-        rates = sorted(cnsim_rate(program, config, workload.flits) for _ in range(flitsim.repeats))
-        theirs = rates[len(rates) // 2] / 1e6
-        run = flitsim.run(workload.flitsim())
+        turns = [
+            (cnsim_rate(program, config, workload.flits), flitsim.once(workload.flitsim()))
+            for _ in range(flitsim.repeats)
+        ]
+        theirs = median(rate for rate, _ in turns) / 1e6
+        run = median_run([ours for _, ours in turns])
         performance = run.result["performance"]
         simulating = performance["flit_visits"] / performance["wall_seconds"] / 1e6
         rows.append(

@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,8 +64,16 @@ class Flitsim:
 
     def run(self, config: Config, *arguments: str) -> Usage:
         """The median of several runs, since a short one is easily disturbed."""
-        runs = [self.once(config, *arguments) for _ in range(self.repeats)]
-        return sorted(runs, key=lambda run: run.wall_seconds)[len(runs) // 2]
+        return self.compare([(config, arguments)])[0]
+
+    def compare(self, cases: Sequence[tuple[Config, Sequence[str]]]) -> list[Usage]:
+        """The median run of each. They take turns, so that a slow spell hits them alike."""
+        rounds = [[self.once(config, *arguments) for config, arguments in cases] for _ in range(self.repeats)]
+        return [median_run(runs) for runs in zip(*rounds, strict=True)]
+
+
+def median_run(runs: Sequence[Usage]) -> Usage:
+    return sorted(runs, key=lambda run: run.wall_seconds)[len(runs) // 2]
 
 
 def print_table(title: str, rows: list[dict[str, str]]) -> None:

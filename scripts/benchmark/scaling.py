@@ -53,7 +53,8 @@ def long_messages(flitsim: Flitsim) -> None:
 
 
 def cost_per_visit(flitsim: Flitsim, title: str, cases: dict[str, Config]) -> None:
-    costs = {name: flitsim.run(config).nanoseconds_per_visit for name, config in cases.items()}
+    runs = flitsim.compare([(config, []) for config in cases.values()])
+    costs = {name: run.nanoseconds_per_visit for name, run in zip(cases, runs, strict=True)}
     first = next(iter(costs.values()))
     rows = [
         {"workload": name, "ns per flit visit": f"{cost:.1f}", "ratio": f"{cost / first:.2f}"}
@@ -99,7 +100,7 @@ def threads(flitsim: Flitsim) -> None:
         replace(torus, warmup=1000),
         Workload("mesh128", "mesh", 128, 2, load=0.015, flits=4, warmup=500),
     ):
-        one, two = (flitsim.run(workload.flitsim(), "--threads", count) for count in "12")
+        one, two = flitsim.compare([(workload.flitsim(), ["--threads", count]) for count in "12"])
         same = one.result | {"performance": None} == two.result | {"performance": None}
         rows.append(
             {

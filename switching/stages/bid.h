@@ -14,8 +14,8 @@ namespace flitsim::engine {
 /// left to `bid`.
 template <class F>
 void Partition<F>::collect_bids() {
+  agenda_.resumes.drain(now_.tick, [&](std::span<const LinkId> inputs) { roused_.append(inputs); });
   bid_quickly(roused_.pop_all());
-  agenda_.resumes.drain(now_.tick, [&](std::span<const LinkId> inputs) { bid_quickly(inputs); });
   for (const LinkId id : unready_.pop_all()) bid(id);
   // Stopping a train rouses its input, which may then stop another.
   while (!roused_.empty()) bid(roused_.pop(1).front());
