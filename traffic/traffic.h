@@ -36,7 +36,8 @@ struct WorkloadSetup {
 class TrafficRun : public Workload {
  public:
   /// Whether every message of the finite traffic has been delivered and every computation has
-  /// ended. Never, if all the traffic is open-ended.
+  /// ended. Never, if all the traffic is open-ended. Finite traffic hears of every delivery for
+  /// this, though perhaps late unless it is `closed_loop`.
   virtual bool finished() const { return false; }
   /// The network is empty and idle, yet the traffic has not finished: throws an InputError that
   /// says who waits for what.

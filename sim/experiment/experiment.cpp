@@ -38,7 +38,10 @@ RunResult run_to_the_end(Simulation& simulation) {
     if (network.next_event() >= kLastTick) throw_time_overflow();
     const Tick epoch{busy.count / kEpochsPerRun};
     const Tick sample = monitor ? monitor->next_sample() : kNever;
-    simulation.advance_to(std::min({network.next_event() + epoch, sample, kLastTick}));
+    // Idle time is skipped. Otherwise the end of a run must not hang on which events an engine has.
+    const bool idle = !has_background && simulation.in_flight() == 0;
+    const Tick start = idle ? network.next_event() : simulation.now();
+    simulation.advance_to(std::min({start + epoch, sample, kLastTick}));
     if (simulation.now() == sample) {
       monitor->sample();
     } else {

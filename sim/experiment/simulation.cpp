@@ -21,6 +21,7 @@ Simulation::Simulation(const Scenario& scenario, const RunOptions& options)
       options_(options),
       model_(scenario.network()),
       sources_(scenario, window_),
+      counts_down_(scenario.traffic()->finite() && !sources_.closed_loop()),
       by_source_(scenario.topology().graph.nodes()) {
   NetworkSetup setup = scenario.network();
   for (const ScheduleRun* run : sources_.schedules()) job_parts_.push_back(run->setup().part);
@@ -83,7 +84,7 @@ void Simulation::watch_for_deadlock() {
 void Simulation::look_for_deadlock() {
   if (deadlocked_) return;
   visits_at_last_look_ = network_->flit_visits();
-  if (sources_.total().messages == deliveries_) return;
+  if (in_flight() == 0) return;
   deadlock_ = network_->find_deadlock();
   deadlocked_ = !deadlock_.empty() || network_->next_event() == kNever;
 }
@@ -97,6 +98,7 @@ void Simulation::open_window(Tick batch_width) {
 void Simulation::delivered(const Delivery& delivery) {
   ++deliveries_;
   if (options_.on_delivery) options_.on_delivery(delivery);
+  if (counts_down_) sources_.delivered(delivery.message, delivery.delivered);
   // Background traffic runs on to the end of the epoch, but counts only until the job is done.
   if (delivery.delivered > sources_.finished_at().value_or(kNever)) return;
   last_delivery_ = delivery.delivered;

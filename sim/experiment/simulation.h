@@ -58,6 +58,8 @@ class Simulation final : private Observer {
   BatchMeans& batches() { return batches_; }
 
   std::int64_t deliveries() const { return deliveries_; }
+  /// Linear in nodes.
+  std::int64_t in_flight() const { return sources_.total().messages - deliveries_; }
   std::int64_t measured() const { return stats_.count(); }
   Tick last_delivery() const { return last_delivery_; }
   /// These are over the messages that were watched or measured, and 0 before the first. They leave
@@ -89,6 +91,9 @@ class Simulation final : private Observer {
   LatencyModel model_;
   Window window_;
   Sources sources_;
+  /// Whether the traffic must hear of deliveries, to know its end, and the network does not tell
+  /// it.
+  bool counts_down_;
   std::unique_ptr<Network> network_;
   /// The network's time when `now_` is 0.
   Tick origin_;

@@ -47,7 +47,7 @@ class Sources final : public Workload {
   const Tally& tally(Node node) const { return tallies_[node.index]; }
   /// Linear in nodes.
   Tally total() const;
-  /// When the finite traffic ended, if it is closed-loop and has.
+  /// When the finite traffic ended, if it has.
   std::optional<Tick> finished_at() const { return finished_at_; }
 
   void start(WorkloadHost& host) override { run_->start(host); }

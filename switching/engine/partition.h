@@ -84,12 +84,6 @@ class Partition final : public WorkloadHost {
     VcId vc = kNone;
     bool back_to_back = false;
   };
-  struct BurstTrial {
-    /// The heads that are to go alone first.
-    std::int64_t rest = 0;
-    std::int64_t bursts = 0;
-    std::int64_t cuts = 0;
-  };
   struct OfferedVc {
     VcId vc = kNone;
     RouteState state = 0;
@@ -214,7 +208,6 @@ class Partition final : public WorkloadHost {
   Tick flight(VcId id) const;
 
   // bursts.h
-  bool bursts_pay(std::size_t heads);
   std::span<const Bid> send_bursts(std::span<const Bid> heads);
   bool may_burst(Bid bid);
   void send_burst(Bid bid);
@@ -357,7 +350,6 @@ class Partition final : public WorkloadHost {
   Fifo<Streak> streaks_;
   Agenda<F> agenda_;
   std::int64_t flit_visits_ = 0;
-  BurstTrial burst_trial_;
   PeriodSearch search_;
 
   Fabric<F>& fabric_;

@@ -14,19 +14,6 @@
 
 namespace flitsim::engine {
 
-/// A cut costs more than a burst saves, and leaves a packet in pieces for the rest of its way. So
-/// where many are cut, heads go alone for a long while before bursts get another trial.
-template <class F>
-inline bool Partition<F>::bursts_pay(std::size_t heads) {
-  constexpr std::int64_t kTrial = 1024;
-  constexpr std::int64_t kRest = 128 * kTrial;
-  constexpr std::int64_t kMostCuts = kTrial / 4;
-  BurstTrial& trial = burst_trial_;
-  if (trial.bursts >= kTrial) trial = {.rest = trial.cuts > kMostCuts ? kRest : 0};
-  trial.rest -= static_cast<std::int64_t>(heads);
-  return trial.rest < 0;
-}
-
 /// Takes heads that have their VCs, and returns those that must go alone.
 template <class F>
 [[gnu::noinline]] auto Partition<F>::send_bursts(std::span<const Bid> heads)
@@ -39,7 +26,6 @@ template <class F>
     lone_heads_.put_if(!bursts, bid);
   }
   const std::span<const Bid> bursts = bursts_.pop_all();
-  burst_trial_.bursts += std::ssize(bursts);
   for (const Bid& bid : bursts) {
     const Count flits = vcs_[bid.from].remaining;
     agenda_.burst_tails.push(now_.tick, base_.tw * (flits - 1), bid.from);
@@ -94,7 +80,6 @@ template <class F>
   out.carried -= Words{unsent};
   out.busy_until = in.free_at -= base_.tw * unsent;
   flit_visits_ -= unsent;
-  ++burst_trial_.cuts;
   rouse(from);
 
   const auto count = static_cast<std::int32_t>(-unsent);

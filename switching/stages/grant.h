@@ -72,7 +72,7 @@ template <bool kHead>
     if constexpr (kHead) {
       if (routes_.used()) forget_routes(piece);
       take_vcs(piece);
-      if (!kGeneral && makes_bursts_ && bursts_pay(piece.size())) piece = send_bursts(piece);
+      if (!kGeneral && makes_bursts_) piece = send_bursts(piece);
     } else if (makes_trains_) {
       for (const Bid& bid : piece) note_streak(bid);
     }

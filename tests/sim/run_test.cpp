@@ -57,6 +57,20 @@ TEST(Run, EveryExampleRunsAndSoDoesTheConfigThatItReports) {
   EXPECT_GT(examples, 5);
 }
 
+TEST(Run, FiniteTrafficEndsAlikeOnThreadsAndWithPaths) {
+  const Sandbox box;
+  for (const char* rest :
+       {"traffic: {type: uniform, count: 20, size: 4}",
+        "traffic: [{type: uniform, count: 5, size: 4}, {type: uniform, load: 0.002, size: 8}]"}) {
+    const std::string config = std::string("topology: {type: torus, dims: [6, 6]}\n") + rest;
+    const Field plain = reproducible(box.json("run", config));
+    EXPECT_EQ(plain["status"], "completed");
+    EXPECT_EQ(reproducible(box.json("run", config, {"--threads", "3"})), plain);
+    EXPECT_EQ(reproducible(box.json("run", config, {"--messages", box.path("m.csv"), "--paths"})),
+              plain);
+  }
+}
+
 TEST(Run, ResultsDependOnTheSeedAndNotOnWhoWatches) {
   const Sandbox box;
   const Field plain = reproducible(box.json("run", kLoaded));

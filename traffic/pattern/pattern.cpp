@@ -108,7 +108,6 @@ class CountRun final : public TrafficRun {
   Message take(Node node) override {
     return recipe_.make(origin_, node, count_ - left_[node.index]--, origin_.ts());
   }
-  bool closed_loop() const override { return true; }
   void delivered(const Message& /*message*/, Tick /*now*/) override { --undelivered_; }
   bool finished() const override { return undelivered_ == 0; }
 
