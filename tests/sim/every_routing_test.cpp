@@ -161,6 +161,23 @@ TEST_P(EveryRouting, ServesEveryPairWithoutDeadlockAndByShortestPathsIfMinimal) 
   }
 }
 
+TEST_P(EveryRouting, OffersOneHopIfItSaysThatItIsDeterministic) {
+  for (const RoutedSample& sample : samples) {
+    const Scenario scenario = build(sample);
+    if (!scenario.routing().deterministic()) continue;
+    RouteMap map(scenario.topology(), scenario.routing());
+    std::size_t most = 0;
+    for (Node to; to.index < scenario.topology().graph.nodes(); ++to.index) {
+      map.reset(to);
+      map.enter_all(AllPairs(scenario.topology()));
+      for (RouteMap::StopId stop = 0; stop < map.size(); ++stop) {
+        most = std::max(most, map.hops(stop).size());
+      }
+    }
+    EXPECT_LE(most, 1) << sample.yaml();
+  }
+}
+
 TEST_P(EveryRouting, ExportsATableThatLoadsBackToTheSamePaths) {
   for (const RoutedSample& sample : samples) {
     SCOPED_TRACE(sample.yaml());
