@@ -68,7 +68,10 @@ class Flitsim:
 
     def compare(self, cases: Sequence[tuple[Config, Sequence[str]]]) -> list[Usage]:
         """The median run of each. They take turns, so that a slow spell hits them alike."""
-        rounds = [[self.once(config, *arguments) for config, arguments in cases] for _ in range(self.repeats)]
+        rounds = [
+            [self.once(config, *arguments) for config, arguments in cases]
+            for _ in range(self.repeats)
+        ]
         return [median_run(runs) for runs in zip(*rounds, strict=True)]
 
 
