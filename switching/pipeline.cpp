@@ -1,5 +1,7 @@
 #include "switching/pipeline.h"
 
+#include <algorithm>
+
 #include "core/clock.h"
 #include "core/read.h"
 #include "core/registry.h"
@@ -25,6 +27,21 @@ std::unique_ptr<Allocator> make_wavefront(Options& options, const Setting& /*set
                                                .skips_idle = read_flag(options[kSkipIdle])});
 }
 
+/// At best, each flit time that matters starts together with a cycle.
+Tick least_clocked_latency(const Pipeline& stages, Tick crossing, Tick cycle, Tick flit_time) {
+  Tick time;
+  const auto pass = [&](Tick delay) {
+    if (delay == Tick{0}) return;
+    time = checked_sum(std::max(time, flit_time * (time / flit_time - 1) + delay), cycle);
+  };
+  pass(stages.route_delay);
+  if (!stages.speculative) pass(stages.vc_delay);
+  const Tick granted = time;
+  pass(stages.switch_delay);
+  pass(crossing);
+  return flit_time * divide_up(std::max(granted, time - cycle + Tick{1}).count, flit_time.count);
+}
+
 }  // namespace
 
 Tick router_latency(const NetworkSetup& setup) {
@@ -36,8 +53,11 @@ Tick router_latency(const NetworkSetup& setup) {
     total = checked_sum(total, stage);
   }
   if (stages.switch_tw == Tick{0}) return total;
-  const Tick flit_time = setup.timing.links.front().tw * setup.framing.flit.count;
-  return flit_time * divide_up(total.count, flit_time.count);
+  const std::int64_t words = setup.framing.flit.count;
+  const Tick flit_time = setup.timing.links.front().tw * words;
+  if (!stages.clocked) return flit_time * divide_up(total.count, flit_time.count);
+  return least_clocked_latency(stages, setup.timing.switch_latency, stages.switch_tw * words,
+                               flit_time);
 }
 
 void register_pipeline(Registry& registry) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -55,6 +56,14 @@ struct Pipeline {
   int output_speedup = 1;
   /// With internal speedup, the switch's time per word; all links then have one `tw`. Otherwise 0.
   Tick switch_tw;
+  /// The switch's cycles and the links' flit times count from time 0. Needs `switch_tw`.
+  bool clocked = false;
+  /// Routing and crossing each finish one batch before they start the next.
+  bool batches = false;
+  /// The source queues bypass the allocators.
+  bool direct_injection = false;
+  /// A choice by least delay sees the credits of this long before the head set out for the router.
+  std::optional<Tick> lookahead;
 
   /// At least one.
   std::vector<TrafficClass> classes;

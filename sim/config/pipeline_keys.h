@@ -39,13 +39,24 @@ inline constexpr Option kOutputSpeedup{"output_speedup", Option::Type::integer, 
                                        "switch outputs for each link"};
 inline constexpr Option kInternalSpeedup{"internal_speedup", Option::Type::real, "1",
                                          "how many times faster than a link the switch runs"};
+inline constexpr Option kClocked{"clocked", Option::Type::flag, "false",
+                                 "switches and links keep to clocks that start at time 0"};
+inline constexpr Option kBatchedStages{"batched_stages", Option::Type::flag, "false",
+                                       "routing and crossing take no new work while they are busy"};
+inline constexpr Option kDirectInjection{"direct_injection", Option::Type::flag, "false",
+                                         "a node's queues take turns without the allocators"};
+inline constexpr Option kLookahead{
+    "lookahead", Option::Type::time, Option::kOptional,
+    "a choice by queue lengths is made this long before the head sets out for the router"};
 inline constexpr Option kClasses{
     "classes", Option::Type::list, Option::kOptional,
     "a {priority, vcs: [first, last]} for each class that the traffic names"};
-inline constexpr std::array kPipelineKeys{
-    kAllocator,  kVcAllocator,       kSwitchAllocator,  kArbitration,          kRouteDelay,
-    kVcDelay,    kSwitchDelay,       kCreditProcessing, kNodeCreditProcessing, kSpeculative,
-    kHoldSwitch, kWaitForTailCredit, kInputSpeedup,     kOutputSpeedup,        kInternalSpeedup,
-    kClasses};
+inline constexpr std::array kPipelineKeys{kAllocator,    kVcAllocator,      kSwitchAllocator,
+                                          kArbitration,  kRouteDelay,       kVcDelay,
+                                          kSwitchDelay,  kCreditProcessing, kNodeCreditProcessing,
+                                          kSpeculative,  kHoldSwitch,       kWaitForTailCredit,
+                                          kInputSpeedup, kOutputSpeedup,    kInternalSpeedup,
+                                          kClocked,      kBatchedStages,    kDirectInjection,
+                                          kLookahead,    kClasses};
 
 }  // namespace flitsim::key

@@ -80,7 +80,13 @@ PipelineSettings::PipelineSettings(const Value& given, const Setting& setting)
              .holds_switch = read_flag(options_[key::kHoldSwitch]),
              .waits_for_tail_credit = read_flag(options_[key::kWaitForTailCredit]),
              .input_speedup = speedup(key::kInputSpeedup),
-             .output_speedup = speedup(key::kOutputSpeedup)};
+             .output_speedup = speedup(key::kOutputSpeedup),
+             .clocked = read_flag(options_[key::kClocked]),
+             .batches = read_flag(options_[key::kBatchedStages]),
+             .direct_injection = read_flag(options_[key::kDirectInjection])};
+  if (options_.has(key::kLookahead)) {
+    lookahead_ = read_time(options_[key::kLookahead], setting.times);
+  }
   speedup_ = read_speedup(options_[key::kInternalSpeedup]);
   for (const Delay& delay : kDelays) {
     const Value& time = options_[delay.option];
@@ -114,7 +120,11 @@ Pipeline PipelineSettings::in_ticks(const NetworkSetup& network, const Clock& cl
     options_[key::kVcDelay].reject(
         "at most switch_delay, since a speculative router runs the two side by side");
   }
+  if (lookahead_) stages.lookahead = clock.ticks(*lookahead_, options_[key::kLookahead].place());
   stages.switch_tw = clock.ticks(switch_tw_);
+  if (stages.clocked && stages.switch_tw == Tick{0}) {
+    stages.switch_tw = network.timing.links.front().tw;
+  }
   stages.classes = read_classes(network);
 
   const bool ranks = stages.oldest_first || std::ranges::any_of(stages.classes, [&](auto other) {
@@ -140,8 +150,12 @@ void PipelineSettings::require_suitable(const NetworkSetup& network) const {
   refuse_if(network.timing.header_delay > Tick{0},
             "has route_delay and vc_delay in place of timing.header_delay, which must be 0");
   const auto [fastest, slowest] = std::ranges::minmax(network.timing.links, {}, &LinkTiming::tw);
-  refuse_if(switch_tw_.numerator > 0 && fastest.tw != slowest.tw,
-            "with internal_speedup needs the same tw on every link");
+  refuse_if((switch_tw_.numerator > 0 || stages_.clocked) && fastest.tw != slowest.tw,
+            "that is clocked or has internal_speedup needs the same tw on every link");
+  for (Node node; stages_.direct_injection && node.index < network.graph->nodes(); ++node.index) {
+    refuse_if(network.graph->degree(node) > 0 && !network.graph->hangs_off_switch(node),
+              "with direct_injection needs nodes that hang off switches: topology.terminals: true");
+  }
 }
 
 std::vector<TrafficClass> PipelineSettings::read_classes(const NetworkSetup& network) const {

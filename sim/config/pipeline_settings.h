@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/setting.h"
@@ -29,6 +30,7 @@ class PipelineSettings {
   /// Without its times and classes.
   Pipeline stages_;
   std::vector<Duration> delays_;
+  std::optional<Duration> lookahead_;
   Duration speedup_{1, 1};
   Duration switch_tw_;
 };

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "switching/pipeline/injection.h"
+#include "switching/pipeline/lookahead.h"
+#include "switching/pipeline/stage_times.h"
 #include "switching/pipeline/stages.h"
 
 // When a pipelined router runs, and the order of its stages.
@@ -18,9 +21,10 @@ PipelineStages<F>::PipelineStages(Partition<F>& routers, Fabric<F>& fabric)
       vc_matcher_(options_.vc_allocator),
       switch_matcher_(options_.switch_allocator) {
   const std::vector<LinkTiming>& links = fabric.setup.timing.links;
-  const Tick fastest = std::ranges::min(links, {}, &LinkTiming::tw).tw;
   const Words flit = fabric.setup.framing.flit;
-  cycle_ = (options_.switch_tw > Tick{0} ? options_.switch_tw : fastest) * flit.count;
+  beat_ = std::ranges::min(links, {}, &LinkTiming::tw).tw * flit.count;
+  cycle_ = options_.switch_tw > Tick{0} ? options_.switch_tw * flit.count : beat_;
+  memory_ = std::ranges::max(links, {}, &LinkTiming::th).th + options_.lookahead.value_or(Tick{0});
 
   Agenda<F>& agenda = p_.agenda_;
   agenda.resumes.add_lane(cycle_);
@@ -73,16 +77,26 @@ void PipelineStages<F>::run_router(Vertex at) {
   switch_outputs_ =
       state_.switch_outputs.data() + std::size_t{own.first_output} * arbiters.per_output;
 
+  if (options_.direct_injection && fabric_.graph.is_node(at) && own.first_lane != kNone) inject();
+  if (options_.batches) route_batch();
+  const auto asks = [&](VcId id, Stage stage) {
+    const Lane& lane = state_.lanes[id];
+    return vc(id).stage == stage && !lane.awaits_batch && !injects_directly(id) && is_ready(lane);
+  };
   for (VcId id = own.first_lane; id != kNone; id = state_.lanes[id].next) {
-    if (vc(id).stage == Stage::choosing && has_come(state_.lanes[id].ready)) request_vcs(id);
+    if (asks(id, Stage::choosing)) request_vcs(id);
   }
   if (!vc_requests_.empty()) allocate_vcs();
   for (VcId id = own.first_lane; id != kNone; id = state_.lanes[id].next) {
-    if (vc(id).stage == Stage::active && has_come(state_.lanes[id].ready)) request_switch(id);
+    if (asks(id, Stage::active)) request_switch(id);
   }
   if (!switch_requests_.empty()) allocate_switch();
   send_granted();
   drop_empty_lanes();
+  if (looks_ahead()) {
+    route_waiting_heads();
+    remember_credits();
+  }
 
   own.awake = false;
   if (own.first_lane == kNone || next_run_ == kNever || next_run_ == own.alarm) return;
@@ -101,28 +115,6 @@ inline void PipelineStages<F>::drop_empty_lanes() {
       *id = lane.next;
     }
   }
-}
-
-/// If it has not, the router will run again by then.
-template <class F>
-inline bool PipelineStages<F>::has_come(Tick time) {
-  if (time <= now()) return true;
-  next_run_ = std::min(next_run_, time);
-  return false;
-}
-
-/// A stage that takes longer than a cycle finds out only at its end that it was in vain, so a
-/// blocked lane gets to ask once in each such delay.
-template <class F>
-inline bool PipelineStages<F>::is_turn(const Lane& lane, Tick delay) {
-  if (!lane.passes || delay <= cycle_) return true;
-  return has_come(lane.ready + delay * divide_up((now() - lane.ready).count, delay.count));
-}
-
-template <class F>
-inline void PipelineStages<F>::put_off(Lane& lane, Tick delay) {
-  lane.ready = std::max(lane.ready, now() + std::max(paid(lane, delay), cycle_));
-  has_come(lane.ready);
 }
 
 }  // namespace flitsim::engine

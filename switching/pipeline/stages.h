@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "switching/engine/partition.h"
@@ -51,17 +52,37 @@ class PipelineStages {
   void wake(Vertex at);
   void run_router(Vertex at);
   void drop_empty_lanes();
+
+  // stage_times.h
   bool has_come(Tick time);
+  bool is_ready(const Lane& lane);
   bool is_turn(const Lane& lane, Tick delay);
   void put_off(Lane& lane, Tick delay);
+  Tick stage_end(const Lane& lane, Tick start, Tick delay) const;
+  void start_routing(Lane& lane);
+  void route_batch();
+  Tick crossing_end(const Lane& lane, Tick allocated);
+  Tick in_phase(const Lane& lane, Tick time) const;
+
+  // injection.h
+  void inject();
+  bool can_inject(VcId id);
+
+  // lookahead.h
+  std::int64_t credits_before(LinkId link, Tick time) const;
+  void route_waiting_heads();
+  void remember_credits();
 
   // vc_allocation.h
-  void list_routes(VcId id, const TrafficClass& of_class);
+  std::uint32_t list_routes(VcId id, const Packet<F>& head);
+  template <class Credits>
+  void keep_least_delay(std::vector<Route>& routes, const Credits& credits_for) const;
   void request_vcs(VcId id);
   const Route* select_route(VcId id);
   VcMask open_vcs(VcId id, const Route& route);
   std::int64_t room_needed(VcId id, const Route& route) const;
   void allocate_vcs();
+  void take_vc(VcId id, VcId to);
 
   // switch_allocation.h
   void request_switch(VcId id);
@@ -76,7 +97,6 @@ class PipelineStages {
   // traversal.h
   void send_granted();
   void send(VcId id, Connection way, Tick delay);
-  Tick in_phase(const Lane& lane, Tick time) const;
   Tick link_end(VcId id, Tick start, Tick duration, Tick delay);
   void note_head_wait(VcId id, Tick start);
   void cross(VcId id, Tick start, Tick end);
@@ -103,6 +123,11 @@ class PipelineStages {
     return {input * ins + (ins == 1 ? 0 : p_.index_of(id) % ins),
             output_number(to) * outs + (outs == 1 ? 0 : input % outs)};
   }
+  bool injects_directly(VcId id) const {
+    return options_.direct_injection && p_.is_terminal(p_.link_of(id));
+  }
+  bool looks_ahead() const { return !state_.credit_history.empty(); }
+  bool is_clocked(const Lane& lane) const { return options_.clocked && lane.passes; }
   static Tick paid(const Lane& lane, Tick delay) { return lane.passes ? delay : Tick{0}; }
 
   Partition<F>& p_;
@@ -110,11 +135,16 @@ class PipelineStages {
   const Pipeline& options_;
   PipelineState& state_;
   Tick latency_;
-  /// The switch's shortest time for a full flit.
+  /// The shortest time for a full flit on a link, and in the switch.
+  Tick beat_;
   Tick cycle_;
+  /// How far a head that arrives may look back.
+  Tick memory_;
 
   std::vector<Vertex> woken_;
   Slots<std::vector<Route>> routes_;
+  /// The slots in `routes_` of packets that are not yet in front.
+  std::unordered_map<PacketId, std::uint32_t> early_routes_;
   Matcher vc_matcher_;
   Matcher switch_matcher_;
 

@@ -10,12 +10,17 @@ std::uint32_t lanes_per_input(const NetworkSetup& setup) {
   return std::max(static_cast<std::uint32_t>(setup.vcs), setup.pipeline->queues);
 }
 
+bool remembers_credits(const NetworkSetup& setup) {
+  return setup.pipeline->lookahead && setup.routing->choice() == Routing::Choice::least_delay;
+}
+
 }  // namespace
 
 PipelineState::PipelineState(const NetworkSetup& setup, const Layout& layout)
     : routers(setup.graph->vertices() + 1),
       input_number(layout.links),
-      credit_slot(layout.links),
+      credit_queues(layout.links),
+      credit_history(remembers_credits(setup) ? setup.graph->channels() : 0),
       lanes(layout.vc_slots()),
       free_from(layout.vc_slots()) {
   const Graph& graph = *setup.graph;
@@ -38,7 +43,10 @@ std::uint64_t PipelineState::bytes_needed(const NetworkSetup& setup, const Layou
   constexpr std::uint64_t kPointer = sizeof(std::uint32_t);
   const auto switch_ports = static_cast<std::uint64_t>(setup.pipeline->input_speedup) +
                             static_cast<std::uint64_t>(setup.pipeline->output_speedup);
-  const std::uint64_t per_link = sizeof(Tick) + kPointer * (2 + 2 * lanes_per_input(setup)) +
+  const std::uint64_t history =
+      remembers_credits(setup) ? sizeof(std::vector<CreditCount>) + 8 * sizeof(CreditCount) : 0;
+  const std::uint64_t per_link = sizeof(CreditQueue) + history +
+                                 kPointer * (2 + 2 * lanes_per_input(setup)) +
                                  switch_ports * (sizeof(SwitchPort) + kPointer);
   return layout.links * per_link + layout.vc_slots() * (sizeof(Lane) + sizeof(Tick)) +
          setup.graph->vertices() * (sizeof(PipelinedRouter) + 2 * kPointer);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "routing/routing.h"
 #include "switching/engine/features.h"
 #include "switching/engine/layout.h"
 #include "switching/pipeline/matcher.h"
@@ -16,9 +17,16 @@ struct Lane {
   /// When the front packet's head arrived.
   Tick arrived;
   Priority priority;
+  /// The front packet's message, which a trace would otherwise fetch for every flit.
+  std::uint64_t message = 0;
   /// The next of its router's lanes that hold flits.
   VcId next = kNone;
+  /// With lookahead: the last of its packets whose routes are listed.
+  std::uint32_t last_routed = kNone;
+  /// With direct injection: the VC that its last packet took.
+  std::uint8_t last_vc = kMostVcs;
   bool listed = false;
+  bool awaits_batch = false;
   /// Whether the front packet goes from link to link, and so pays the delays.
   bool passes = false;
 };
@@ -41,10 +49,28 @@ struct Arbiters {
   std::vector<std::uint32_t> diagonals;
 };
 
+/// The credits of flits that won the switch together go back together.
+struct CreditQueue {
+  Tick last_grant = kNever;
+  /// The earliest time for the credits of that grant, and for those of a later one.
+  Tick earliest;
+  Tick free_from;
+};
+
+struct CreditCount {
+  Tick since;
+  std::int64_t credits = 0;
+};
+
 struct PipelinedRouter {
   /// The last time for which it asked to be woken.
   Tick alarm;
+  /// Of the last batches.
+  Tick routing_ends;
+  Tick crossing_starts{-1};
+  Tick crossing_ends;
   VcId first_lane = kNone;
+  VcId last_sender = kNone;
   /// Where its inputs and outputs start, among those of all routers.
   std::uint32_t first_input = 0;
   std::uint32_t first_output = 0;
@@ -63,9 +89,11 @@ struct PipelineState {
 
   /// By vertex, and then one that marks the end.
   std::vector<PipelinedRouter> routers;
-  /// By link: its place among the inputs of its router, and when it can next carry a credit back.
+  /// By link: its place among the inputs of its router, and the credits that it carries back.
   std::vector<std::uint32_t> input_number;
-  std::vector<Tick> credit_slot;
+  std::vector<CreditQueue> credit_queues;
+  /// By channel, if lookahead changes anything: the recent sums of its sender's credits.
+  std::vector<std::vector<CreditCount>> credit_history;
   /// By VC: the receiver's lane, and when the sender may give the VC to another packet.
   std::vector<Lane> lanes;
   std::vector<Tick> free_from;

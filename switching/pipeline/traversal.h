@@ -9,10 +9,10 @@
 
 namespace flitsim::engine {
 
-/// Flits that reach one link together queue in the order of their switch outputs.
+/// Flits that reach one link or one batch together join it in the order of their switch outputs.
 template <class F>
 inline void PipelineStages<F>::send_granted() {
-  if (options_.output_speedup > 1) {
+  if (options_.output_speedup > 1 || options_.batches) {
     std::ranges::sort(grants_, {}, [](const Grant& grant) { return grant.way.output; });
   }
   for (const Grant& grant : grants_) send(grant.lane, grant.way, grant.delay);
@@ -31,8 +31,8 @@ void PipelineStages<F>::send(VcId id, Connection way, Tick delay) {
   const Tick duration = p_.timing(ejects ? p_.link_of(id) : to).tw * words.count;
   const bool speeds = lane.passes && options_.switch_tw > Tick{0};
   const Tick crossed = now() + (speeds ? options_.switch_tw * words.count : duration);
-  const Tick allocated = now() + paid(lane, delay);
-  const Tick at_link = in_phase(lane, allocated + paid(lane, fabric_.setup.timing.switch_latency));
+  const Tick allocated = stage_end(lane, now(), delay);
+  const Tick at_link = in_phase(lane, crossing_end(lane, allocated));
   const Tick start = std::max(at_link, output.busy_until);
   const Tick end = link_end(id, start, duration, at_link - now());
 
@@ -42,23 +42,16 @@ void PipelineStages<F>::send(VcId id, Connection way, Tick delay) {
   output.busy_until = end;
   output.carried += words;
   ++p_.flit_visits_;
+  router().last_sender = id;
   if (!ejects) cross(id, start, end);
   return_credit(id, ejects ? end : allocated);
 
-  const bool holds = options_.holds_switch && from.remaining > 0 && from.buffered > 0;
+  const bool holds =
+      options_.holds_switch && from.remaining > 0 && from.buffered > 0 && !injects_directly(id);
   occupy(way, crossed, holds ? id : kNone);
   lane.ready = std::max(crossed, allocated);
   has_come(lane.ready);
   if (from.remaining == 0) end_packet(id, lane.ready, end);
-}
-
-/// The switch may be faster than the links, but they keep their beat: a flit leaves a whole number
-/// of flit times after its head arrived.
-template <class F>
-inline Tick PipelineStages<F>::in_phase(const Lane& lane, Tick time) const {
-  if (options_.switch_tw == Tick{0} || !lane.passes) return time;
-  const Tick beat = fabric_.timings.front().tw * p_.flit_.count;
-  return lane.arrived + beat * divide_up((time - lane.arrived).count, beat.count);
 }
 
 /// On a faster link a flit cannot end before it has all arrived, and a tail that has caught up must
@@ -100,7 +93,7 @@ inline void PipelineStages<F>::cross(VcId id, Tick start, Tick end) {
   vc(from.out).rare.flight = start + timing.th - now();
   if (tail) front.rare.slowest_tw = std::max(front.rare.slowest_tw, timing.tw);
   if (fabric_.setup.trace_flits) {
-    p_.observer_.crossed({.message = p_.transfer(front.transfer).message.id,
+    p_.observer_.crossed({.message = state_.lanes[id].message,
                           .channel = Channel{link},
                           .vc = static_cast<int>(p_.index_of(from.out)),
                           .head = head,
@@ -117,16 +110,19 @@ inline void PipelineStages<F>::cross(VcId id, Tick start, Tick end) {
   }
 }
 
-/// Behind a switch that is faster than the link, credits queue to go back one in each flit time.
+/// Behind a switch that is faster than the link, credits queue: those of one grant go back in each
+/// flit time.
 template <class F>
 inline void PipelineStages<F>::return_credit(VcId id, Tick freed) {
   const LinkId link = p_.link_of(id);
   if (p_.is_terminal(link)) return;
   const LinkTiming& timing = p_.timing(link);
   Tick leaves = in_phase(state_.lanes[id], freed);
-  if (options_.switch_tw > Tick{0} && options_.input_speedup == 1) {
-    leaves = std::max(leaves, state_.credit_slot[link]);
-    state_.credit_slot[link] = leaves + timing.tw * p_.flit_.count;
+  if (options_.switch_tw > Tick{0}) {
+    CreditQueue& queue = state_.credit_queues[link];
+    if (std::exchange(queue.last_grant, now()) != now()) queue.earliest = queue.free_from;
+    leaves = std::max(leaves, queue.earliest);
+    queue.free_from = std::max(queue.free_from, leaves + beat_);
   }
   // Nodes come first, and so do their channels.
   const bool to_node = link < fabric_.graph.channel(Vertex{fabric_.graph.nodes()}, Port{0}).index;

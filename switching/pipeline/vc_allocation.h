@@ -14,29 +14,36 @@ template <class F>
 void PipelineStages<F>::enter(VcId id) {
   const Packet<F>& head = p_.packet(vc(id).front);
   const Message& message = p_.transfer(head.transfer).message;
-  const TrafficClass& of_class = options_.classes[message.traffic_class];
-  list_routes(id, of_class);
   Lane& lane = state_.lanes[id];
+  if (const auto early = early_routes_.extract(vc(id).front)) {
+    vc(id).out = early.mapped();
+  } else {
+    vc(id).out = list_routes(id, head);
+    lane.last_routed = vc(id).front;
+  }
   lane.passes =
       !p_.is_terminal(p_.link_of(id)) && !p_.is_terminal(routes_[vc(id).out].front().link);
   lane.arrived = head.arrived;
-  lane.priority = {.level = of_class.priority,
+  lane.message = message.id;
+  lane.priority = {.level = options_.classes[message.traffic_class].priority,
                    .seniority = options_.oldest_first ? -message.created.count : 0};
-  lane.ready = std::max(lane.ready, now()) + paid(lane, options_.route_delay);
+  start_routing(lane);
   vc(id).stage = Stage::choosing;
   rouse(id);
 }
 
+/// Returns their slot in `routes_`.
 template <class F>
-inline void PipelineStages<F>::list_routes(VcId id, const TrafficClass& of_class) {
-  const Packet<F>& head = p_.packet(vc(id).front);
-  const Header header{p_.input(p_.link_of(id)).vertex, head.destination, head.state};
-  vc(id).out = routes_.take();
-  std::vector<Route>& routes = routes_[vc(id).out];
+inline std::uint32_t PipelineStages<F>::list_routes(VcId id, const Packet<F>& head) {
+  const TrafficClass& of_class = options_.classes[p_.transfer(head.transfer).message.traffic_class];
+  const LinkId from = p_.link_of(id);
+  const Header header{p_.input(from).vertex, head.destination, head.state};
+  const std::uint32_t slot = routes_.take();
+  std::vector<Route>& routes = routes_[slot];
   routes.clear();
   if (header.arrived() && (head.hops > 0 || !fabric_.graph.hangs_off_switch(header.at))) {
     routes.push_back({fabric_.first_terminal(header.at), fabric_.class_vcs[kAnyVc]});
-    return;
+    return slot;
   }
   p_.candidates_.clear();
   p_.routing_.route(header, p_.candidates_);
@@ -50,6 +57,24 @@ inline void PipelineStages<F>::list_routes(VcId id, const TrafficClass& of_class
     routes.push_back({fabric_.graph.channel(header.at, hop.port).index,
                       vcs << static_cast<unsigned>(of_class.first_vc), hop});
   }
+  if (looks_ahead() && !p_.is_terminal(from)) {
+    const Tick seen = head.arrived - p_.timing(from).th - options_.lookahead.value_or(Tick{0});
+    keep_least_delay(routes, [&](LinkId link) { return credits_before(link, seen); });
+  }
+  return slot;
+}
+
+template <class F>
+template <class Credits>
+inline void PipelineStages<F>::keep_least_delay(std::vector<Route>& routes,
+                                                const Credits& credits_for) const {
+  if (routes.size() == 1) return;
+  const std::int64_t slots = p_.buffer_ * fabric_.setup.vcs;
+  routes.front() = *std::ranges::min_element(routes, {}, [&](const Route& route) {
+    return (slots - credits_for(route.link)) * route.hop.weight +
+           (&route == routes.data() ? 0 : p_.routing_.threshold());
+  });
+  routes.resize(1);
 }
 
 template <class F>
@@ -81,13 +106,8 @@ inline void PipelineStages<F>::request_vcs(VcId id) {
 template <class F>
 inline auto PipelineStages<F>::select_route(VcId id) -> const Route* {
   std::vector<Route>& routes = routes_[vc(id).out];
-  if (routes.size() > 1 && p_.choice_ == Routing::Choice::least_delay) {
-    const std::int64_t slots = p_.buffer_ * fabric_.setup.vcs;
-    routes.front() = *std::ranges::min_element(routes, {}, [&](const Route& route) {
-      return (slots - p_.credits_beyond(route.link)) * route.hop.weight +
-             (&route == routes.data() ? 0 : p_.routing_.threshold());
-    });
-    routes.resize(1);
+  if (p_.choice_ == Routing::Choice::least_delay) {
+    keep_least_delay(routes, [&](LinkId link) { return p_.credits_beyond(link); });
   }
   if (routes.size() == 1) return routes.data();
 
@@ -135,13 +155,7 @@ template <class F>
 void PipelineStages<F>::allocate_vcs() {
   vc_matcher_.match(vc_requests_, state_.pointers(state_.vc_arbiters, at_));
   for (const Request& request : vc_requests_) {
-    if (!request.granted) continue;
-    Vc<F>& winner = vc(request.from);
-    routes_.give_back(std::exchange(winner.out, request.to));
-    winner.stage = Stage::active;
-    p_.output(p_.link_of(request.to)).free_vcs &= ~p_.bit(p_.index_of(request.to));
-    Lane& lane = state_.lanes[request.from];
-    lane.ready = now() + paid(lane, options_.vc_delay);
+    if (request.granted) take_vc(request.from, request.to);
   }
   for (const Request& request : vc_requests_) {
     if (vc(request.from).stage != Stage::active) {
@@ -149,6 +163,15 @@ void PipelineStages<F>::allocate_vcs() {
     }
   }
   vc_requests_.clear();
+}
+
+template <class F>
+inline void PipelineStages<F>::take_vc(VcId id, VcId to) {
+  routes_.give_back(std::exchange(vc(id).out, to));
+  vc(id).stage = Stage::active;
+  p_.output(p_.link_of(to)).free_vcs &= ~p_.bit(p_.index_of(to));
+  Lane& lane = state_.lanes[id];
+  lane.ready = stage_end(lane, now(), options_.vc_delay);
 }
 
 /// A head that could take a full VC is as stuck as if it had.

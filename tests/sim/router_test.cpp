@@ -51,6 +51,38 @@ TEST(PipelineConfig, TheStagesArePartOfTheModel) {
   EXPECT_EQ(run(kLine)["model.formula"].text(), "ts + l*th + m*tw + (l-1)*router_latency");
 }
 
+TEST(PipelineConfig, AClockedHeadTakesTheCyclesThatItsFlitTimesHave) {
+  const auto latency = [](const char* at, const char* more) {
+    const Field result =
+        run(kLine, {"topology.nodes=2", "timing.th=1", "router.pipeline.route_delay=1",
+                    "router.pipeline.clocked=true", "router.pipeline.internal_speedup=1.5", more,
+                    std::string("traffic.list=[{src: 0, dst: 0, size: 1, at: ") + at + "}]"});
+    return std::pair(result["latency.mean"].number() - 3, result["model.mean"].number() - 3);
+  };
+  // Even flit times have two cycles and odd ones have one. Four cycles fit into any three.
+  EXPECT_EQ(latency("0", "seed=1"), std::pair(3.0, 3.0));
+  EXPECT_EQ(latency("1", "seed=1"), std::pair(3.0, 3.0));
+  // Of the flit times 0 to 9, those numbered 3, 6 and 9 have one cycle, and the others two.
+  const char* shorter = "router.pipeline.internal_speedup=1.7";
+  EXPECT_EQ(latency("3", shorter), std::pair(2.0, 2.0));
+  EXPECT_EQ(latency("2", shorter), std::pair(3.0, 2.0));
+}
+
+TEST(PipelineConfig, ABatchedStageMakesALatecomerWait) {
+  constexpr const char* kOneApart = R"(
+topology: {type: line, nodes: 2, terminals: true}
+router: {vcs: 2, pipeline: {route_delay: 5}}
+traffic: {type: messages, list: [{src: 0, dst: 0}, {src: 0, dst: 0, at: 1}]}
+)";
+  const std::string batched = "router.pipeline.batched_stages=true";
+  EXPECT_EQ(run(kOneApart)["latency.max"].number(), 3 + 5);
+  EXPECT_EQ(run(kOneApart, {batched})["latency.max"].number(), 3 + 4 + 5);
+  EXPECT_EQ(run(kOneApart, {batched, "router.pipeline.route_delay=0",
+                            "timing.switch_latency=5"})["latency.max"]
+                .number(),
+            3 + 4 + 5);
+}
+
 TEST(PipelineConfig, ASlowSwitchAllocatorStallsTheTail) {
   const Field result = run(kLine, {"router.pipeline.switch_delay=2"});
   EXPECT_EQ(result["breakdown.stalled"].number(), 99);
@@ -86,10 +118,12 @@ TEST(PipelineConfig, RefusesWhatItCannotDo) {
            {"router.pipeline.allocator=islp", "did you mean 'islip'"},
            {"router.pipeline={speculative: true, vc_delay: 2}", "at most switch_delay"},
            {"router.pipeline.internal_speedup=0.5", "internal_speedup"},
+           {"topology.terminals=false", "hang off switches"},
            {"router.pipeline.classes=[{vcs: [0, 2]}]", "classes"},
            {"traffic={type: uniform, load: 0.1, class: 1}", "must list 2 classes"},
            {"traffic={type: uniform, load: 0.1, batches: 2}", "needs 'count'"}}) {
-    const Outcome outcome = Sandbox().command("run", kLine, setting({assignment}));
+    const Outcome outcome = Sandbox().command(
+        "run", kLine, setting({"router.pipeline.direct_injection=true", assignment}));
     EXPECT_EQ(outcome.exit_code, 2) << assignment;
     EXPECT_THAT(outcome.err, HasSubstr(cause));
   }

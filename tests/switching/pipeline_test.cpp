@@ -4,6 +4,7 @@
 
 #include "switching/pipeline/matcher.h"
 #include "tests/switching/random_case.h"
+#include "tests/switching/reference/reference.h"
 
 namespace flitsim {
 namespace {
@@ -82,6 +83,56 @@ TEST(Allocators, AllButIslipHeedPriority) {
   EXPECT_THAT(Bench({Scheme::islip}).match(requests), ElementsAre(Pair(0, 2)));
 }
 
+std::vector<Recorder::Row> deliveries(const Case& tried) {
+  Script script = tried.script();
+  Recorder recorder(tried.setup.record_paths);
+  make_network(tried.setup, script, recorder)->advance_until(kNever);
+  return recorder.rows;
+}
+
+/// Each of the four low bits of `options` turns one on.
+void add_cycle_driven_options(NetworkSetup& setup, std::uint64_t options, std::uint64_t seed) {
+  Pipeline& stages = *setup.pipeline;
+  const auto pick = [&](std::uint64_t count) { return static_cast<std::int64_t>(seed % count); };
+  stages.clocked = (options & 1U) != 0;
+  stages.batches = (options & 2U) != 0;
+  stages.direct_injection = (options & 4U) != 0;
+  if ((options & 8U) != 0) stages.lookahead = Tick{pick(3)};
+  setup.timing.switch_latency = Tick{pick(5) * 2};
+  stages.switch_tw = Tick{1 + pick(3)};
+  if (seed % 7 < 3 && !stages.clocked) stages.switch_tw = Tick{0};
+  setup.timing.base.tw = Tick{3 + pick(2)};
+  for (LinkTiming& link : setup.timing.links) link.tw = setup.timing.base.tw;
+}
+
+TEST(PipelinedRouter, ClocksBatchesInjectionAndLookaheadAgreeWithTheReference) {
+  std::array<int, 4> mattered{};
+  for (std::uint64_t seed = 0; seed < 480; ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    Case tried = random_case(seed, {.rare_options = true, .most_messages = 80, .pipelined = true});
+    const std::uint64_t options = 1 + seed / 4 % 15;
+    const std::uint64_t one = seed % 4;
+    if (one == 3) {
+      const ShortestPaths::Style by_queues{Routing::Choice::least_delay, false,
+                                           tried.routing->vc_classes()};
+      tried.routing = std::make_unique<ShortestPaths>(*tried.graph, by_queues);
+      tried.setup.routing = tried.routing.get();
+    }
+    add_cycle_driven_options(tried.setup, options & ~(1U << one), seed);
+    const std::vector<Recorder::Row> without = deliveries(tried);
+    add_cycle_driven_options(tried.setup, options, seed);
+
+    Script script = tried.script();
+    Recorder expected(tried.setup.record_paths);
+    run_reference(tried.setup, script, expected, kNever);
+    tried.setup.threads = seed % 11 == 0 ? 2 : 1;
+    ASSERT_EQ(deliveries(tried), expected.rows);
+    for (const Recorder::Row& row : expected.rows) ASSERT_GE(row.head_wait, 0);
+    mattered[one] += without != expected.rows ? 1 : 0;
+  }
+  EXPECT_THAT(mattered, testing::Each(testing::Gt(2)));
+}
+
 TEST(PipelinedRouter, ALoneMessageTakesItsClosedForm) {
   int checked = 0;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
@@ -97,11 +148,9 @@ TEST(PipelinedRouter, ALoneMessageTakesItsClosedForm) {
     tried.lines.resize(1);
     const Message message = tried.lines.front().message;
 
-    Script script = tried.script();
-    Recorder recorder(true);
-    make_network(setup, script, recorder)->advance_until(kNever);
-    ASSERT_EQ(recorder.rows.size(), 1);
-    const Recorder::Row& row = recorder.rows.front();
+    const std::vector<Recorder::Row> rows = deliveries(tried);
+    ASSERT_EQ(rows.size(), 1);
+    const Recorder::Row& row = rows.front();
     if (row.hops < 2) continue;
     Tick expected = message.ready + router_latency(setup) * (row.hops - 1);
     Tick slowest;

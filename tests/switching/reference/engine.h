@@ -55,6 +55,8 @@ class Engine final : public WorkloadHost {
   // pipeline.cpp
   void add_routers();
   void run_router(PipelinedRouter& router);
+  void route_heads(PipelinedRouter& router);
+  void choose_ahead(const Lane& lane) const;
   void ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, Asks& crossings);
   const Route* choose_route(const Lane& lane);
   std::vector<std::size_t> open_vcs(const Lane& lane, const Route& route) const;
@@ -65,12 +67,24 @@ class Engine final : public WorkloadHost {
   bool is_turn(const Lane& lane, Tick delay);
   void put_off(const Lane& lane, Tick delay);
   void occupy(PipelinedRouter& router, const Ask& ask, Tick time, bool holds);
-  Tick cycle() const;
+  void take_vc(const Lane& lane, const Hop& to);
   const TrafficClass& class_of(const Packet& packet) const;
+
+  // injection.cpp
+  void inject_directly(PipelinedRouter& router);
+  std::optional<Hop> injection_hop(const PipelinedRouter& router, const Lane& lane);
+
+  // stage_times.cpp
+  Tick cycle() const;
+  Tick flit_time() const;
+  Tick taken_in(const Lane& lane) const;
+  bool is_ready(const Lane& lane);
+  Tick stage_end(const Lane& lane, Tick start, Tick delay) const;
+  Tick on_beat(const Lane& lane, Tick time) const;
+  Tick least_latency(const Lane& lane) const;
 
   // traversal.cpp
   void traverse(PipelinedRouter& router, const Ask& ask, Tick delay);
-  Tick on_beat(const Lane& lane, Tick time) const;
   void return_credit(const Lane& lane, Tick freed);
 
   const NetworkSetup& setup_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -67,6 +68,8 @@ struct Buffer {
   /// Pipelined: when the front flit may next ask for something, and when its head arrived.
   Tick ready;
   Tick head_arrived;
+  bool awaits_batch = false;
+  std::optional<std::size_t> last_vc;
 };
 
 struct Input {
@@ -87,9 +90,9 @@ struct Input {
   Words unsent;
   std::int64_t packets_made = 0;
 
-  /// Pipelined: the source queue that it stands for, and when it can next send a credit.
+  /// Pipelined: the source queue that it stands for, and when the credits of each grant left.
   std::uint32_t queue = 0;
-  Tick credit_slot;
+  std::map<Tick, Tick> credits_left;
 };
 
 /// What carries one flit at a time: a link, a shared medium or an ejection port.
@@ -115,6 +118,8 @@ struct Output {
   std::shared_ptr<Wire> wire;
   std::vector<OutputVc> vcs;
   std::size_t next_vc = 0;
+  /// Pipelined: the credits of all its VCs at the end of each tick.
+  std::map<Tick, std::int64_t> credit_history;
 };
 
 struct Bid {

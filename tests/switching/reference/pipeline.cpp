@@ -54,14 +54,20 @@ void Engine::add_routers() {
 }
 
 void Engine::run_router(PipelinedRouter& router) {
+  route_heads(router);
+  const bool direct = setup_.pipeline->direct_injection;
+  if (direct) inject_directly(router);
+  const auto allocates = [&](const Lane& lane) {
+    return !lane.buffer->flits.empty() && !(direct && lane.input->upstream == nullptr);
+  };
   Asks vcs;
   Asks crossings;
   for (const Lane& lane : router.lanes) {
-    if (!lane.buffer->flits.empty() && !lane.buffer->held) ask_for_vc(router, lane, vcs, crossings);
+    if (allocates(lane) && !lane.buffer->held) ask_for_vc(router, lane, vcs, crossings);
   }
   allocate_vcs(router, vcs);
   for (const Lane& lane : router.lanes) {
-    if (!lane.buffer->flits.empty() && lane.buffer->held) ask_for_switch(router, lane, crossings);
+    if (allocates(lane) && lane.buffer->held) ask_for_switch(router, lane, crossings);
   }
 
   const Tick delay = setup_.pipeline->switch_delay;
@@ -80,18 +86,55 @@ void Engine::run_router(PipelinedRouter& router) {
   for (const auto& [output, grant] : std::exchange(router.granted, {})) {
     traverse(router, grant.first, grant.second);
   }
+  if (!setup_.pipeline->lookahead) return;
+  for (Output* output : router.outputs) {
+    std::int64_t& credits = output->credit_history[now_] = 0;
+    for (const OutputVc& vc : output->vcs) credits += vc.credits;
+  }
+}
+
+void Engine::route_heads(PipelinedRouter& router) {
+  const Pipeline& stages = *setup_.pipeline;
+  const bool is_idle = router.routed <= now_;
+  for (const Lane& lane : router.lanes) {
+    Buffer& buffer = *lane.buffer;
+    if (buffer.flits.empty() || buffer.held) continue;
+    if (buffer.routes.empty()) {
+      buffer.routes = routes(*lane.input, front_of(lane));
+      buffer.head_arrived = buffer.flits.front().leading_edge;
+      choose_ahead(lane);
+      buffer.ready = std::max(buffer.ready, taken_in(lane));
+      buffer.awaits_batch = stages.batches && lane.paid(stages.route_delay) > Tick{0};
+      if (!buffer.awaits_batch) buffer.ready = stage_end(lane, buffer.ready, stages.route_delay);
+    }
+    if (is_ready(lane) && buffer.awaits_batch && is_idle) {
+      buffer.awaits_batch = false;
+      router.routed = buffer.ready = stage_end(lane, now_, stages.route_delay);
+      wake_at(router.routed);
+    }
+  }
+}
+
+void Engine::choose_ahead(const Lane& lane) const {
+  const std::optional<Tick> lookahead = setup_.pipeline->lookahead;
+  if (!lookahead || !lane.passes() || setup_.routing->choice() != Routing::Choice::least_delay) {
+    return;
+  }
+  const Tick seen = lane.buffer->head_arrived - lane.input->timing.th - *lookahead;
+  std::vector<Route>& routes = lane.buffer->routes;
+  routes = {*std::ranges::min_element(routes, {}, [&](const Route& route) {
+    std::int64_t queued = 0;
+    for (const auto& [time, credits] : route.output->credit_history) {
+      if (time < seen) queued = setup_.buffer * setup_.vcs - credits;
+    }
+    return queued * route.candidate.weight -
+           (&route == &routes.front() ? setup_.routing->threshold() : 0);
+  })};
 }
 
 void Engine::ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, Asks& crossings) {
   const Pipeline& stages = *setup_.pipeline;
-  Buffer& buffer = *lane.buffer;
-  if (buffer.routes.empty()) {
-    buffer.routes = routes(*lane.input, front_of(lane));
-    buffer.head_arrived = buffer.flits.front().leading_edge;
-    buffer.ready = std::max(buffer.ready, buffer.head_arrived) + lane.paid(stages.route_delay);
-    wake_at(buffer.ready);
-  }
-  if (buffer.ready > now_) return;
+  if (lane.buffer->awaits_batch || !is_ready(lane)) return;
   const Route* route = choose_route(lane);
   if (route == nullptr || !is_turn(lane, stages.vc_delay)) return;
 
@@ -145,23 +188,24 @@ std::vector<std::size_t> Engine::open_vcs(const Lane& lane, const Route& route) 
 
 void Engine::allocate_vcs(PipelinedRouter& router, const Asks& asks) {
   const Tick delay = setup_.pipeline->vc_delay;
-  for (const Ask* ask : router.vc_allocator.allocate(asks)) {
-    Buffer& buffer = *ask->lane->buffer;
-    buffer.held = ask->to;
-    buffer.routes.clear();
-    buffer.ready = now_ + ask->lane->paid(delay);
-    wake_at(buffer.ready);
-    ask->to.output->vcs[ask->to.vc].taken = true;
-  }
+  for (const Ask* ask : router.vc_allocator.allocate(asks)) take_vc(*ask->lane, ask->to);
   for (const Ask& ask : asks) {
     if (!ask.lane->buffer->held) put_off(*ask.lane, delay);
   }
 }
 
+void Engine::take_vc(const Lane& lane, const Hop& to) {
+  lane.buffer->held = to;
+  lane.buffer->routes.clear();
+  lane.buffer->ready = stage_end(lane, now_, setup_.pipeline->vc_delay);
+  wake_at(lane.buffer->ready);
+  to.output->vcs[to.vc].taken = true;
+}
+
 void Engine::ask_for_switch(PipelinedRouter& router, const Lane& lane, Asks& crossings) {
   Buffer& buffer = *lane.buffer;
   buffer.ready = std::max(buffer.ready, buffer.flits.front().leading_edge);
-  if (buffer.ready > now_) return;
+  if (!is_ready(lane)) return;
   const Hop to = buffer.held.value_or(Hop{});
   const bool has_credit = to.output->vcs[to.vc].credits > 0;
   const Ask ask = switch_ask(router, lane, to.output);
@@ -200,7 +244,7 @@ bool Engine::is_free(const PipelinedRouter& router, const Ask& ask) const {
 }
 
 bool Engine::is_turn(const Lane& lane, Tick delay) {
-  if (lane.paid(delay) <= cycle()) return true;
+  if (lane.paid(delay) <= cycle() || setup_.pipeline->clocked) return true;
   Tick turn = lane.buffer->ready;
   while (turn < now_) turn += delay;
   wake_at(turn);
@@ -208,7 +252,7 @@ bool Engine::is_turn(const Lane& lane, Tick delay) {
 }
 
 void Engine::put_off(const Lane& lane, Tick delay) {
-  lane.buffer->ready = std::max({lane.buffer->ready, now_ + lane.paid(delay), now_ + cycle()});
+  lane.buffer->ready = std::max({lane.buffer->ready, stage_end(lane, now_, delay), now_ + cycle()});
   wake_at(lane.buffer->ready);
 }
 
@@ -218,12 +262,6 @@ void Engine::occupy(PipelinedRouter& router, const Ask& ask, Tick time, bool hol
     port->holder = holds ? ask.lane : nullptr;
   }
   wake_at(now_ + time);
-}
-
-Tick Engine::cycle() const {
-  Tick tw = setup_.pipeline->switch_tw;
-  if (tw == Tick{0}) tw = std::ranges::min(setup_.timing.links, {}, &LinkTiming::tw).tw;
-  return tw * setup_.framing.flit.count;
 }
 
 const TrafficClass& Engine::class_of(const Packet& packet) const {

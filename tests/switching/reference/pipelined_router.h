@@ -76,6 +76,9 @@ struct PipelinedRouter {
   std::vector<SwitchPort> switch_outputs;
   /// By switch output: the flit that crosses in this round, and how long its allocation takes.
   std::map<std::size_t, std::pair<Ask, Tick>> granted;
+  /// When the last batch has been routed, and when the last one starts and ends its crossing.
+  Tick routed;
+  std::optional<std::pair<Tick, Tick>> crossing;
 };
 
 }  // namespace flitsim::reference

@@ -17,11 +17,18 @@ void Engine::traverse(PipelinedRouter& router, const Ask& ask, Tick delay) {
   Packet& packet = *flit.packet;
 
   const Tick tw = (far_end != nullptr ? far_end : lane.input)->timing.tw;
-  const Tick to_link = lane.paid(stages.switch_delay + setup_.timing.switch_latency);
-  const Tick of_head = stages.route_delay + (stages.speculative ? Tick{0} : stages.vc_delay);
-  const Tick latency =
-      on_beat(lane, buffer.head_arrived + lane.paid(of_head) + to_link) - buffer.head_arrived;
-  const Tick at_link = on_beat(lane, now_ + lane.paid(delay + setup_.timing.switch_latency));
+  const Tick latency = least_latency(lane);
+  const Tick allocated = stage_end(lane, now_, delay);
+  Tick across = stage_end(lane, allocated, setup_.timing.switch_latency);
+  if (stages.batches && across > allocated) {
+    if (!router.crossing || allocated > router.crossing->first) {
+      const Tick begins =
+          router.crossing ? std::max(allocated, router.crossing->second) : allocated;
+      router.crossing = {begins, stage_end(lane, begins, setup_.timing.switch_latency)};
+    }
+    across = router.crossing->second;
+  }
+  const Tick at_link = on_beat(lane, across);
   const Tick start = std::max(at_link, to.output->wire->busy_until);
   Tick end = std::max(start + tw * flit.words.count, flit.trailing_edge + (at_link - now_));
   if (flit.tail && lane.passes() && packet.slowest_tw > tw) {
@@ -43,12 +50,14 @@ void Engine::traverse(PipelinedRouter& router, const Ask& ask, Tick delay) {
     to.output->vcs[to.vc].flight = start + far_end->timing.th - now_;
     cross(to, flit, now_ + (end - start));
   }
-  return_credit(lane, far_end != nullptr ? now_ + lane.paid(delay) : end);
+  return_credit(lane, far_end != nullptr ? allocated : end);
 
   const bool speeds = lane.passes() && stages.switch_tw > Tick{0};
   const Tick crossing = (speeds ? stages.switch_tw : tw) * flit.words.count;
-  occupy(router, ask, crossing, stages.holds_switch && !flit.tail && !buffer.flits.empty());
-  buffer.ready = now_ + std::max(crossing, lane.paid(delay));
+  const bool direct = stages.direct_injection && lane.input->upstream == nullptr;
+  occupy(router, ask, crossing,
+         stages.holds_switch && !direct && !flit.tail && !buffer.flits.empty());
+  buffer.ready = std::max(now_ + crossing, allocated);
   wake_at(buffer.ready);
   if (!flit.tail) return;
 
@@ -61,21 +70,16 @@ void Engine::traverse(PipelinedRouter& router, const Ask& ask, Tick delay) {
   }
 }
 
-Tick Engine::on_beat(const Lane& lane, Tick time) const {
-  if (setup_.pipeline->switch_tw == Tick{0} || !lane.passes()) return time;
-  const Tick flit_time = lane.input->timing.tw * setup_.framing.flit.count;
-  while ((time - lane.buffer->head_arrived).count % flit_time.count != 0) time += Tick{1};
-  return time;
-}
-
 void Engine::return_credit(const Lane& lane, Tick freed) {
   const Pipeline& stages = *setup_.pipeline;
   Input& input = *lane.input;
   if (input.upstream == nullptr) return;
   Tick leaves = on_beat(lane, freed);
-  if (stages.switch_tw > Tick{0} && stages.input_speedup == 1) {
-    leaves = std::max(leaves, input.credit_slot);
-    input.credit_slot = leaves + input.timing.tw * setup_.framing.flit.count;
+  if (stages.switch_tw > Tick{0}) {
+    for (const auto& [grant, left] : input.credits_left) {
+      if (grant != now_) leaves = std::max(leaves, left + flit_time());
+    }
+    input.credits_left[now_] = std::max(input.credits_left[now_], leaves);
   }
   const bool to_node = graph_.is_node(graph_.source(input.upstream->channel));
   after(leaves - now_ + input.timing.credit_delay +
