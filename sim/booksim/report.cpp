@@ -107,6 +107,9 @@ std::string Report::text() const {
         "{:g}\n",
         batch.min, batch.mean, batch.max);
   }
+  for (const std::vector<Figures>& run : runs_) {
+    text += fmt::format("Time taken is {:.0f} cycles\n", run.front().cycles);
+  }
   text += "====== Overall Traffic Statistics ======\n";
   for (const std::size_t index : measured_) text += class_text(index);
   if (mode_ == Mode::batch) {

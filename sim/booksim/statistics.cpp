@@ -63,9 +63,17 @@ void Statistics::count(NodeCounts& node, Figures::Name name, Tick time) const {
   if (time >= start_ && time < end_) ++node.counts[name - Figures::injected_packets];
 }
 
+/// Most flits follow one of their own packet, which saves a look-up.
+Statistics::Trip& Statistics::trip_of(const Crossing& flit, Trip*& last) {
+  Trip& trip = last != nullptr && last->message == flit.message ? *last : trips_[flit.message];
+  trip.message = flit.message;
+  last = flit.tail ? nullptr : &trip;
+  return trip;
+}
+
 void Statistics::injected(const Crossing& flit, Class& of) {
   NodeCounts& node = of.nodes[flit.channel.index];
-  Trip& trip = trips_[flit.message];
+  Trip& trip = trip_of(flit, node.sending);
   trip.injected.push_back(flit.start);
   count(node, Figures::injected_flits, flit.start);
   if (flit.head) {
@@ -78,7 +86,7 @@ void Statistics::injected(const Crossing& flit, Class& of) {
 
 void Statistics::ejected(const Crossing& flit, Class& of) {
   NodeCounts& node = of.nodes[graph_.target(flit.channel).index];
-  Trip& trip = trips_[flit.message];
+  Trip& trip = trip_of(flit, node.receiving);
   const Tick arrived = flit.arrival + cycle_;
   trip.flit_latency.add(real(arrived - trip.injected[trip.arrived++]));
   count(node, Figures::accepted_flits, arrived);
@@ -119,6 +127,7 @@ std::vector<Figures> Statistics::figures(const RunResult& result) const {
   std::vector<Figures> all;
   for (const Class& of : classes_) {
     Figures& figures = all.emplace_back();
+    figures.cycles = real(result.end_time) / real(cycle_);
     for (std::size_t name = 0; name < Figures::count; ++name) {
       figures.of[name] = of.samples[name].figure(name == Figures::hops ? 1 : real(cycle_));
     }

@@ -34,6 +34,8 @@ struct Figures {
   };
 
   std::array<Figure, count> of;
+  /// How long the whole run took.
+  double cycles = 0;
 };
 
 /// Measures a run as BookSim would, from the flits on the links to and from the nodes.
@@ -63,6 +65,7 @@ class Statistics {
   };
   /// A packet in flight.
   struct Trip {
+    std::uint64_t message = 0;
     /// When each flit entered the network, and when the source's packet before it had.
     std::vector<Tick> injected;
     Tick queue_free;
@@ -75,6 +78,9 @@ class Statistics {
     std::array<std::int64_t, 4> counts{};
     Tick queue_free;
     std::int64_t sent_in_batch = 0;
+    /// The packets of the last flits out and in, unless those were tails.
+    Trip* sending = nullptr;
+    Trip* receiving = nullptr;
   };
   struct Class {
     bool has_replies = false;
@@ -82,6 +88,7 @@ class Statistics {
     std::vector<NodeCounts> nodes;
   };
 
+  Trip& trip_of(const Crossing& flit, Trip*& last);
   void injected(const Crossing& flit, Class& of);
   void ejected(const Crossing& flit, Class& of);
   void delivered(const Delivery& delivery);

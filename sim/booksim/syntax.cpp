@@ -119,8 +119,10 @@ Call split_call(const Value& value) {
   const std::size_t open = text.find('(');
   Call call{Value::scalar(text.substr(0, open), value.place())};
   if (open == std::string::npos) return call;
-  if (!text.ends_with(')')) value.reject("name(argument) or name({first,second})");
   const std::string inside = text.substr(open + 1, text.size() - open - 2);
+  if (!text.ends_with(')') || (!inside.starts_with('{') && inside.find(',') != inside.npos)) {
+    value.reject("name(argument) or name({first,second})");
+  }
   if (!inside.empty()) call.arguments = split_vector(Value::scalar(inside, value.place()));
   return call;
 }

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <numeric>
 
 #include "routing/routing.h"
 #include "sim/booksim/syntax.h"
@@ -9,7 +8,7 @@ namespace flitsim::booksim {
 namespace {
 
 constexpr std::int64_t kLongestDelay = 1'000'000;
-constexpr double kMostSpeedup = 64;
+constexpr std::int64_t kMostSpeedup = 64;
 constexpr std::int64_t kSpeedupSteps = 1000;
 
 Value translate_allocator(const Value& value) {
@@ -33,55 +32,44 @@ Value translate_allocator(const Value& value) {
                    {{"iterations", arguments.front()}});
 }
 
-/// Follows a head through an empty BookSim router, which takes `speedup` steps in each cycle. A
-/// stage of one cycle takes one step. A longer one ends with the first step of its last cycle.
-class StageClock {
- public:
-  explicit StageClock(const Value& speedup)
-      : cycle_(std::llround(read_real(speedup, 1, kMostSpeedup) * kSpeedupSteps)) {}
-
-  Value stage(std::int64_t cycles, const Value& from) {
-    const std::int64_t start = now_;
-    if (cycles > 1) now_ = (now_ / cycle_ + cycles - 1) * cycle_;
-    if (cycles > 0) now_ += kSpeedupSteps;
-    const std::int64_t common = std::gcd(now_ - start, cycle_);
-    const std::int64_t parts = (now_ - start) / common;
-    return common == cycle_ ? derived(parts, from)
-                            : derived(fmt::format("{}/{}", parts, cycle_ / common), from);
-  }
-  /// A fractional speedup gives some cycles a step more, so that some heads are through sooner.
-  bool ends_unevenly() const { return (now_ - 1) / cycle_ * cycle_ > now_ - kSpeedupSteps; }
-
- private:
-  std::int64_t cycle_;
-  std::int64_t now_ = 0;
-};
-
 /// Returns the time across the switch.
-Value add_delays(const Settings& settings, Value& pipeline, std::vector<std::string>& notes) {
-  StageClock clock(settings["internal_speedup"]);
-  const auto stage = [&](std::string_view key, std::int64_t least) {
-    return clock.stage(settings.integer(key, least, kLongestDelay), settings[key]);
+Value add_delays(const Settings& settings, Value& pipeline) {
+  const auto cycles = [&](std::string_view key, std::int64_t least) {
+    return settings.integer(key, least, kLongestDelay);
   };
-  pipeline.append("route_delay", stage("routing_delay", 0));
-  const StageClock routed = clock;
-  pipeline.append("vc_delay", stage("vc_alloc_delay", 1));
-  if (settings.flag("speculative")) clock = routed;
-  pipeline.append("switch_delay", stage("sw_alloc_delay", 1));
-  pipeline.append("credit_processing", derived(settings.integer("credit_delay", 0, kLongestDelay),
-                                               settings["credit_delay"]));
+  const auto add = [&](const char* ours, std::string_view theirs, std::int64_t least) {
+    pipeline.append(ours, derived(cycles(theirs, least), settings[theirs]));
+  };
+  add("route_delay", "routing_delay", 0);
+  add("vc_delay", "vc_alloc_delay", 1);
+  add("switch_delay", "sw_alloc_delay", 1);
+  add("credit_processing", "credit_delay", 0);
   // BookSim's sources take no credit_delay, but their flits wait a cycle to enter the link.
-  pipeline.append("node_credit_processing", derived(1, settings["credit_delay"]));
-  const std::int64_t before = settings.integer("st_prepare_delay", 0, kLongestDelay);
-  Value crossing =
-      clock.stage(before + settings.integer("st_final_delay", before > 0 ? 0 : 1, kLongestDelay),
-                  settings["st_final_delay"]);
-  if (clock.ends_unevenly()) {
-    notes.emplace_back(
-        "at this internal_speedup some of BookSim's heads pass a router a cycle sooner than "
-        "others. Here all take the longer time, so latency is higher by under a cycle per hop");
+  const Value source_wait = derived(1, settings["credit_delay"]);
+  pipeline.append("node_credit_processing", source_wait);
+
+  const std::int64_t routing = cycles("routing_delay", 0);
+  const std::int64_t before = cycles("st_prepare_delay", 0);
+  const std::int64_t crossing = before + cycles("st_final_delay", before > 0 ? 0 : 1);
+  if (routing == 0) pipeline.append("lookahead", source_wait);
+  if (routing > 1 || crossing > 1) {
+    pipeline.append("batched_stages", derived(true, settings["router"]));
   }
-  return crossing;
+  return derived(crossing, settings["st_final_delay"]);
+}
+
+void add_speedups(const Settings& settings, Value& pipeline, std::vector<std::string>& notes) {
+  for (const char* key : {"input_speedup", "output_speedup"}) {
+    const std::int64_t speedup = settings.integer(key, 1, kMostSpeedup);
+    if (speedup > 1) pipeline.append(key, derived(speedup, settings[key]));
+  }
+  const Value& given = settings["internal_speedup"];
+  const double exact = read_real(given, 1, kMostSpeedup);
+  const double rounded = std::round(exact * kSpeedupSteps) / kSpeedupSteps;
+  if (rounded != exact) notes.push_back(fmt::format("internal_speedup is rounded to {}", rounded));
+  if (rounded == 1) return;
+  pipeline.append("internal_speedup", derived(rounded, given));
+  pipeline.append("clocked", derived(true, given));
 }
 
 }  // namespace
@@ -94,17 +82,14 @@ void translate_router(const Settings& settings, Translation& into) {
   if (settings["priority"].text() == "age") {
     pipeline.append("arbitration", derived("oldest_first", settings["priority"]));
   }
-  into.config.root.find("timing")->append("switch_latency",
-                                          add_delays(settings, pipeline, into.notes));
+  into.config.root.find("timing")->append("switch_latency", add_delays(settings, pipeline));
+  pipeline.append("direct_injection", derived(true, settings["router"]));
   for (const auto& [ours, theirs] :
        {std::pair("speculative", "speculative"), std::pair("hold_switch", "hold_switch_for_packet"),
         std::pair("wait_for_tail_credit", "wait_for_tail_credit")}) {
     if (settings.flag(theirs)) pipeline.append(ours, derived(true, settings[theirs]));
   }
-  for (const char* speedup : {"input_speedup", "output_speedup", "internal_speedup"}) {
-    if (read_real(settings[speedup], 1, kMostSpeedup) > 1)
-      pipeline.append(speedup, settings[speedup]);
-  }
+  add_speedups(settings, pipeline, into.notes);
 
   const std::int64_t vcs = settings.integer("num_vcs", 1, kMostVcs);
   const Value buffer = settings.integer("buf_size", -kAnyInteger) > 0

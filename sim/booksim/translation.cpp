@@ -21,11 +21,15 @@ Value translate_run(const Settings& settings, Translation& into) {
   const std::int64_t period = read_integer(from, 1, kLongestPeriod);
   std::int64_t warmup = settings.integer("warmup_periods", 0, kMostPeriods);
   const std::int64_t all = settings.integer("max_samples", 1, kMostPeriods);
-  if (all <= warmup) {
-    settings["max_samples"].reject(
-        fmt::format("more than the {} warmup_periods, so that something is measured", warmup));
+  if (all < warmup) {
+    settings["max_samples"].reject(fmt::format("at least the {} warmup_periods", warmup));
   }
-  if (warmup == 0) {
+  if (all == warmup) {
+    // BookSim clears its figures before every other period of the warm-up, and prints what is left.
+    warmup = (all - 1) / 2 * 2;
+    into.notes.push_back(fmt::format(
+        "max_samples ends with the warm-up, so it is measured from period {} on", warmup + 1));
+  } else if (warmup == 0) {
     warmup = std::min(kUsualWarmup, all / 2);
     into.notes.push_back(fmt::format(
         "warmup_periods = 0 waits for the figures to settle; here {} periods are taken", warmup));
@@ -48,7 +52,7 @@ Value read_seed(const Value& value, std::vector<std::string>& notes) {
     return derived(read_integer(value, -kAnyInteger) & kAnyInteger, value);
   }
   Value seed = derived(std::time(nullptr), value);
-  notes.push_back(fmt::format("{} is {}", value.place().key, seed.text()));
+  notes.push_back(fmt::format("{}: the seed is {}", value.place().key, seed.text()));
   return seed;
 }
 

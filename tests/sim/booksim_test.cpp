@@ -35,7 +35,8 @@ TEST_F(BookSim, PrintsTheLinesThatScriptsLookFor) {
   const Outcome outcome = run({"traffic=neighbor", "k=2", "print_csv_results=1"});
   EXPECT_EQ(outcome.exit_code, 0);
   for (const char* line :
-       {"====== Overall Traffic Statistics ======\n====== Traffic class 0 ======\n",
+       {"Time taken is ",
+        " cycles\n====== Overall Traffic Statistics ======\n====== Traffic class 0 ======\n",
         "\nPacket latency average = 17", "\n\tminimum = 17 (1 samples)\n",
         "\nNetwork latency average = ", "\nFlit latency average = ",
         "\nFragmentation average = 0 (1 samples)\n", "\nInjected packet rate average = 0.0",
@@ -130,6 +131,19 @@ TEST_F(BookSim, AnUnstableRunHasRatesButNoLatency) {
   EXPECT_THAT(outcome.out, Not(HasSubstr("latency average")));
 }
 
+TEST_F(BookSim, ARunThatEndsWithItsWarmupMeasuresTheLastPeriods) {
+  const Field run_settings =
+      run({"sim_type=throughput; warmup_periods=4; max_samples=4", "--json"}).json()["config.run"];
+  EXPECT_EQ(run_settings["warmup"].number(), 200);
+  EXPECT_EQ(run_settings["measure"].number(), 200);
+}
+
+TEST_F(BookSim, RoundsASpeedupOfManyPlaces) {
+  const Outcome outcome = run({"internal_speedup=1.66667"});
+  EXPECT_THAT(outcome.err, HasSubstr("rounded to 1.667"));
+  EXPECT_EQ(outcome.out, run({"internal_speedup=1.667"}).out);
+}
+
 TEST_F(BookSim, NotesTheKeysThatChangeNothing) {
   const Outcome outcome = run({"alloc_iters=2", "watch_out=-"});
   EXPECT_EQ(outcome.out, run({}).out);
@@ -147,6 +161,8 @@ TEST_F(BookSim, RefusesByNameAndPlace) {
            {"# note\nk = 2;", "starts with //"},
            {"packet_size = {1,2;", "brackets that match"},
            {"packet_size = {1,,2};", "a vector"},
+           {"injection_process = on_off(0.1,0.2);", "name({first,second})"},
+           {"max_samples = 2;", "at least the 3 warmup_periods"},
            {"sw_allocator = pim;", ":6: sw_allocator: 'pim' is not an allocator"},
            {"topology = qtree;", "'qtree' is not a topology"},
            {"routing_function = planar_adapt;", "not a routing function for mesh"},

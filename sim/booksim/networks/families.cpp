@@ -48,6 +48,8 @@ std::vector<Seat> tiled_seats(std::uint32_t nodes, std::uint32_t columns, std::u
   return seats;
 }
 
+/// A 2x2 mesh gets no express links. They would run beside the others, and each of BookSim's
+/// routing functions uses only one link of such a pair.
 std::unique_ptr<Topology> make_cmesh(Options& options, const Setting& /*setting*/) {
   const std::uint32_t k = read_count(options[kRadix], 2);
   if (k % 2 != 0) options[kRadix].reject("an even number, so that express links pair up");
@@ -61,10 +63,10 @@ std::unique_ptr<Topology> make_cmesh(Options& options, const Setting& /*setting*
       const std::uint32_t express =
           at / across % k < k / 2 ? at + k / 2 * across : at - k / 2 * across;
       for (const bool down : {false, true}) {
-        if (along == (down ? 0 : k - 1)) {
-          plan.link(at, express, lengths ? k : 1, "express");
-        } else {
+        if (along != (down ? 0 : k - 1)) {
           plan.link(at, down ? at - stride : at + stride, lengths ? 2 : 1);
+        } else if (k > 2) {
+          plan.link(at, express, lengths ? k : 1, "express");
         }
       }
     }

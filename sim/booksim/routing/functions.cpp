@@ -81,6 +81,7 @@ std::unique_ptr<Routing> on_cmesh(const Value& function, std::uint32_t k, const 
       read_choice(function, {"dor", "xy_yx", "dor_no_express", "xy_yx_no_express"});
   const auto toward = [k, express = which < 2](std::uint32_t at, std::uint32_t to, bool reversed) {
     const bool along_x = reversed ? at / k == to / k : at % k != to % k;
+    if (k == 2) return Port{along_x ? 0 : 1};
     const std::uint32_t here = along_x ? at % k : at / k;
     const std::uint32_t there = along_x ? to % k : to / k;
     const std::uint32_t across = along_x ? at / k : at % k;
