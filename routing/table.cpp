@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/csv.h"
+#include "core/memory.h"
 #include "core/read.h"
 #include "core/setting.h"
 #include "routing/computed_table.h"
@@ -36,6 +37,8 @@ class FileTable final : public Routing {
                          {"next_state", false},
                          {"escape", false},
                          {"weight", false}});
+    // Sorting takes a second copy.
+    rows_.reserve(require_memory_for_lines(file, 2 * sizeof(Row), "this routing table"));
     const LinkFinder links(topology_);
     std::size_t over_failed_links = 0;
     while (csv.next()) over_failed_links += add_row(csv, links) ? 0 : 1;

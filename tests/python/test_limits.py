@@ -93,6 +93,22 @@ def test_messages_in_time_order_are_streamed() -> None:
     assert json.loads(done.stdout)["messages"]["delivered"] == rows
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_unsorted_messages_are_loaded_if_they_fit(newline: str) -> None:
+    def run(rows: int) -> subprocess.CompletedProcess[str]:
+        Path("m.csv").write_text("src,dst,at\n" + "0,1,9\n0,1,0\n" * (rows // 2), newline=newline)
+        return confined("run", MESH + "traffic: {type: messages, file: m.csv}", mebibytes=64)
+
+    assert json.loads(run(190_000).stdout)["messages"]["delivered"] == 190_000
+    assert_refused(run(250_000), "m.csv: the 250001 lines of this list, which must be sorted")
+
+
+def test_a_routing_table_that_cannot_fit_is_not_read() -> None:
+    Path("t.csv").write_text("node,dst,next\n" + "0,1,1\n" * 2_000_000)
+    done = confined("run", MESH + BATCH + "routing: {type: table, file: t.csv}", mebibytes=64)
+    assert_refused(done, "t.csv: the 2000001 lines of this routing table")
+
+
 def test_wildcard_receives_do_not_search_the_waiting_messages() -> None:
     count = 100_000
     sends = "".join(f"send 4b to 1 tag {i}\n" for i in range(count))

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/memory.h"
 #include "core/read.h"
 #include "core/setting.h"
 #include "core/topology/living.h"
@@ -17,6 +18,8 @@ constexpr Option kList{"list", Option::Type::list, Option::kOptional,
                        "the messages, each {src, dst, size, at, after}; ids count from 0"};
 constexpr std::size_t kAtColumn = 3;
 constexpr std::size_t kAfterColumn = 4;
+/// While they are sorted: each record twice, its place, and what `in_playing_order` notes of it.
+constexpr double kBytesPerRow = (2 * sizeof(Record)) + sizeof(Place) + 56;
 
 std::vector<CsvColumn> columns() {
   return endpoint_columns({{"at", false, {"time", "created"}}, {"after", false}});
@@ -155,10 +158,12 @@ class Messages final : public Replay {
     Rows rows(Table(options, kList, columns(), context.setting), topology_, framing_, &times);
     file_ = rows.table().file();
     if (file_.empty()) {
-      hold_all(rows);
+      hold_all(rows, options[kList].items().size());
     } else if (!can_stream(rows)) {
+      const std::size_t lines = require_memory_for_lines(
+          file_, kBytesPerRow, "this list, which must be sorted by 'at' to be streamed,");
       Rows again(Table(file_, columns()), topology_, framing_, &times);
-      hold_all(again);
+      hold_all(again, lines);
     }
     if (!open()->next()) throw InputError(options.place(), "there are no messages; give some");
   }
@@ -184,9 +189,11 @@ class Messages final : public Replay {
     return true;
   }
 
-  void hold_all(Rows& rows) {
+  void hold_all(Rows& rows, std::size_t expected) {
     std::vector<Record> records;
     std::vector<Place> places;
+    records.reserve(expected);
+    places.reserve(expected);
     while (const Record* record = rows.next()) {
       survey(*record);
       records.push_back(*record);
