@@ -10,6 +10,19 @@ install(TARGETS flitsim COMPONENT program)
 install(FILES CHANGELOG.md LICENSE README.md TYPE DOC COMPONENT program)
 install(DIRECTORY configs docs TYPE DOC COMPONENT program)
 
+# `plot` and `report` then work with any Python that has the libraries which pip would install.
+set(python "${CMAKE_INSTALL_DATADIR}/flitsim/python")
+install(DIRECTORY scripts/flitsim DESTINATION "${python}" COMPONENT program
+        PATTERN __pycache__ EXCLUDE)
+install(FILES scripts/start_figures.py DESTINATION "${python}" COMPONENT program)
+file(RELATIVE_PATH python_from_bin "${CMAKE_INSTALL_FULL_BINDIR}"
+     "${CMAKE_INSTALL_FULL_DATADIR}/flitsim/python")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+file(STRINGS pyproject.toml dependencies REGEX "^dependencies = ")
+string(REGEX MATCHALL "[a-z]+>=[0-9.]+" requirements "${dependencies}")
+configure_file(cmake/flitsim-figures.in package/flitsim-figures @ONLY)
+install(PROGRAMS "${PROJECT_BINARY_DIR}/package/flitsim-figures" TYPE BIN COMPONENT program)
+
 # Headers keep their paths, so a component's file compiles unchanged inside the tree and outside it.
 set(layers core routing switching traffic sim)
 set(headers "${CMAKE_INSTALL_INCLUDEDIR}/flitsim")
@@ -38,6 +51,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME flitsim)
   set(CPACK_DEBIAN_PROGRAM_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_PROGRAM_PACKAGE_SHLIBDEPS ON)
+  list(TRANSFORM requirements REPLACE "(.+)>=(.+)" "python3-\\1 (>= \\2)")
+  list(JOIN requirements ", " CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS)
   set(CPACK_COMPONENT_PROGRAM_DESCRIPTION "The flitsim command, its manual and example configs.")
   set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
   string(JOIN ", " CPACK_DEBIAN_DEV_PACKAGE_DEPENDS libboost-graph-dev libboost-iostreams-dev
