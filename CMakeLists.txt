@@ -13,6 +13,7 @@ endif()
 
 option(FLITSIM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FLITSIM_WERROR "Treat compiler warnings as errors" OFF)
+option(FLITSIM_SANITIZE "Build with Clang's sanitizers, and build the fuzzer" OFF)
 option(FLITSIM_FETCH_LIBCSV "Download libcsv and build it too" OFF)
 
 # An installed program then finds libraries outside the system's folders, such as conda's.
@@ -23,6 +24,9 @@ include(cmake/Examples.cmake)
 include(cmake/Layer.cmake)
 include(cmake/Libcsv.cmake)
 include(cmake/Libraries.cmake)
+if(FLITSIM_SANITIZE)
+  include(cmake/Sanitizers.cmake)
+endif()
 
 add_subdirectory(core)
 add_subdirectory(routing)

@@ -12,6 +12,8 @@ function(flitsim_set_warnings target)
                            "$<$<CONFIG:Release>:-Wno-restrict;-Wno-stringop-overflow>"
                            "$<$<CONFIG:Release>:-Wno-array-bounds;-Wno-maybe-uninitialized>")
   endif()
+  # Newer Clangs report what libstdc++ 12 calls inside std::stable_sort.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
 # Parsing these is half the cost of compiling a typical file. Further headers may be given.

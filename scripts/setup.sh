@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# The set-up shared by scripts/run, scripts/test and scripts/lint. It prints to stderr only, so
-# that the program's results can be piped.
+# The set-up that the scripts share. It prints to stderr only, so that the program's results can be
+# piped.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
+cores=${JOBS:-$(getconf _NPROCESSORS_ONLN)}
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -39,6 +40,36 @@ need_libraries() {
     libboost-iostreams-dev libbz2-dev zlib1g-dev libcli11-dev libcsv-dev libfmt-dev libgmock-dev \
     libgtest-dev libmetis-dev libmuparser-dev libspdlog-dev libxxhash-dev \
     libexpat1-dev libyaml-cpp-dev nlohmann-json3-dev
+}
+
+# The highest version among the names like clang-tidy-22 on standard input.
+newest() { sed -n 's/^clang-tidy-\([0-9][0-9]*\)$/\1/p' | sort -n | tail -n 1; }
+
+# Sets `llvm` to the suffix of the LLVM tools, such as "-22": the newest version on offer.
+choose_llvm() {
+  # From this version on clang-tidy skips system headers, which makes it many times faster.
+  local fast=21 version
+  version=$({ compgen -c clang-tidy- || true; } | newest)
+  if ((${version:-0} < fast)) && command -v apt-get >/dev/null; then
+    say "Asking apt for its newest LLVM"
+    apt_get update
+    version=$(apt-cache pkgnames clang-tidy- | newest)
+  fi
+  llvm=${version:+-$version}
+}
+
+need_sanitizers() {
+  need_libraries
+  choose_llvm
+  # llvm has the symbolizer, without which a report shows only addresses.
+  need_packages "clang$llvm" "libclang-rt$llvm-dev" "llvm$llvm"
+}
+
+# Brings a target of the build with sanitizers up to date.
+build_sanitized() {
+  need_sanitizers
+  configure --preset sanitize -DCMAKE_CXX_COMPILER="clang++$llvm"
+  cmake --build "$root/build/sanitize" --parallel "$cores" --target "$1" >&2
 }
 
 # Puts the Python package into .venv with the given extra ("" for none), and without its own copy

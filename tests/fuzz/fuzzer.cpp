@@ -12,9 +12,9 @@ const flitsim::FuzzTarget& choose_target() {
   for (const flitsim::FuzzTarget& target : flitsim::fuzz_targets()) {
     if (name != nullptr && target.name == name) return target;
   }
-  std::cerr << "Set FLITSIM_FUZZ to one of:";
-  for (const flitsim::FuzzTarget& target : flitsim::fuzz_targets()) std::cerr << ' ' << target.name;
-  std::cerr << '\n';
+  std::cerr << "Set FLITSIM_FUZZ to one of:\n";
+  for (const auto& target : flitsim::fuzz_targets()) std::cout << target.name << '\n';
+  std::cout.flush();
   std::_Exit(2);
 }
 
@@ -40,7 +40,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std
   if (random() % (target().is_config ? 16 : 2) == 0) return LLVMFuzzerMutate(data, size, most);
   const std::vector<std::string>& seeds = target().seeds;
   const std::string input =
-      random() % 4 == 0 ? seeds[random() % seeds.size()] : std::string(data, size);
+      random() % 16 == 0 || size < 2 ? seeds[random() % seeds.size()] : std::string(data, size);
   return flitsim::mutate(target(), input, random).copy(data, most);
 }
 // NOLINTEND(readability-identifier-naming)

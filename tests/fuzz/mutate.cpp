@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <stdexcept>
 
+#include "core/topology/build.h"
 #include "sim/config/config.h"
 #include "sim/config/keys.h"
 #include "tests/sim/sandbox.h"
@@ -20,6 +23,13 @@ constexpr auto kExtreme =
 constexpr auto kOdd = std::to_array({"", "x", "'*'", "true", "all", "auto", "half", "3ns", "1TiB",
                                      ".nan", "[]", "{}", "[1]", "[0, 0]", "[2, 3]", "[[0, 1]]",
                                      "[4294967296, 4294967296]", "{min: 1, max: 1e12}"});
+constexpr auto kShares = std::to_array({"0.01", "0.2", "0.5", "0.9", "1", "1.5"});
+constexpr auto kShapes = std::to_array(
+    {"[3]", "[2, 2, 2]", "[[0, 1], [2, 3]]", "[3, 2, 1, 0]", "random", "snake", "{count: 1}",
+     "{fraction: 0.2}", "{min: 1, max: 40}", "{size: 5, class: 1}", "{terminal: {th: 3, tw: 2}}",
+     "{dim_0: {th: 0, tw: 0.3}}", "{global: {th: 9, tw: 3}}", "[{vcs: 0}, {vcs: 1, priority: 1}]",
+     "[{src: 0, dst: 1, size: 900}, {src: 2, dst: 1, size: 700, after: [0]}]"});
+constexpr auto kParts = std::to_array({"topology", "routing", "switching", "traffic", "traffic"});
 
 template <class Items>
 const auto& pick(const Items& items, Random& random) {
@@ -42,7 +52,12 @@ std::string change_text(const FuzzTarget& target, std::string text, Random& rand
   constexpr std::string_view kPunctuation = " \t\r\n,;:=[]{}<>'\"";
   const std::string& other = pick(target.seeds, random);
   const std::size_t at = random() % (text.size() + 1);
-  const auto kind = random() % 8;
+  const auto kind = random() % 10;
+  if (kind >= 8) {
+    const auto [from, size] = any_run(other, "\n", random);
+    const std::size_t line = kind == 8 ? any_run(text, "\n", random).first : text.size();
+    return text.insert(line, other.substr(from, size) + '\n');
+  }
   if (kind == 0) return text.replace(at, 1, 1, static_cast<char>(random()));
   if (kind == 1) return text.insert(at, 1, pick(kPunctuation, random));
   if (kind == 2) return text.erase(at, random() % 2 == 0 ? 1 : std::string::npos);
@@ -53,48 +68,66 @@ std::string change_text(const FuzzTarget& target, std::string text, Random& rand
   return text.replace(start, length, other, from, size);
 }
 
-std::string value_for(const Option& option, Random& random) {
-  if (option.type == Option::Type::flag) return random() % 2 == 0 ? "true" : "false";
-  if (option.name == "dims") {
-    const char* first = pick(kSmall, random);
-    return fmt::format("[{}, {}]", first, any_value(random));
-  }
-  return any_value(random);
+/// The kind of component that an option takes. `owner` is the kind that has the option.
+std::string_view kind_for(std::string_view option, std::string_view owner) {
+  if (option == "name") return "program";
+  if (option == "function") return "permutation";
+  if (option.ends_with("allocator")) return "allocator";
+  return option == "outer" || option == "inner" || option == "base" ? owner : option;
 }
 
-/// The config key that takes a component of this kind. Where there is none, the change is refused.
-std::string key_of(std::string_view kind) {
-  if (kind == "program") return "traffic.name";
-  if (kind == "selection") return "router.selection";
-  if (kind == "permutation") return "traffic.function";
-  if (kind == "algorithm" || kind == "injection") return fmt::format("traffic.{}", kind);
-  return std::string(kind);
+std::string any_component(std::string_view kind, Random& random);
+
+std::string value_for(const Option& option, std::string_view owner, Random& random) {
+  using Type = Option::Type;
+  if (random() % 6 == 0) return any_value(random);
+  if (option.type == Type::flag) return random() % 2 == 0 ? "true" : "false";
+  if (option.type == Type::component) return any_component(kind_for(option.name, owner), random);
+  if (option.type == Type::real) return pick(kShares, random);
+  if (option.type == Type::text) {
+    // The help names the choices.
+    const std::string help(option.help);
+    const auto [start, length] = any_run(help, " ,;:()", random);
+    return help.substr(start, length);
+  }
+  const char* small = pick(kSmall, random);
+  if (option.type == Type::any && random() % 2 == 0) return pick(kShapes, random);
+  if (option.type != Type::list) return small;
+  return random() % 2 == 0 ? fmt::format("[{}, {}]", small, pick(kSmall, random))
+                           : pick(kShapes, random);
+}
+
+std::string any_component(std::string_view kind, Random& random) {
+  const auto entries =
+      std::ranges::equal_range(test_registry().entries(), kind, {}, &Registry::Entry::kind);
+  if (entries.empty()) throw std::logic_error(fmt::format("no component is a {}", kind));
+  const ComponentInfo& info = pick(std::span(entries), random).info;
+  std::string spec = fmt::format("{{type: {}", info.name);
+  for (const Option& option : info.options) {
+    if (option.fallback != Option::kRequired && random() % 6 != 0) continue;
+    spec += fmt::format(", {}: {}", option.name, value_for(option, kind, random));
+  }
+  return spec + "}";
 }
 
 std::string any_assignment(const Value& root, Random& random) {
-  const auto kind = random() % 3;
-  if (kind == 0) {
-    const key::Section& section = pick(key::kSections, random);
-    const Option& option = pick(section.keys, random);
-    return fmt::format("{}{}{}={}", section.name, section.name.empty() ? "" : ".", option.name,
-                       any_value(random));
-  }
-  if (kind == 1) {
-    const char* name = random() % 2 == 0 ? "topology" : "traffic";
-    const Value* spec = root.find(name);
-    if (spec == nullptr) return "seed=2";
-    const auto& options = test_registry().find(name, *spec).info.options;
-    if (options.empty()) return "seed=2";
+  const auto assign = [&](std::string_view owner, std::span<const Option> options) {
+    if (options.empty()) return fmt::format("seed={}", random());
     const Option& option = pick(options, random);
-    return fmt::format("{}.{}={}", name, option.name, value_for(option, random));
+    return fmt::format("{}{}{}={}", owner, owner.empty() ? "" : ".", option.name,
+                       value_for(option, owner, random));
+  };
+  const auto kind = random() % 8;
+  if (kind == 0) return assign("topology", common_topology_options());
+  if (kind < 4) {
+    // Nothing that a run reads is in the last, `scale`.
+    const auto& section = pick(std::span(key::kSections).first(key::kSections.size() - 1), random);
+    return assign(section.name, section.keys);
   }
-  const Registry::Entry& entry = pick(test_registry().entries(), random);
-  std::string spec = fmt::format("{}={{type: {}", key_of(entry.kind), entry.info.name);
-  for (const Option& option : entry.info.options) {
-    if (option.fallback != Option::kRequired && random() % 8 != 0) continue;
-    spec += fmt::format(", {}: {}", option.name, value_for(option, random));
-  }
-  return spec + "}";
+  const char* name = pick(kParts, random);
+  const Value* spec = root.find(name);
+  if (kind < 6 || spec == nullptr) return fmt::format("{}={}", name, any_component(name, random));
+  return assign(name, test_registry().find(name, *spec).info.options);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <sys/resource.h>
 
+#include <array>
+#include <map>
 #include <stdexcept>
 
 #include "sim/experiment/experiment.h"
@@ -14,7 +16,7 @@
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" int __real_getrlimit(int resource, rlimit* limit);
 extern "C" int __wrap_getrlimit(int resource, rlimit* limit) {
-  constexpr rlim_t kBytes = rlim_t{1} << 20U;
+  constexpr rlim_t kBytes = rlim_t{256} << 10U;
   if (resource != RLIMIT_DATA) return __real_getrlimit(resource, limit);
   *limit = {kBytes, kBytes};
   return 0;
@@ -26,7 +28,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostMessages = 200;
+constexpr int kMostMessages = 100;
 
 struct LongEnough : std::exception {};
 
@@ -40,6 +42,10 @@ struct ExampleFiles : Sandbox {
   }
 };
 
+void require(bool holds, const std::string& claim) {
+  if (!holds) throw std::logic_error("broken: " + claim);
+}
+
 const Sandbox& folder() {
   static const ExampleFiles files;
   return files;
@@ -49,17 +55,21 @@ const Sandbox& folder() {
 
 void run_briefly(const Config& config) {
   const Scenario scenario(config, test_registry());
-  check_before_run(scenario);
+  const bool warned = !check_before_run(scenario).empty();
   std::vector<MessageRecord> listed;
+  int delivered = 0;
   RunOptions options{.all_links = true};
+  options.on_delivery = [&](const Delivery& /*delivery*/) {
+    if (++delivered == kMostMessages) throw LongEnough();
+  };
   options.on_message = [&](const MessageRecord& record) {
-    if (record.latency() < Tick{0}) throw std::logic_error("a latency is negative");
+    require(record.latency() >= Tick{0}, "no latency is negative");
     listed.push_back(record);
-    if (listed.size() == kMostMessages) throw LongEnough();
   };
   options.on_progress = [](const Progress& /*progress*/) { throw LongEnough(); };
   try {
     const RunResult result = run_experiment(scenario, options);
+    require(warned || result.status != Status::deadlocked, "a deadlock comes with a warning");
     if (listed.size() > kMostListedMessages) listed.clear();
     format_summary(result, scenario, listed);
     to_json(result_fields(result, scenario));
@@ -73,8 +83,25 @@ void run_config(const std::string& config) {
 }
 
 void run_with_file(const std::string& config, const std::string& file, const std::string& content) {
+  // Parsing the same config again would take longer than the rest.
+  static std::map<std::string, Config> parsed;
+  const auto [entry, is_new] = parsed.try_emplace(config);
+  if (is_new) entry->second = {parse_yaml(config, "config"), folder().path("")};
   folder().write(file, content);
-  run_briefly({parse_yaml(config, "config"), folder().path("")});
+  run_briefly(entry->second);
+}
+
+void inspect_config(const std::string& config) {
+  constexpr auto kGraphs = std::to_array({"graph.csv", "graph.dot", "graph.graphml"});
+  const auto run = [&](const char* command, const std::vector<std::string>& more) {
+    const Outcome outcome = folder().command(command, config, more);
+    require(outcome.err.find("a fault in flitsim") == std::string::npos, outcome.err);
+    if (outcome.exit_code == 2) throw InputError(outcome.err);
+  };
+  run("topology", {"--export", folder().path(kGraphs.at(config.size() % kGraphs.size()))});
+  run("check", {});
+  run("route", {"0", "1"});
+  run("route", {"--export", folder().path("routes.csv")});
 }
 
 }  // namespace flitsim

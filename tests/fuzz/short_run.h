@@ -6,7 +6,7 @@
 
 namespace flitsim {
 
-/// Builds the scenario, simulates until a few hundred messages have arrived, and formats the
+/// Builds the scenario, simulates until a hundred messages have arrived, and formats the
 /// result if there is one by then.
 void run_briefly(const Config& config);
 
@@ -14,5 +14,8 @@ void run_briefly(const Config& config);
 void run_config(const std::string& config);
 /// The same after saving `content` there as `file`.
 void run_with_file(const std::string& config, const std::string& file, const std::string& content);
+
+/// Gives the config to the commands that simulate nothing, until one of them refuses it.
+void inspect_config(const std::string& config);
 
 }  // namespace flitsim

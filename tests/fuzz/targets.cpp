@@ -11,6 +11,8 @@
 
 #include "core/read.h"
 #include "sim/booksim/translation.h"
+#include "sim/model/expression.h"
+#include "sim/scale/curves.h"
 #include "sim/sweep/plan.h"
 #include "tests/fuzz/short_run.h"
 #include "tests/sim/sandbox.h"
@@ -81,6 +83,29 @@ void read_sweep(const std::string& text) {
   }
 }
 
+void read_scale(const std::string& text) {
+  const Value root = parse_yaml(text, "input");
+  if (!root.is_map()) root.reject("a map");
+  plan_curves({root}, test_registry());
+}
+
+void read_formula(const std::string& text) {
+  Expression(Value::scalar(text), {"l", "m"})({{"l", 3}, {"m", 16}});
+}
+
+/// Each line is an argument of `--set`.
+void run_overrides(const std::string& text) {
+  static const Value kBase = parse_yaml(
+      "topology: {type: ring, nodes: 4}\ntraffic: {type: messages, list: [{src: 0, dst: 2}]}",
+      "config");
+  Config config{kBase};
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    apply_override(config.root, line, test_registry());
+  }
+  run_briefly(config);
+}
+
 void run_traffic(const std::string& type, const std::string& content) {
   run_with_file("topology: {type: mesh, dims: [3, 2]}\ntraffic: {file: input, type: " + type + "}",
                 "input", content);
@@ -127,6 +152,51 @@ void run_booksim(const std::string& text, const std::string& anynet) {
   run_briefly(booksim::translate(booksim::Settings(arguments)).config);
 }
 
+/// Most examples run for too long to reach their results here, so some of these are smaller.
+std::vector<std::string> configs() {
+  std::vector<std::string> small;
+  for (const char* network :
+       {"{type: torus, dims: [4, 2]}", "{type: mesh, dims: [2, 2]}\nrouter: {pipeline: {}, vcs: 2}",
+        "{type: hypercube, dimension: 3}", "{type: fat_tree, arity: 2, levels: 2}"}) {
+    for (const char* traffic :
+         {"{type: uniform, load: 0.4, size: 3}\nrun: {warmup: 9, measure: 30}",
+          "{type: uniform, count: 4, size: 50}", "{type: collective, op: all_reduce, size: 64}",
+          "{type: program, name: bitonic_sort, n: 16}"}) {
+      small.push_back("topology: "s + network + "\ntraffic: " + traffic + '\n');
+    }
+  }
+  return examples(".yaml", small);
+}
+
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
+std::vector<std::string> booksim_configs() {
+  return {
+      "topology = mesh; k = 3; n = 2; // a comment\nrouting_function = dor;\nnum_vcs = 2;\n"
+      "vc_buf_size = 4;\npacket_size = 3;\ntraffic = tornado;\ninjection_rate = 0.1;\n",
+      "topology = torus;\nk = 4;\nn = 1;\nrouting_function = dim_order;\nnum_vcs = 4;\n"
+      "classes = 2;\ntraffic = {uniform,hotspot({0,1})};\npacket_size = {1,2};\n"
+      "priority = class;\nclass_priority = {1,0};\npacket_size_rate = {{1},{2}};\n",
+      "topology = fly;\nk = 2;\nn = 2;\nrouting_function = dest_tag;\nsim_type = batch;\n"
+      "batch_size = 5;\nuse_read_write = 1;\nrouting_delay = 1;\ncredit_delay = 2;\n"
+      "batch_count = 2;\nmax_outstanding_requests = 2;\nwrite_fraction = 0.3;\n"
+      "read_reply_size = 4;\nread_reply_end_vc = 9;\n",
+      "topology = cmesh;\nk = 2;\nn = 2;\nc = 4;\nx = 2;\ny = 2;\nxr = 2;\nyr = 2;\nnum_vcs = 2;\n"
+      "routing_function = xy_yx;\ntraffic = randperm(3);\nspeculative = 1;\nbuf_size = 8;\n",
+      "topology = flatfly;\nk = 2;\nn = 2;\nc = 1;\nx = 2;\ny = 2;\nxr = 1;\nyr = 1;\nnum_vcs = "
+      "4;\n"
+      "routing_function = ugal;\ntraffic = background({1});\nsw_allocator = islip(2);\n"
+      "internal_speedup = 1.5;\nsim_type = throughput;\nsample_period = 10;\nmax_samples = 2;\n",
+      "topology = dragonflynew;\nk = 1;\nn = 1;\nnum_vcs = 3;\nrouting_function = min;\n"
+      "traffic = bad_dragon;\ninjection_process = on_off(0.2,0.3);\ninput_speedup = 2;\n"
+      "vc_allocator = wavefront;\nwait_for_tail_credit = 1;\nst_final_delay = 2;\n",
+      "topology = fattree;\nk = 2;\nn = 2;\nnum_vcs = 1;\nrouting_function = anca;\n"
+      "traffic = diagonal;\nhold_switch_for_packet = 1;\ninjection_rate_uses_flits = 1;\n"
+      "warmup_periods = 1;\nvc_alloc_delay = 2;\noutput_speedup = 2;\n",
+      "topology = mesh;\nk = 2;\nn = 2;\nnum_vcs = 4;\nrouting_function = romm;\n"
+      "routing_function = valiant;\nrouting_function = min_adapt;\ntraffic = transpose;\n"};
+}
+// NOLINTEND(bugprone-suspicious-missing-comma)
+
 std::vector<FuzzTarget> make_targets() {
   using Text = const std::string&;
   return {
@@ -135,6 +205,20 @@ std::vector<FuzzTarget> make_targets() {
        read_quantity},
       {"yaml", examples("basics/", {"a: &a {x: [1, ~]}\nb: {<<: *a, 'y': \"2\"}\n"}), read_yaml},
       {"sweep", examples("sweeps/"), read_sweep},
+      {"scale",
+       {"topology: {type: ring, nodes: 4}\ntraffic: {type: program, name: matvec_1d, n: 8}\n"
+        "scale:\n  nodes: {from: 1, to: 4, factor: 2}\n  mode: [strong, weak]\n  isoefficiency: "
+        "0.5\n",
+        "topology: {type: torus, dims: [2, 2]}\ntraffic: {type: program, name: cannon, n: 4}\n",
+        "topology: {type: hypercube, dimension: 2}\ntraffic: {type: uniform, count: 1}\nscale:\n"
+        "  nodes: [2, 4]\n  run_time: 900\n  serial_share: 0.1\n  gpus: 2\n  cores: 3\n"
+        "  messages: 2\n  hops: log(p) / 2\n  shares: [{share: 0.2, speedup: 4}]\n"},
+       read_scale},
+      {"formula", {"1 + l*2.5 + ceil(m / 4)^2", "l > 2 ? max(l, m) : -log(m)"}, read_formula},
+      {"override",
+       {"traffic.list.0.size=64B\ntiming={ts: 2}\nrouting.dateline=false\n",
+        "topology.type=star\nswitching=circuit\nsweep.seed={from: 1, to: 3}\nsweep.seed.to=~\n"},
+       run_overrides},
       {"messages",
        {"src,dst,size,at,after\n0,5,8,0,\n\"[1, 1]\",2,64B,2.5,0\n3,3,1,7,0 1\n",
         "\xEF\xBB\xBFTitle\r\nDst;SRC;at;note\r\n1;2;9,5;\"a;b\"\r\n\r\n0b11;0;1;\r\n"},
@@ -166,20 +250,14 @@ std::vector<FuzzTarget> make_targets() {
       {"source_routes",
        {"src,dst,path\n0,5,0 4 5\n1,3,1 5 6 2 3\n"},
        [](Text text) { run_routes("source", text); }},
-      {"booksim",
-       {"topology = mesh; k = 3; n = 2; // a comment\nrouting_function = dor;\nnum_vcs = 2;\n"
-        "vc_buf_size = 4;\npacket_size = 3;\ntraffic = tornado;\ninjection_rate = 0.1;\n",
-        "topology = torus;\nk = 4;\nn = 1;\nrouting_function = dim_order;\nnum_vcs = 4;\n"
-        "classes = 2;\ntraffic = {uniform,hotspot({0,1})};\npacket_size = {1,2};\n",
-        "topology = fly;\nk = 2;\nn = 2;\nrouting_function = dest_tag;\nsim_type = batch;\n"
-        "batch_size = 5;\nuse_read_write = 1;\nrouting_delay = 1;\ncredit_delay = 2;\n"},
-       [](Text text) { run_booksim(text, ""); }},
+      {"booksim", booksim_configs(), [](Text text) { run_booksim(text, ""); }},
       {"anynet",
        {"router 0 node 0 node 1 router 1 3\nrouter 1 node 2 2 router 2\nrouter 2 node 3\n"},
        [](Text text) {
          run_booksim("topology = anynet; routing_function = min; network_file = anynet;", text);
        }},
-      {"config", examples(".yaml"), run_config, true},
+      {"config", configs(), run_config, true},
+      {"inspect", configs(), inspect_config, true},
   };
 }
 
