@@ -57,8 +57,8 @@ class Workload {
   virtual Tick next_ready_in(Node node, std::uint32_t /*part*/) const { return next_ready(node); }
   virtual Message take_from(Node node, std::uint32_t /*part*/) { return take(node); }
 
-  /// Whether it needs `sent` and `delivered`. Otherwise its nodes are independent of each other,
-  /// and different threads may call `next_ready` and `take` for different nodes.
+  /// Whether it must hear at once of `sent` and `delivered`. Otherwise its nodes are independent of
+  /// each other, and different threads may call `next_ready` and `take` for different nodes.
   virtual bool closed_loop() const { return false; }
   /// The message's last word has left its source.
   virtual void sent(const Message& /*message*/, Tick /*now*/) {}

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/read.h"
 #include "sim/config/keys.h"
 #include "sim/output/text.h"
@@ -23,8 +25,9 @@ int read_jobs(const Invocation& invocation) {
 RunOptions run_options(const Invocation& invocation, const Clock& clock) {
   RunOptions options;
   if (invocation.has(kThreadsArgument)) {
-    options.threads =
-        static_cast<int>(read_integer(invocation.value(kThreadsArgument), 1, kMostThreads));
+    const std::int64_t wanted = read_integer(invocation.value(kThreadsArgument), 1, kMostThreads);
+    // Threads meet at every window, so one that has no core holds up all the others.
+    options.threads = std::min(static_cast<int>(wanted), usable_cores());
   }
   if (!invocation.log().on_terminal()) return options;
   options.on_progress = [&log = invocation.log(), clock](const Progress& progress) {

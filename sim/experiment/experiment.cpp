@@ -33,14 +33,15 @@ RunResult run_to_the_end(Simulation& simulation) {
   const bool has_background = !simulation.sources().senders().empty();
   std::optional<OverloadMonitor> monitor;
   if (has_background) monitor.emplace(simulation, kRunTolerance);
-  while (network.next_event() != kNever && !simulation.deadlocked() &&
-         !(has_background && traffic.finished())) {
-    if (network.next_event() >= kLastTick) throw_time_overflow();
+  while (!simulation.deadlocked() && !(has_background && traffic.finished())) {
+    const Tick next = network.next_event();
+    const bool empty = simulation.in_flight() == 0;
+    if (next == kNever && empty) break;
+    if (next != kNever && next >= kLastTick) throw_time_overflow();
     const Tick epoch{busy.count / kEpochsPerRun};
     const Tick sample = monitor ? monitor->next_sample() : kNever;
     // Idle time is skipped. Otherwise the end of a run must not hang on which events an engine has.
-    const bool idle = !has_background && simulation.in_flight() == 0;
-    const Tick start = idle ? network.next_event() : simulation.now();
+    const Tick start = empty && !has_background ? next : simulation.now();
     simulation.advance_to(std::min({start + epoch, sample, kLastTick}));
     if (simulation.now() == sample) {
       monitor->sample();

@@ -1,6 +1,7 @@
 #include "sim/experiment/simulation.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/model/buffers.h"
 
@@ -75,8 +76,9 @@ void Simulation::watch_for_deadlock() {
   const Graph& graph = scenario_.topology().graph;
   const std::int64_t vcs =
       (std::int64_t{graph.channels()} + graph.nodes()) * scenario_.network().vcs;
-  if (network_->next_event() == kNever ||
-      network_->flit_visits() - visits_at_last_look_ >= kVisitsPerVcBetweenLooks * vcs) {
+  const std::int64_t visits = network_->flit_visits();
+  const bool at_rest = std::exchange(visits_at_last_watch_, visits) == visits;
+  if (at_rest || visits - visits_at_last_look_ >= kVisitsPerVcBetweenLooks * vcs) {
     look_for_deadlock();
   }
 }

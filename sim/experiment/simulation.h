@@ -39,7 +39,8 @@ class Simulation final : private Observer {
   void begin_phase(std::string_view name, std::optional<Tick> until = {});
   void advance_to(Tick time);
 
-  /// Looks for a deadlock if enough has been simulated since the last look to hide its cost.
+  /// Looks for a deadlock if no flit has moved since the last call, or if enough have since the
+  /// last look to hide its cost.
   void watch_for_deadlock();
   void look_for_deadlock();
   bool deadlocked() const { return deadlocked_; }
@@ -117,6 +118,7 @@ class Simulation final : private Observer {
 
   bool deadlocked_ = false;
   std::vector<Waiter> deadlock_;
+  std::int64_t visits_at_last_watch_ = 0;
   std::int64_t visits_at_last_look_ = 0;
 
   Progress progress_;

@@ -19,6 +19,8 @@
 #include "switching/stages/periods.h"
 #include "switching/stages/route.h"
 #include "switching/stages/select.h"
+#include "switching/stages/send.h"
+#include "switching/stages/tails.h"
 #include "switching/stages/terminals.h"
 #include "switching/stages/trains.h"
 #include "switching/stages/wire.h"
@@ -48,18 +50,20 @@ class Engine final : public Network {
 
   std::vector<Waiter> find_deadlock() override {
     const std::uint32_t vc_bits = fabric_.layout.vc_bits;
-    std::vector<VcId> unsure;
-    for (std::uint32_t index = 0; index < fabric_.parts.count; ++index) {
-      partitions_[index].list_unsure(unsure);
-    }
-    std::ranges::sort(unsure);
+    // Trains and bursts count flits late or early. With every flit counted from the moment that it
+    // is sent, the verdict does not depend on how it travels.
+    settle_trains();
+    const std::vector<Arriving> arriving = list_arriving();
+    for (const auto [id, flits] : arriving) fabric_.vcs[id].buffered += static_cast<Count>(flits);
     WaitGraph waits;
     std::vector<VcId> blockers;
     for (VcId id = 0; id < fabric_.graph.channels() << vc_bits; ++id) {
       if (fabric_.vcs[id].stage == Stage::idle) continue;
       routers_at(fabric_.graph.target(Channel{id >> vc_bits})).blockers(id, blockers);
-      if (!blockers.empty() && !std::ranges::binary_search(unsure, id)) waits.add(id, blockers);
+      if (!blockers.empty()) waits.add(id, blockers);
     }
+    for (const auto [id, flits] : arriving) fabric_.vcs[id].buffered -= static_cast<Count>(flits);
+
     std::vector<Waiter> cycle;
     for (const VcId id : waits.deadlocked_cycle()) {
       const Packet<F>& front = fabric_.packets[fabric_.vcs[id].front];
@@ -86,9 +90,7 @@ class Engine final : public Network {
   }
 
   std::int64_t flit_visits() override {
-    for (LinkId id = 0; id < fabric_.trains.size(); ++id) {
-      routers_at(fabric_.links[id].input.vertex).settle_input(id);
-    }
+    settle_trains();
     std::int64_t total = 0;
     for (std::uint32_t index = 0; index < fabric_.parts.count; ++index) {
       total += partitions_[index].flit_visits();
@@ -97,6 +99,33 @@ class Engine final : public Network {
   }
 
  private:
+  using Count = F::Count;
+
+  void settle_trains() {
+    for (LinkId id = 0; id < fabric_.trains.size(); ++id) {
+      routers_at(fabric_.links[id].input.vertex).settle_input(id);
+    }
+  }
+
+  /// The flits that have been sent to buffers and are not in their counts.
+  std::vector<Arriving> list_arriving() {
+    std::vector<Arriving> arriving;
+    // A multicast flit takes no slot, and a pipelined router has neither trains nor bursts.
+    if (F::kPipelined || fabric_.setup.multicast) return arriving;
+    for (std::uint32_t index = 0; index < fabric_.parts.count; ++index) {
+      partitions_[index].list_arriving(arriving);
+    }
+    for (LinkId id = 0; id < fabric_.trains.size(); ++id) {
+      if (fabric_.links[id].input.free_at != kNever) continue;
+      const Train& train = fabric_.trains[id];
+      arriving.push_back({fabric_.vcs[train.vc].out, train.cadence.counted});
+    }
+    for (VcId id = 0; id < fabric_.flit_cadences.size(); ++id) {
+      if (fabric_.vcs[id].flit_train) arriving.push_back({id, -fabric_.flit_cadences[id].counted});
+    }
+    return arriving;
+  }
+
   Partition<F>& routers_at(Vertex vertex) { return partitions_[fabric_.parts.of(vertex)]; }
 
   Fabric<F> fabric_;

@@ -54,6 +54,12 @@ struct Timer {
   Stage stage = Stage::idle;
 };
 
+/// A correction to `Vc::buffered`.
+struct Arriving {
+  VcId vc = kNone;
+  std::int64_t flits = 0;
+};
+
 /// What one partition hands to another at the end of a window.
 template <class F>
 struct alignas(64) Mail {

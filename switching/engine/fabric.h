@@ -11,6 +11,7 @@
 #include "switching/engine/cadence.h"
 #include "switching/engine/huge_pages.h"
 #include "switching/engine/layout.h"
+#include "switching/engine/partitioning.h"
 #include "switching/engine/pool.h"
 #include "switching/engine/state.h"
 #include "switching/network.h"

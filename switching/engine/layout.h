@@ -12,11 +12,19 @@ namespace flitsim::engine {
 /// A shorter run of flits is cheaper as single events.
 inline constexpr std::int64_t kShortestTrain = 12;
 
+/// How long a flit's leading edge takes to cross the link.
+inline Tick flight_time(const Timing& timing, const LinkTiming& link) {
+  return link.th - timing.header_delay;
+}
+
 /// The sizes that follow from a set-up.
 struct Layout {
   explicit Layout(const NetworkSetup& setup);
 
   std::uint64_t vc_slots() const { return links << vc_bits; }
+  /// The bids with no head or tail among them that are worth a search for a period, which starts
+  /// with a pass over all the VCs.
+  std::int64_t least_patience() const { return 1024 + static_cast<std::int64_t>(vc_slots() / 8); }
 
   /// Whether the plain router will do.
   bool plain = false;
@@ -38,28 +46,6 @@ struct Layout {
   std::uint64_t links = 0;
   /// Each node's first terminal, and then the end. Empty when every node has one.
   std::vector<LinkId> first_terminal;
-};
-
-/// Which partition simulates which vertex.
-struct Partitioning {
-  Partitioning(const NetworkSetup& setup, const Layout& layout, bool closed_loop);
-
-  std::uint32_t of(Vertex vertex) const { return count == 1 ? 0 : owner[vertex.index]; }
-
-  std::uint32_t each() const { return count / threads; }
-  std::uint32_t thread_of(std::uint32_t partition) const { return partition / each(); }
-
-  /// A multiple of `threads`.
-  std::uint32_t count = 1;
-  std::uint32_t threads = 1;
-  /// By vertex. Empty if there is one partition.
-  std::vector<std::uint16_t> owner;
-  /// By partition: those that it has links with, and how many such steps it is from a partition
-  /// that has links with another thread.
-  std::vector<std::vector<std::uint32_t>> neighbors;
-  std::vector<std::int64_t> depth;
-  /// The least delay of any flit or credit that crosses between partitions.
-  Tick lookahead = kNever;
 };
 
 }  // namespace flitsim::engine

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/event_lane.h"
 #include "core/event_queue.h"
+#include "core/fifo.h"
 #include "routing/routing.h"
 #include "routing/selection.h"
 #include "switching/engine/delivery_log.h"
@@ -47,8 +47,9 @@ class Partition final : public WorkloadHost {
   void settle_input(LinkId link);
   Words carried(LinkId link);
   std::int64_t flit_visits();
-  /// Adds the VCs that have counted flits which may never come.
-  void list_unsure(std::vector<VcId>& out);
+  /// Adds what the pending events will bring to buffers, less the flits that bursts have yet to
+  /// send.
+  void list_arriving(std::vector<Arriving>& out);
   /// The VCs of which the front of `id` needs one to drain. Empty if it can move without that.
   void blockers(VcId id, std::vector<VcId>& out);
 
@@ -170,6 +171,8 @@ class Partition final : public WorkloadHost {
   void defer(Bid bid);
   void take_vcs(std::span<const Bid> heads);
   void take_vc(Bid bid);
+
+  // send.h
   template <bool kHead>
   void send_all(std::span<const Bid> winners);
   template <bool kAnyPacket>
@@ -178,16 +181,19 @@ class Partition final : public WorkloadHost {
   template <bool kHead>
   void enter_link(Bid bid, Count flits, Words words, Tick end);
   void shorten_tail(Bid bid);
+  void end_sooner(Bid bid, Words unsent);
   Words front_words(const Vc<F>& vc);
   void move_input_arbiter(VcId from);
   void move_output_arbiter(Bid bid);
-  Tick word_time(Bid bid);
+  const LinkTiming& pace(Bid bid);
   Tick flit_end(Bid bid);
+  void resume_when_free(LinkId id, bool wanted);
+
+  // tails.h
   void end_packets(std::span<const Bid> tails);
   void promote_next(VcId id, PacketId ended);
   void end_packet(VcId from, VcId to);
   void free_vc(VcId id, Tick time);
-  void resume_when_free(LinkId id, bool wanted);
 
   // wire.h
   template <class Arrival>

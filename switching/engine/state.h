@@ -90,7 +90,7 @@ struct alignas(64) Link {
 
 /// What the packet at the front of a buffer is doing.
 enum class Stage : std::uint8_t {
-  /// There is no packet, or it waits for a timer.
+  /// There is no packet, or it waits for a timer, or it is going as a burst.
   idle,
   /// Store-and-forward: it waits for its own tail.
   storing,
@@ -126,7 +126,7 @@ struct alignas(F::kGeneral ? 8 : 32) Vc {
 
   PacketId front = kNone;
   PacketId back = kNone;
-  /// Trains bring this and `credits` up to date only when somebody looks.
+  /// This and `credits` may be behind under a train, until somebody looks, and ahead under a burst.
   F::Count buffered = 0;
   /// The flits of the front packet that have yet to leave.
   F::Count remaining = 0;

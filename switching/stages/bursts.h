@@ -67,18 +67,16 @@ inline Partition<F>::Count Partition<F>::unsent_beats(Tick end) const {
 /// Does nothing if the input has no flit of a burst left to send.
 template <class F>
 [[gnu::noinline]] void Partition<F>::cut_burst(LinkId id) {
-  Input<F>& in = input(id);
+  const Input<F>& in = input(id);
   const Count unsent = unsent_beats(in.free_at);
   if (unsent == 0) return;
   const VcId from = vc_of(id, in.next_vc - 1U);
   Vc<F>& vc = vcs_[from];
-  Output<F>& out = output(link_of(vc.out));
   vc.stage = Stage::active;
   vc.remaining = unsent;
   vc.buffered += unsent;
   vcs_[vc.out].credits += unsent;
-  out.carried -= Words{unsent};
-  out.busy_until = in.free_at -= base_.tw * unsent;
+  end_sooner({from, vc.out}, Words{unsent});
   flit_visits_ -= unsent;
   rouse(from);
 

@@ -53,8 +53,8 @@ void Partition<F>::add_lanes() {
   for (const LinkTiming& link : fabric_.timings) {
     const Tick flit_time = link.tw * flit_.count;
     for (const Tick extra : {Tick{0}, setup().timing.switch_latency}) {
-      agenda_.heads.add_lane(link.th - header_delay_ + extra);
-      agenda_.bodies.add_lane(link.th - header_delay_ + extra);
+      agenda_.heads.add_lane(flight_time(setup().timing, link) + extra);
+      agenda_.bodies.add_lane(flight_time(setup().timing, link) + extra);
     }
     agenda_.credits.add_lane(link.credit_delay);
     agenda_.resumes.add_lane(flit_time);

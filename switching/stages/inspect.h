@@ -25,13 +25,20 @@ std::int64_t Partition<F>::flit_visits() {
 }
 
 template <class F>
-void Partition<F>::list_unsure(std::vector<VcId>& out) {
+void Partition<F>::list_arriving(std::vector<Arriving>& out) {
+  const auto add = [&](Tick /*due*/, const FlitArrival<F>& flit) {
+    out.push_back({flit.vc, flit.count});
+  };
+  agenda_.bodies.for_each(add);
+  agenda_.heads.for_each([&](Tick due, const HeadArrival<F>& head) { add(due, head.flit); });
   agenda_.burst_tails.for_each([&](Tick /*due*/, VcId id) {
-    if (vcs_[id].remaining == 0) out.push_back(vcs_[id].out);
+    if (vcs_[id].remaining > 0) return;
+    out.push_back({vcs_[id].out, -unsent_beats(input(link_of(id)).free_at)});
   });
-  agenda_.bodies.for_each([&](Tick /*due*/, const FlitArrival<F>& flit) {
-    if (flit.count < 0) out.push_back(flit.vc);
-  });
+  const auto add_train = [&](Tick /*due*/, const TrainSignal& signal) {
+    if (!signal.credits && !signal.starts) out.push_back({signal.vc, signal.cadence.counted});
+  };
+  agenda_.signals.for_each(add_train);
 }
 
 template <class F>
@@ -39,8 +46,7 @@ void Partition<F>::settle_input(LinkId link) {
   if (input(link).free_at == kNever) settle_train(link);
 }
 
-/// Flits in flight and in trains are left out, so a buffer that is called full really is. A
-/// deadlock is therefore never called too early, and is called once its flits have come to rest.
+/// A buffer that is called full really is, or will be once the flits sent to it have landed.
 template <class F>
 void Partition<F>::blockers(VcId id, std::vector<VcId>& out) {
   if constexpr (F::kPipelined) {
@@ -59,7 +65,7 @@ void Partition<F>::blockers(VcId id, std::vector<VcId>& out) {
       }
     }
     out.push_back(to);
-    return input(link_of(to)).free_at != kNever && buffer_ - vcs_[to].buffered < room;
+    return buffer_ - vcs_[to].buffered < room;
   };
   const auto all_block = [&](LinkId link, VcMask vcs, Count room) {
     for (; vcs != 0; vcs &= vcs - 1) {

@@ -33,9 +33,7 @@ template <class F>
 template <class F>
 [[gnu::noinline]] void Partition<F>::look_for_period(Tick until) {
   PeriodSearch& search = search_;
-  // A search starts with a pass over all the VCs.
-  constexpr std::int64_t kLeastPatience = 1024;
-  const std::int64_t least = kLeastPatience + std::ssize(fabric_.vcs) / 8;
+  const std::int64_t least = fabric_.layout.least_patience();
   search.patience = std::max(search.patience, least);
 
   if (!search.running) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "core/random.h"
 #include "switching/engine/partition.h"
@@ -121,6 +122,7 @@ inline void Partition<F>::route_to_ejection(VcId id) {
 
 template <class F>
 [[gnu::noinline]] void Partition<F>::list_routes(VcId id, Packet<F>& head) {
+  if (makes_bursts_) throw std::logic_error("a deterministic routing gave several candidates");
   Vc<F>& vc = vcs_[id];
   const LinkId port_zero = input(link_of(id)).port_zero;
   vc.out = routes_.take();

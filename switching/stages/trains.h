@@ -26,10 +26,7 @@ inline void Partition<F>::note_streak(Bid bid) {
 
 template <class F>
 bool Partition<F>::has_rival_vc(VcId id) {
-  const Input<F>& in = input(link_of(id));
-  VcMask others = in.awake & ~VcMask{bit(index_of(id))};
-  if constexpr (kGeneral) others &= in.rare.allowed;
-  return others != 0;
+  return (bidders(input(link_of(id))) & ~bit(index_of(id))) != 0;
 }
 
 /// Called after a flit has gone. It guesses that the next ones will follow at the pace of whichever
@@ -59,7 +56,7 @@ template <class F>
   }
   if (!paced && !streak.back_to_back) return;
   // Small buffers that cannot cover their credit loop would cut every train short.
-  const LinkTiming& link = timing(link_of(is_terminal(link_of(bid.to)) ? bid.from : bid.to));
+  const LinkTiming& link = pace(bid);
   if (buffer_ < kShortestTrain && (link.th + link.credit_delay) / cadence.interval > buffer_)
     return;
 
@@ -122,7 +119,7 @@ std::int64_t Partition<F>::sure_beats(const Train& train, const Supply& flits,
                                  kYoungTrain + kGrowth * cadence.counted});
   Tick lag{0};
   if constexpr (kGeneral) {
-    const Tick natural = word_time({train.vc, vc.out}) * flit_.count;
+    const Tick natural = pace({train.vc, vc.out}).tw * flit_.count;
     if (cadence.hold > natural) {
       // Each flit is stretched to its own trailing edge, so it must leave just as it arrives.
       if (!flits.paces(cadence) || flits.coming->hold != cadence.hold) return 1;

@@ -86,7 +86,7 @@ void Partition<F>::send_signal(TrainSignal signal) {
 template <class F>
 inline Tick Partition<F>::flight(VcId id) const {
   if constexpr (kGeneral) return vcs_[id].rare.flight;
-  return base_.th - header_delay_;
+  return flight_time(setup().timing, base_);
 }
 
 /// The switch latency is a pipeline in front of the buffer. A packet that ends at that router skips
@@ -95,7 +95,7 @@ template <class F>
 void Partition<F>::set_flight(VcId to, const Packet<F>& head) {
   if constexpr (kGeneral) {
     auto& sender = vcs_[to].rare;
-    sender.flight = timing(link_of(to)).th - header_delay_;
+    sender.flight = flight_time(setup().timing, timing(link_of(to)));
     if (setup().timing.switch_latency == Tick{0}) return;
     const Header there{fabric_.graph.target(Channel{link_of(to)}), head.destination, head.state};
     if (!there.arrived() || now_.tick + sender.flight < sender.clear_at) {

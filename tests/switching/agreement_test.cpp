@@ -114,10 +114,10 @@ TEST(ReferenceAgreement, PipelinedRoutersOnSeveralThreads) {
   expect_agreement({.rare_options = true, .most_messages = 60, .pipelined = true}, 100, 2);
 }
 
-TEST(ReferenceAgreement, WhereAThreadHasManyPartitions) {
-  // So many VCs make the state outgrow the cache, and so long a mesh is cheap to cut.
+/// So many VCs make the state outgrow the cache, and so long a mesh is cheap to cut.
+void expect_agreement_in_waves(int vcs, std::uint32_t longest) {
   Case tried = make_case(make_mesh(3, 900));
-  tried.setup.vcs = kMostVcs;
+  tried.setup.vcs = vcs;
   tried.setup.timing.header_delay = Tick{1};
   tried.setup.timing.base.th = Tick{2};
   tried.setup.timing.links = {tried.setup.timing.base};
@@ -128,7 +128,7 @@ TEST(ReferenceAgreement, WhereAThreadHasManyPartitions) {
   for (int message = 0; message < 2000; ++message) {
     const std::uint32_t source = below(2600);
     const std::uint32_t destination = source + below(100);
-    const std::uint32_t words = 1 + below(30);
+    const std::uint32_t words = 1 + below(longest);
     const bool forwards = below(2) == 0;
     tried.add(forwards ? source : destination, forwards ? destination : source, words, below(40));
   }
@@ -138,6 +138,12 @@ TEST(ReferenceAgreement, WhereAThreadHasManyPartitions) {
     expect_agreement(tried, Tick{150}, tally);
     EXPECT_GT(tally.delayed, 100);
   }
+}
+
+TEST(ReferenceAgreement, WhereAThreadHasManyPartitions) {
+  expect_agreement_in_waves(kMostVcs, 30);
+  // The most VCs that the plain router has, and packets that go as bursts.
+  expect_agreement_in_waves(16, 6);
 }
 
 TEST(ReferenceAgreement, OnSeveralThreads) {

@@ -107,6 +107,32 @@ TEST(Network, RefusesToRunPastTheLastTick) {
   EXPECT_THROW(delivery_times(tried), InputError);
 }
 
+TEST(Network, FindsADeadlockAtTheSameTickHoweverItsFlitsTravel) {
+  const auto found_at = [](const Case& tried) {
+    Script script = tried.script();
+    Recorder recorder(false);
+    const std::unique_ptr<Network> network = make_network(tried.setup, script, recorder);
+    Tick time{0};
+    while (network->next_event() != kNever && network->find_deadlock().empty()) {
+      network->advance_until(time += Tick{1});
+    }
+    return network->find_deadlock().empty() ? kNever : time;
+  };
+  int deadlocks = 0;
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    const std::int64_t longest = seed % 2 == 0 ? 6 : 60;
+    Case tried =
+        random_case(seed, {.longest_message = longest, .most_messages = 8, .bursts = true});
+    const Tick time = found_at(tried);
+    if (time == kNever) continue;
+    ++deadlocks;
+    // Traced flits go one by one.
+    tried.setup.trace_flits = true;
+    EXPECT_EQ(found_at(tried), time) << "seed " << seed;
+  }
+  EXPECT_GT(deadlocks, 5);
+}
+
 TEST(Network, FindsADeadlockWhileTrafficFlowsElsewhere) {
   std::vector<ChannelSpec> channels{{Vertex{4}, Vertex{5}}};
   for (std::uint32_t i = 0; i < 4; ++i) channels.push_back({Vertex{i}, Vertex{(i + 1) % 4}});
