@@ -11,7 +11,8 @@ namespace flitsim::engine {
 template <class F>
 void PipelineStages<F>::inject() {
   const LinkId first = fabric_.first_terminal(at_);
-  SwitchPort& port = switch_inputs_[state_.input_number[first] * state_.switch_arbiters.per_input];
+  const std::size_t input = state_.input_number[first];
+  SwitchPort& port = switch_inputs_[input * state_.switch_arbiters.per_input];
   if (!has_come(port.busy_until)) return;
   const auto queue = [&](std::uint32_t turn) {
     return p_.vc_of(first + (port.next_lane + turn) % options_.queues, 0);

@@ -1,4 +1,4 @@
-// Figures measured with BookSim 2 (commit 28f43299), each from one run with about 1% of noise.
+// Figures measured with BookSim 2 (commit 28f43299), each with about 1% of noise.
 
 #include <gmock/gmock.h>
 
@@ -97,6 +97,43 @@ INSTANTIATE_TEST_SUITE_P(
                  "topology=torus",
                  0.5347,
                  {{"0.107", 30.09}, {"0.267", 32.92}, {"0.401", 37.33}}}),
+    testing::PrintToStringParamName());
+
+/// Each of these rests on one mechanism, mostly at 85% of the overload throughput.
+INSTANTIATE_TEST_SUITE_P(
+    Mechanisms, BookSimAgreement,
+    testing::Values(
+        Measured{"fractional_speedup",
+                 "k=4; internal_speedup=1.7; routing_delay=1",
+                 0.9193,
+                 {{"0.785", 36.97}}},
+        Measured{"fractional_speedup_short_buffers",
+                 "k=4; internal_speedup=1.3; vc_buf_size=2; packet_size=2; credit_delay=1",
+                 0.7208,
+                 {{"0.611", 24.3}}},
+        Measured{"credits_behind_two_speedups",
+                 "k=4; internal_speedup=2.0; input_speedup=2; vc_buf_size=3",
+                 0.7117,
+                 {{"0.605", 33.57}}},
+        Measured{"long_routing", "k=4; routing_delay=3; packet_size=1", 0.5246, {{"0.446", 69.63}}},
+        Measured{"long_crossing", "k=4; st_prepare_delay=1", 0.7563, {{"0.635", 42.37}}},
+        Measured{"long_stages_with_speedup",
+                 "k=4; internal_speedup=1.5; routing_delay=3; st_final_delay=2; packet_size=2",
+                 0.9432,
+                 {{"0.807", 45.91}}},
+        Measured{"lookahead",
+                 "topology=fattree; k=4; n=2; routing_function=anca; traffic=bitcomp; "
+                 "packet_size=1; num_vcs=2; vc_buf_size=16",
+                 0.5799,
+                 {{"0.492", 15.56}}},
+        Measured{"smallest_cmesh",
+                 "topology=cmesh; k=2; c=4; x=2; y=2; xr=2; yr=2; routing_function=dor_no_express",
+                 0.3993,
+                 {{"0.258", 19.73}}},
+        Measured{"two_classes_by_age",
+                 "k=4; classes=2; packet_size={4,1}; priority=age",
+                 0.3524,
+                 {{"0.299", 36.17}}}),
     testing::PrintToStringParamName());
 
 }  // namespace
