@@ -30,6 +30,7 @@ class Clock {
 
   /// Whether the unit is the nanosecond and not the cycle.
   bool physical() const { return physical_; }
+  const char* unit_name() const { return physical_ ? "ns" : "cycles"; }
   std::int64_t ticks_per_unit() const { return ticks_per_unit_; }
 
   /// To the nearest tick. Throws an InputError past `kLastTick`.

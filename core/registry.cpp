@@ -11,11 +11,6 @@ namespace {
 
 constexpr std::string_view kTypeKey = "type";
 
-bool answers_to(const ComponentInfo& info, const std::string& canonical) {
-  return canonical_name(info.name) == canonical ||
-         std::ranges::find(info.aliases, canonical, canonical_name) != info.aliases.end();
-}
-
 bool declares(const ComponentInfo& info, std::string_view key) {
   return std::ranges::any_of(info.options, [&](const Option& option) {
     return canonical_name(option.name) == canonical_name(key);
@@ -32,7 +27,7 @@ void reject_stray_option(std::span<const Registry::Entry> entries, const Compone
     const Value* name = given != nullptr && given->is_map() ? given->find(kTypeKey) : given;
     if (name == nullptr || !name->is_scalar()) continue;
     for (const Registry::Entry& part : entries) {
-      if (!answers_to(part.info, canonical_name(name->text()))) continue;
+      if (!part.info.answers_to(canonical_name(name->text()))) continue;
       for (const auto& [key, value] : spec.entries()) {
         if (declares(owner, key) || !declares(part.info, key)) continue;
         throw InputError(value.place(),
@@ -49,7 +44,7 @@ void reject_stray_option(std::span<const Registry::Entry> entries, const Compone
 void reject_bare_part(std::span<const Registry::Entry> entries, std::string_view kind,
                       const Value& type) {
   for (const Registry::Entry& part : entries) {
-    if (!answers_to(part.info, canonical_name(type.text()))) continue;
+    if (!part.info.answers_to(canonical_name(type.text()))) continue;
     for (const Registry::Entry& owner : entries) {
       if (owner.kind != kind || owner.info.name != part.kind) continue;
       const auto option = std::ranges::find_if(owner.info.options, is_component);
@@ -64,6 +59,11 @@ void reject_bare_part(std::span<const Registry::Entry> entries, std::string_view
 
 }  // namespace
 
+bool ComponentInfo::answers_to(const std::string& canonical) const {
+  return canonical_name(name) == canonical ||
+         std::ranges::find(aliases, canonical, canonical_name) != aliases.end();
+}
+
 const Registry::Entry& Registry::find(std::string_view kind, const Value& spec) const {
   const Value* type = spec.is_map() ? spec.find(kTypeKey) : &spec;
   const bool named = type != nullptr && type->is_scalar();
@@ -71,7 +71,7 @@ const Registry::Entry& Registry::find(std::string_view kind, const Value& spec) 
   std::vector<std::string> names;
   for (const Entry& entry : entries_) {
     if (entry.kind != kind) continue;
-    if (answers_to(entry.info, wanted)) {
+    if (entry.info.answers_to(wanted)) {
       reject_stray_option(entries_, entry.info, spec);
       return entry;
     }
@@ -89,7 +89,7 @@ const Registry::Entry& Registry::find(std::string_view kind, const Value& spec) 
 
 void Registry::insert(Entry entry) {
   for (const Entry& other : entries_) {
-    if (other.kind == entry.kind && answers_to(other.info, canonical_name(entry.info.name))) {
+    if (other.kind == entry.kind && other.info.answers_to(canonical_name(entry.info.name))) {
       throw std::logic_error(fmt::format("{} '{}' is added twice", entry.kind, entry.info.name));
     }
   }

@@ -18,6 +18,8 @@ struct ComponentInfo {
   std::string_view help;
   std::vector<Option> options = {};
   std::vector<std::string_view> aliases = {};
+
+  bool answers_to(const std::string& canonical) const;
 };
 
 /// Every component that a config can name. It is a value, handed to whatever reads configs.

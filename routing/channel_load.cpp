@@ -231,7 +231,7 @@ class LoadCounter {
 
 ChannelLoad channel_load(const LoadSetup& setup) {
   LoadCounter counter(setup);
-  if (const std::optional<BetweenSwitches> core = between_switches(setup.routing)) {
+  if (const BetweenSwitches* core = setup.routing.between_switches()) {
     counter.add_by_switch(*core);
   } else if (const Routing* phase = setup.routing.each_of_two_phases()) {
     counter.add_phases(*phase);
@@ -242,7 +242,7 @@ ChannelLoad channel_load(const LoadSetup& setup) {
 }
 
 double channel_load_cost(const LoadSetup& setup) {
-  if (const std::optional<BetweenSwitches> core = between_switches(setup.routing)) {
+  if (const BetweenSwitches* core = setup.routing.between_switches()) {
     const GroupedDemand grouped(&setup.demand, core->view.per_switch);
     return channel_load_cost({*core->view.base, core->routing, grouped, setup.timing}) +
            core->cost_of_gathering(setup.demand);

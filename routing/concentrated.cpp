@@ -8,8 +8,8 @@ namespace {
 
 class Concentrated final : public RoutingWrapper {
  public:
-  Concentrated(std::unique_ptr<Routing> between_switches, const Concentration& view)
-      : RoutingWrapper(std::move(between_switches)),
+  Concentrated(std::unique_ptr<Routing> core, const Concentration& view)
+      : RoutingWrapper(std::move(core)),
         view_(view),
         base_(view.base->graph),
         per_switch_(view.per_switch),
@@ -42,10 +42,8 @@ class Concentrated final : public RoutingWrapper {
     return stays(from, to) ? 0 : inner().start(from, to, which);
   }
   bool deterministic() const override { return inner().deterministic(); }
-
-  std::optional<BetweenSwitches> core() const {
-    if (inner().leaves_own_switch()) return std::nullopt;
-    return BetweenSwitches{view_, inner()};
+  const BetweenSwitches* between_switches() const override {
+    return inner().leaves_own_switch() ? nullptr : &core_;
   }
 
  private:
@@ -57,6 +55,7 @@ class Concentrated final : public RoutingWrapper {
   std::uint32_t per_switch_;
   std::uint32_t nodes_;
   bool escape_;
+  BetweenSwitches core_{view_, inner()};
 };
 
 }  // namespace
@@ -72,11 +71,6 @@ double BetweenSwitches::cost_of_gathering(const Demand& demand) const {
   double senders = 1;
   demand.senders_to(Node{0}, [&senders](Node /*source*/, double /*amount*/) { ++senders; });
   return senders * view.base->graph.nodes() * view.per_switch;
-}
-
-std::optional<BetweenSwitches> between_switches(const Routing& routing) {
-  const auto* concentrated = dynamic_cast<const Concentrated*>(&routing);
-  return concentrated == nullptr ? std::nullopt : concentrated->core();
 }
 
 Registry::Built<Routing> build_concentrated(const Value& spec, const Routing::Context& context) {

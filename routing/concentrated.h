@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "core/demand.h"
 #include "core/topology/concentration.h"
 #include "routing/routing.h"
@@ -20,8 +18,5 @@ struct BetweenSwitches {
   /// About the steps that it takes to gather a demand by switch.
   double cost_of_gathering(const Demand& demand) const;
 };
-
-/// Nothing, unless the routing has such a part and it tells all: no link is parallel or failed.
-std::optional<BetweenSwitches> between_switches(const Routing& routing);
 
 }  // namespace flitsim

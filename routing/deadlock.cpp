@@ -261,7 +261,7 @@ bool overlap_unevenly(std::span<const VcRange> ranges) {
 }
 
 double proof_cost(const ProofSetup& setup) {
-  if (const std::optional<BetweenSwitches> core = between_switches(setup.routing)) {
+  if (const BetweenSwitches* core = setup.routing.between_switches()) {
     const GroupedDemand demand(setup.demand, core->view.per_switch);
     return proof_cost(by_switches(setup, *core, demand)) +
            (setup.demand == nullptr ? 0 : core->cost_of_gathering(*setup.demand));
@@ -270,7 +270,7 @@ double proof_cost(const ProofSetup& setup) {
 }
 
 DeadlockProof prove_deadlock_freedom(const ProofSetup& setup) {
-  if (const std::optional<BetweenSwitches> core = between_switches(setup.routing)) {
+  if (const BetweenSwitches* core = setup.routing.between_switches()) {
     const GroupedDemand demand(setup.demand, core->view.per_switch);
     DeadlockProof proof = prove_deadlock_freedom(by_switches(setup, *core, demand));
     for (VirtualChannel& held : proof.cycle)

@@ -11,6 +11,7 @@ namespace flitsim {
 
 class Demand;
 class Registry;
+struct BetweenSwitches;
 struct Setting;
 struct Topology;
 
@@ -127,6 +128,9 @@ class Routing {
   /// again to its destination, on the lower and then the upper half of the VCs. The analyses then
   /// take time quadratic in the nodes, where they would take cubic.
   virtual const Routing* each_of_two_phases() const { return nullptr; }
+  /// Set if the analyses need only walk that part. Wrappers that add or drop links must not pass it
+  /// on.
+  virtual const BetweenSwitches* between_switches() const { return nullptr; }
 
   static constexpr VcMask first_vcs(int count) {
     return count >= kMostVcs ? ~VcMask{0} : (VcMask{1} << static_cast<unsigned>(count)) - 1;

@@ -5,8 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "traffic/replay/replay.h"
-
 namespace flitsim {
 namespace {
 
@@ -21,9 +19,8 @@ class MixedRun final : public TrafficRun {
     for (setup.part = 0; setup.part < setup.parts; ++setup.part) {
       runs_.push_back(entries[setup.part]->start(setup));
       if (entries[setup.part]->finite()) finite_.push_back(runs_.back().get());
-      const auto* replay = dynamic_cast<const Replay*>(entries[setup.part].get());
-      if (replay != nullptr && listed_ == 0) {
-        listed_ = replay->listed();
+      if (listed_ == 0) {
+        listed_ = entries[setup.part]->listed();
         list_part_ = setup.part;
       }
     }

@@ -72,6 +72,8 @@ class Traffic : public Demand {
   virtual bool has_multicast() const { return false; }
   /// About the bytes that a run takes, beyond a few dozen for each node.
   virtual std::uint64_t extra_memory() const { return 0; }
+  /// How many messages it has, if their ids are their positions in a list. Otherwise 0.
+  virtual std::uint64_t listed() const { return 0; }
   /// One more than the highest `traffic_class` of its messages.
   virtual std::uint32_t classes() const { return 1; }
 };

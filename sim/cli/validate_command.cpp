@@ -150,8 +150,7 @@ Exit validate_network(const Invocation& invocation) {
   fields.set("load", {});
   std::string text =
       fmt::format("{}\n\nOne message at a time, in {}\n{}{}", scenario.topology().description,
-                  scenario.clock().physical() ? "ns" : "cycles", format_checks(empty.checks),
-                  format_fit(empty));
+                  scenario.clock().unit_name(), format_checks(empty.checks), format_fit(empty));
   try {
     const LoadStudy loaded = study_load(config, scenario, registry, formula, options);
     fields.set("load", load_fields(loaded));

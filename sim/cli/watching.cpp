@@ -34,7 +34,7 @@ RunOptions run_options(const Invocation& invocation, const Clock& clock) {
     log.progress(fmt::format(
         "{}: {}{} {}, {} messages", progress.phase, format_number(clock.units(progress.now)),
         progress.until ? " of " + format_number(clock.units(*progress.until)) : "",
-        clock.physical() ? "ns" : "cycles", format_count(progress.delivered)));
+        clock.unit_name(), format_count(progress.delivered)));
   };
   return options;
 }

@@ -18,11 +18,7 @@ std::vector<const Registry::Entry*> components_named(const Value& name, const Re
   if (!name.is_scalar()) return found;
   const std::string wanted = canonical_name(name.text());
   for (const Registry::Entry& entry : registry.entries()) {
-    const auto& aliases = entry.info.aliases;
-    if (canonical_name(entry.info.name) == wanted ||
-        std::ranges::find(aliases, wanted, canonical_name) != aliases.end()) {
-      found.push_back(&entry);
-    }
+    if (entry.info.answers_to(wanted)) found.push_back(&entry);
   }
   return found;
 }

@@ -134,7 +134,7 @@ std::string format_job(const JobResult& result, const Scenario& scenario) {
   }
   rows.push_back({"simulated", clock.format(result.time), verdict(result)});
   std::string text = fmt::format("\nTime of {}, in {}\n{}\n  ", result.job->title,
-                                 clock.physical() ? "ns" : "cycles", format_table(rows, "lr", 2));
+                                 clock.unit_name(), format_table(rows, "lr", 2));
   text += fmt::format("steps {}, messages {}", format_count(result.job->schedule->steps()),
                       format_count(static_cast<std::int64_t>(result.messages)));
   if (figures.algorithm_bandwidth && figures.bus_bandwidth) {

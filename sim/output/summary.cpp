@@ -27,7 +27,7 @@ class Summary {
         scenario_(scenario),
         network_(scenario.network()),
         model_(network_),
-        unit_(scenario.clock().physical() ? "ns" : "cycles") {}
+        unit_(scenario.clock().unit_name()) {}
 
   std::string heading() const {
     return fmt::format("{}\n{}, {} of {} per link\n\n{}\n", format_title(scenario_),

@@ -39,8 +39,6 @@ class Replay : public PairTraffic {
   std::unique_ptr<TrafficRun> start(const WorkloadSetup& setup) const final;
   bool finite() const final { return true; }
   Words largest_message() const final { return largest_; }
-  /// How many messages it has, if their ids are their positions. Otherwise 0.
-  virtual std::uint64_t listed() const { return 0; }
 
  protected:
   virtual std::unique_ptr<RecordStream> open() const = 0;
