@@ -229,8 +229,27 @@ Value parse_document(const std::string& text, const Place& origin) {
   }
 }
 
+/// About how many columns a value takes on one line.
+std::size_t width(const Value& value) {
+  if (value.is_scalar()) return value.text().size();
+  std::size_t total = 0;
+  if (value.is_list()) {
+    for (const Value& item : value.items()) total += width(item) + 2;
+  } else if (value.is_map()) {
+    for (const auto& [key, inner] : value.entries()) total += key.size() + width(inner) + 4;
+  }
+  return total;
+}
+
+/// A list of scalars, such as a permutation, may have thousands.
+bool fits_one_line(const Value& value) {
+  constexpr std::size_t kWidest = 80;
+  return (value.is_list() && std::ranges::all_of(value.items(), &Value::is_scalar)) ||
+         width(value) <= kWidest;
+}
+
 void emit(const Value& value, YAML::Emitter& out, bool top) {
-  if (!top && (value.is_list() || value.is_map())) out << YAML::Flow;
+  if (!top && (value.is_list() || value.is_map()) && fits_one_line(value)) out << YAML::Flow;
   if (value.is_null()) out << YAML::Null;
   if (value.is_scalar()) out << value.text();
   if (value.is_list()) {

@@ -70,6 +70,12 @@ TEST_F(BookSim, TheYamlRunsTheSameExperiment) {
   }
 }
 
+TEST_F(BookSim, TheYamlHasALineForEachKeyOfALongMap) {
+  EXPECT_THAT(run({"--yaml"}).out,
+              HasSubstr("\ntiming: {th: 1, switch_latency: 1}\nrouter:\n  vcs: 16\n  buffer: 8\n"
+                        "  pipeline:\n    vc_allocator: islip\n"));
+}
+
 /// The least latencies are BookSim's own.
 TEST_F(BookSim, EachFamilyHasItsLinkLengths) {
   sandbox.write("net (2).txt", "router 3 node 0 router 7 5\nrouter 7 node 1\n");
