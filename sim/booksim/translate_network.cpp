@@ -2,6 +2,7 @@
 
 #include "core/topology/wiring.h"
 #include "sim/booksim/networks/anynet.h"
+#include "sim/booksim/syntax.h"
 #include "sim/booksim/translation.h"
 
 namespace flitsim::booksim {
@@ -37,6 +38,20 @@ Value own_routing(const Settings& settings, const std::vector<std::string>& name
   return component("booksim", function, {{"function", function}});
 }
 
+void complete_min_adapt(const Settings& settings, Value& routing, std::vector<std::string>& notes) {
+  for (std::size_t index = 0; index < read_classes(settings); ++index) {
+    const Value replies = settings.of_class("use_read_write", index);
+    if (read_flag(replies)) replies.reject("0: min_adapt with replies is not modelled");
+  }
+  // iSLIP ignores the rank that a routing function gives to a VC.
+  const Value allocator = split_call(settings["vc_allocator"]).name;
+  if (allocator.text() != "islip") return;
+  routing.append("ranked", derived(false, allocator));
+  notes.emplace_back(
+      "with min_adapt and islip a head asks for one free VC, where BookSim's asks for all, so the "
+      "latency near saturation is lower. Other VC allocators agree");
+}
+
 Network grid(const Settings& settings, Translation& into) {
   const Value& family = settings["topology"];
   const Value& function = settings["routing_function"];
@@ -60,10 +75,7 @@ Network grid(const Settings& settings, Translation& into) {
         "links", map_of(family, {{kTerminal, map_of(family, {{"th", derived(1, family)}})}}));
   }
   if (function.text() == "min_adapt") {
-    made.routing = derived("adaptive", function);
-    into.notes.emplace_back(
-        "min_adapt runs as flitsim's adaptive routing, which uses every minimal port. BookSim's "
-        "keeps only the first, so the results differ");
+    complete_min_adapt(settings, made.routing, into.notes);
   } else if (!wraps && (function.text() == "dor" || function.text() == "dim_order")) {
     made.routing = derived("dimension_order", function);
   }

@@ -98,6 +98,9 @@ void translate_router(const Settings& settings, Translation& into) {
   into.config.root.append(
       "router", map_of(settings["num_vcs"],
                        {{"vcs", settings["num_vcs"]}, {"buffer", buffer}, {"pipeline", pipeline}}));
+  if (const Value& function = settings["routing_function"]; function.text() == "min_adapt") {
+    into.config.root.find("router")->append("selection", derived("random", function));
+  }
 }
 
 }  // namespace flitsim::booksim

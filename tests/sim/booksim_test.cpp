@@ -172,6 +172,7 @@ TEST_F(BookSim, RefusesByNameAndPlace) {
            {"sw_allocator = pim;", ":6: sw_allocator: 'pim' is not an allocator"},
            {"topology = qtree;", "'qtree' is not a topology"},
            {"routing_function = planar_adapt;", "not a routing function for mesh"},
+           {"routing_function = min_adapt; use_read_write = 1;", ":6: use_read_write"},
            {"priority = hop_count;", ":6: priority"},
            {"injection_rate = 1.5;", "a packet in each cycle"},
            {"k = 3; traffic = bitrev;", "power of 2"},

@@ -17,6 +17,8 @@ namespace {
 
 constexpr Option kFunction{"function", Option::Type::text, Option::kRequired,
                            "BookSim's routing_function for this topology"};
+constexpr Option kRanked{"ranked", Option::Type::flag, "true",
+                         "min_adapt takes an escape VC only when no other is free"};
 
 /// Adds the hops from and to the nodes to a routing between routers.
 class Seated final : public RoutingWrapper {
@@ -53,10 +55,15 @@ class Seated final : public RoutingWrapper {
   const Seating& seating_;
 };
 
-std::unique_ptr<Routing> on_grid(const Value& function, const Grid& grid, const Graph& graph) {
+std::unique_ptr<Routing> on_grid(const Options& options, const Grid& grid, const Graph& graph,
+                                 int vcs) {
+  const Value& function = options[kFunction];
+  const bool ranked = read_flag(options[kRanked]);
   if (grid.wrap() == Grid::Wrap::both_ways && std::ranges::min(grid.extents()) > 2) {
-    const std::size_t which = read_choice(function, {"dim_order", "dim_order_bal", "valiant"});
-    return make_ring_routing(grid, graph, which == 1, which == 2);
+    const std::size_t which =
+        read_choice(function, {"dim_order", "dim_order_bal", "valiant", "min_adapt"});
+    std::unique_ptr<Routing> rings = make_ring_routing(grid, graph, which == 1, which == 2);
+    return which == 3 ? make_min_adapt(std::move(rings), grid, vcs, ranked) : std::move(rings);
   }
   if (grid.wrap() != Grid::Wrap::none) {
     throw InputError(function.place(), "this needs two-way rings of at least 3 routers");
@@ -70,7 +77,9 @@ std::unique_ptr<Routing> on_grid(const Value& function, const Grid& grid, const 
                      {along, grid.coordinate(to, along) < grid.coordinate(at, along)});
   };
   const Lattice lattice{&graph, 0, {grid.extents().begin(), grid.extents().end()}, toward};
-  const std::size_t which = read_choice(function, {"xy_yx", "adaptive_xy_yx", "romm", "valiant"});
+  const std::size_t which =
+      read_choice(function, {"xy_yx", "adaptive_xy_yx", "romm", "valiant", "min_adapt"});
+  if (which == 4) return make_min_adapt(make_one_order(lattice), grid, vcs, ranked);
   if (which < 2) return make_either_order(lattice, which == 1);
   return make_two_phase(lattice, which == 2 ? Detour::in_box : Detour::anywhere);
 }
@@ -128,7 +137,9 @@ std::unique_ptr<Routing> between_routers(const Value& function, const Topology& 
 std::unique_ptr<Routing> make_function(Options& options, const Routing::Context& context) {
   const Value& function = options[kFunction];
   const Topology& topology = context.topology;
-  if (const auto* grid = topology.view<Grid>()) return on_grid(function, *grid, topology.graph);
+  if (const auto* grid = topology.view<Grid>()) {
+    return on_grid(options, *grid, topology.graph, context.vcs);
+  }
   if (const auto* groups = topology.view<Groups>()) {
     return make_group_routing(*groups, context.vcs, read_choice(function, {"min", "ugal"}) == 1);
   }
@@ -153,9 +164,10 @@ std::unique_ptr<Routing> make_function(Options& options, const Routing::Context&
 namespace flitsim {
 
 void register_functions(Registry& registry) {
-  registry.add<Routing>(
-      {"booksim", "a routing function of BookSim, with its ties and its VCs", {booksim::kFunction}},
-      booksim::make_function);
+  registry.add<Routing>({"booksim",
+                         "a routing function of BookSim, with its ties and its VCs",
+                         {booksim::kFunction, booksim::kRanked}},
+                        booksim::make_function);
 }
 
 }  // namespace flitsim

@@ -19,7 +19,6 @@ struct SwitchTree;
 namespace flitsim::booksim {
 
 struct Groups;
-struct Seating;
 
 /// Routers with coordinates, numbered from 0, between which there is a dimension-order path.
 struct Lattice {
@@ -53,6 +52,9 @@ std::unique_ptr<Routing> make_either_order(Lattice lattice, bool by_queues);
 std::unique_ptr<Routing> make_two_phase(Lattice lattice, Detour detour);
 std::unique_ptr<Routing> make_ring_routing(const Grid& torus, const Graph& graph, bool balanced,
                                            bool detours);
+/// `escape` is dimension order. If `ranked`, its VCs are taken only when no other is free.
+std::unique_ptr<Routing> make_min_adapt(std::unique_ptr<Routing> escape, const Grid& grid, int vcs,
+                                        bool ranked);
 std::unique_ptr<Routing> make_shortest(const Topology& topology, const Place& place);
 
 // These route from node to node.
