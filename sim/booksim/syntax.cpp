@@ -3,15 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 
 #include "core/number.h"
+#include "sim/config/text_file.h"
 
 namespace flitsim::booksim {
 namespace {
 
-constexpr std::size_t kMostBytes = std::size_t{16} << 20U;
 constexpr std::size_t kMostNesting = 64;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
@@ -54,24 +52,11 @@ Value parse_statement(std::string_view statement, Place place) {
 }  // namespace
 
 std::string read_text_file(const std::filesystem::path& file, const Place& place) {
-  if (std::filesystem::is_directory(file)) {
-    throw InputError(place, "expected a file, but this is a directory");
-  }
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream) {
-    throw InputError(place, "cannot read the file: " + std::generic_category().message(errno));
-  }
-  std::string text;
-  for (std::string block(4096, '\0'); stream;) {
-    stream.read(block.data(), std::ssize(block));
-    text.append(block, 0, static_cast<std::size_t>(stream.gcount()));
-    if (text.size() > kMostBytes) throw InputError(place, "the file is past the limit of 16 MiB");
-  }
+  std::string text = read_whole_file(file, place);
   if (text.find('\0') != std::string::npos) {
     throw InputError(place, "the file is UTF-16 or binary. Save it as UTF-8 text");
   }
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   return text;
 }
 

@@ -5,18 +5,17 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
-#include <fstream>
 #include <map>
 #include <optional>
 #include <sstream>
 #include <unordered_map>
 
 #include "sim/config/config.h"
+#include "sim/config/text_file.h"
 
 namespace flitsim {
 namespace {
 
-constexpr std::size_t kMostBytes = std::size_t{16} << 20U;
 constexpr std::size_t kMostLevels = 64;
 constexpr std::size_t kMostCopiedValues = 1'000'000;
 /// Long text counts as several values, so that aliases cannot multiply it without limit either.
@@ -286,24 +285,8 @@ std::string to_yaml(const Value& value) {
 Config read_config(const std::filesystem::path& file) {
   const bool piped = file == "-";
   const Place place{std::make_shared<const std::string>(piped ? "<stdin>" : file.string())};
-  if (!piped && std::filesystem::is_directory(file)) {
-    throw InputError(place, "expected a config file, but this is a directory");
-  }
-  std::ifstream stream(piped ? "/dev/stdin" : file, std::ios::binary);
-  if (!stream) {
-    throw InputError(place, "cannot read the config: " + std::generic_category().message(errno));
-  }
-  std::string text;
-  for (std::string block(4096, '\0'); stream;) {
-    stream.read(block.data(), std::ssize(block));
-    text.append(block, 0, stream.gcount());
-    if (text.size() > kMostBytes) {
-      throw InputError(place,
-                       "the config is past the limit of 16 MiB. Keep long lists in CSV files");
-    }
-  }
-  // YAML allows lines that end in CR alone, but yaml-cpp does not.
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  const std::string text =
+      read_whole_file(piped ? "/dev/stdin" : file, place, ". Keep long lists in CSV files");
   Value root = parse_yaml(text, *place.source);
   if (root.is_null()) root = Value::map(place);
   if (!root.is_map()) root.reject("a map of settings, such as 'topology: {type: ring, nodes: 8}'");
