@@ -250,6 +250,8 @@ bool fits_one_line(const Value& value) {
 void emit(const Value& value, YAML::Emitter& out, bool top) {
   if (!top && (value.is_list() || value.is_map()) && fits_one_line(value)) out << YAML::Flow;
   if (value.is_null()) out << YAML::Null;
+  // yaml-cpp 0.7 leaves a lone CR bare, where it can read back as the end of a line.
+  if (value.text().find('\r') != std::string::npos) out << YAML::DoubleQuoted;
   if (value.is_scalar()) out << value.text();
   if (value.is_list()) {
     out << YAML::BeginSeq;

@@ -228,5 +228,11 @@ TEST(Config, FilesAreFoundBesideTheConfigAndCheckedBeforeTheRun) {
   EXPECT_THAT(gap.err, HasSubstr("6 (2,1)"));
 }
 
+TEST(Config, TextWithACarriageReturnIsWrittenSoThatItReadsBack) {
+  for (const char* text : {":\r", "a\r", "a\rb"}) {
+    EXPECT_EQ(parse_yaml(to_yaml(Value::scalar(text)), "written").text(), text);
+  }
+}
+
 }  // namespace
 }  // namespace flitsim
