@@ -95,7 +95,7 @@ void inspect_config(const std::string& config) {
   constexpr auto kGraphs = std::to_array({"graph.csv", "graph.dot", "graph.graphml"});
   const auto run = [&](const char* command, const std::vector<std::string>& more) {
     const Outcome outcome = folder().command(command, config, more);
-    require(outcome.err.find("a fault in flitsim") == std::string::npos, outcome.err);
+    require(!outcome.err.ends_with("please report it)\n"), outcome.err);
     if (outcome.exit_code == 2) throw InputError(outcome.err);
   };
   run("topology", {"--export", folder().path(kGraphs.at(config.size() % kGraphs.size()))});

@@ -65,8 +65,19 @@ void read_quantity(const std::string& text) {
   if (fits == 0) value.reject("a quantity");
 }
 
+/// flitsim writes users' values, but only under keys of its own.
+Value with_plain_keys(Value value) {
+  for (Value& item : value.items()) item = with_plain_keys(std::move(item));
+  if (!value.is_map()) return value;
+  Value map = Value::map();
+  for (const Value::Entry& entry : value.entries()) {
+    map.append("key" + std::to_string(map.entries().size()), with_plain_keys(entry.value));
+  }
+  return map;
+}
+
 void read_yaml(const std::string& text) {
-  const std::string written = to_yaml(parse_yaml(text, "input"));
+  const std::string written = to_yaml(with_plain_keys(parse_yaml(text, "input")));
   try {
     parse_yaml(written, "output");
   } catch (const InputError& error) {
