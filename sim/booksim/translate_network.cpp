@@ -38,21 +38,17 @@ Value own_routing(const Settings& settings, const std::vector<std::string>& name
   return component("booksim", function, {{"function", function}});
 }
 
-void complete_min_adapt(const Settings& settings, Value& routing, std::vector<std::string>& notes) {
+void complete_min_adapt(const Settings& settings, Value& routing) {
   for (std::size_t index = 0; index < read_classes(settings); ++index) {
     const Value replies = settings.of_class("use_read_write", index);
     if (read_flag(replies)) replies.reject("0: min_adapt with replies is not modelled");
   }
   // iSLIP ignores the rank that a routing function gives to a VC.
   const Value allocator = split_call(settings["vc_allocator"]).name;
-  if (allocator.text() != "islip") return;
-  routing.append("ranked", derived(false, allocator));
-  notes.emplace_back(
-      "with min_adapt and islip a head asks for one free VC, where BookSim's asks for all, so the "
-      "latency near saturation is lower. Other VC allocators agree");
+  if (allocator.text() == "islip") routing.append("ranked", derived(false, allocator));
 }
 
-Network grid(const Settings& settings, Translation& into) {
+Network grid(const Settings& settings) {
   const Value& family = settings["topology"];
   const Value& function = settings["routing_function"];
   const bool wraps = family.text() == "torus";
@@ -75,7 +71,7 @@ Network grid(const Settings& settings, Translation& into) {
         "links", map_of(family, {{kTerminal, map_of(family, {{"th", derived(1, family)}})}}));
   }
   if (function.text() == "min_adapt") {
-    complete_min_adapt(settings, made.routing, into.notes);
+    complete_min_adapt(settings, made.routing);
   } else if (!wraps && (function.text() == "dor" || function.text() == "dim_order")) {
     made.routing = derived("dimension_order", function);
   }
@@ -142,7 +138,7 @@ Network anynet(const Settings& settings) {
           own_routing(settings, {"min"}), static_cast<double>(read_anynet(file).seats.size())};
 }
 
-Network network_of(const Settings& settings, Translation& into) {
+Network network_of(const Settings& settings) {
   const std::string& name = settings["topology"].text();
   choose(settings["topology"],
          {"mesh", "torus", "cmesh", "fly", "flatfly", "fattree", "dragonflynew", "anynet"},
@@ -153,13 +149,13 @@ Network network_of(const Settings& settings, Translation& into) {
   if (name == "fattree") return fat_tree(settings);
   if (name == "dragonflynew") return dragonfly(settings);
   if (name == "anynet") return anynet(settings);
-  return grid(settings, into);
+  return grid(settings);
 }
 
 }  // namespace
 
 std::uint32_t translate_network(const Settings& settings, Translation& into) {
-  const Network network = network_of(settings, into);
+  const Network network = network_of(settings);
   if (network.nodes > kMostNodes) {
     throw InputError(settings["k"].place(),
                      fmt::format("the network would have {:.0f} nodes, but the limit is {}",

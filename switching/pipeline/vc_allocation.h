@@ -6,7 +6,7 @@
 #include "switching/pipeline/stages.h"
 #include "switching/stages/route.h"
 
-// A head is routed, picks one route, and asks for every open VC of it.
+// A head is routed, picks one route, and asks for every open VC that it may take on that link.
 
 namespace flitsim::engine {
 
@@ -77,25 +77,34 @@ inline void PipelineStages<F>::keep_least_delay(std::vector<Route>& routes,
   routes.resize(1);
 }
 
+/// A request's `turn` is the position of its route.
 template <class F>
 inline void PipelineStages<F>::request_vcs(VcId id) {
   const Lane& lane = state_.lanes[id];
   const Route* route = select_route(id);
-  const VcMask open = route == nullptr ? 0 : open_vcs(id, *route);
-  if (open == 0 || !is_turn(lane, options_.vc_delay)) return;
+  if (route == nullptr) return;
 
-  p_.packet(vc(id).front).state = route->hop.state;
   const Arbiters& arbiters = state_.vc_arbiters;
   const std::uint32_t input =
       state_.input_number[p_.link_of(id)] * arbiters.per_input + lane_number(id);
   const std::uint32_t first_output = output_number(route->link) * arbiters.per_output;
-  for (VcMask left = open; left != 0; left &= left - 1) {
-    const auto index = static_cast<std::uint32_t>(std::countr_zero(left));
-    vc_requests_.push_back({.input = input,
-                            .output = first_output + index,
-                            .priority = lane.priority,
-                            .from = id,
-                            .to = p_.vc_of(route->link, index)});
+  const std::vector<Route>& routes = routes_[vc(id).out];
+  VcMask open = 0;
+  for (std::uint32_t which = 0; which < routes.size(); ++which) {
+    const Route& alike = routes[which];
+    if (alike.link != route->link || alike.hop.escape != route->hop.escape) continue;
+    const VcMask more = open_vcs(id, alike) & ~open;
+    if (open == 0 && more != 0 && !is_turn(lane, options_.vc_delay)) return;
+    open |= more;
+    for (VcMask left = more; left != 0; left &= left - 1) {
+      const auto index = static_cast<std::uint32_t>(std::countr_zero(left));
+      vc_requests_.push_back({.input = input,
+                              .output = first_output + index,
+                              .priority = lane.priority,
+                              .turn = which,
+                              .from = id,
+                              .to = p_.vc_of(route->link, index)});
+    }
   }
   if (options_.speculative && paid(lane, options_.vc_delay) > Tick{0}) {
     speculate(id, route->link, open);
@@ -155,7 +164,10 @@ template <class F>
 void PipelineStages<F>::allocate_vcs() {
   vc_matcher_.match(vc_requests_, state_.pointers(state_.vc_arbiters, at_));
   for (const Request& request : vc_requests_) {
-    if (request.granted) take_vc(request.from, request.to);
+    if (!request.granted) continue;
+    const Vc<F>& head = vc(request.from);
+    p_.packet(head.front).state = routes_[head.out][request.turn].hop.state;
+    take_vc(request.from, request.to);
   }
   for (const Request& request : vc_requests_) {
     if (vc(request.from).stage != Stage::active) {

@@ -186,6 +186,11 @@ void ShortestPaths::route(const Header& header, Candidates& out) const {
       candidate.vc_class = static_cast<std::uint8_t>(style_.classes - 1);
     }
     out.add(candidate);
+    if (style_.twins) {
+      out.add({.port = Port{port},
+               .vc_class = static_cast<std::uint8_t>(style_.classes - 1),
+               .state = header.state + static_cast<RouteState>(style_.classes)});
+    }
     if (style_.single) return;
   }
 }
@@ -237,6 +242,7 @@ Case random_case(std::uint64_t seed, const CaseKind& kind) {
                              .classes = static_cast<int>(dice.among({1, 1, 2, 3}))};
   if (kind.bursts && !style.single) style.choice = Routing::Choice::oblivious;
   style.escape = !kind.bursts && style.choice == Routing::Choice::adaptive && dice.one_in(2);
+  style.twins = kind.pipelined && seed % 3 == 0;
   style.threshold = seed % 2 == 0 ? 0 : 3;
   // Two hops the same way round a ring, from every node at once, invite a deadlock.
   const bool chase = dice.one_in(6);

@@ -21,13 +21,15 @@ class ShortestPaths final : public Routing {
     int classes = 1;
     bool escape = false;
     std::int64_t threshold = 0;
+    /// Whether each hop is also offered on the last class, which the packet then keeps to.
+    bool twins = false;
   };
 
   ShortestPaths(Graph graph, Style style);
 
   void route(const Header& header, Candidates& out) const override;
   Choice choice() const override { return style_.choice; }
-  bool deterministic() const override { return style_.single && !style_.escape; }
+  bool deterministic() const override { return style_.single && !style_.escape && !style_.twins; }
   std::int64_t threshold() const override { return style_.threshold; }
   bool has_escape() const override { return style_.escape; }
   int vc_classes() const override { return style_.classes; }

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "core/topology/grid.h"
 #include "routing/adapt.h"
 #include "sim/booksim/routing/functions.h"
@@ -10,17 +8,14 @@ namespace {
 /// BookSim's `min_adapt`. Of the minimal ports only the lowest dimension's is offered, so the
 /// choice is between VCs, and a packet that has taken an escape VC keeps to those. A mesh has one
 /// escape VC, and the rest are open to all. A torus has two, and opens only its fourth.
-///
-/// Where escape VCs do not rank lower, each VC is a candidate of its own, as likely as any other.
 class MinAdapt final : public RoutingWrapper {
  public:
-  MinAdapt(std::unique_ptr<Routing> escape, const Grid& grid, int vcs, bool ranked)
+  MinAdapt(std::unique_ptr<Routing> escape, const Grid& grid, bool ranked)
       : RoutingWrapper(std::move(escape)),
         grid_(grid),
         wraps_(grid.wrap() != Grid::Wrap::none),
         ranked_(ranked),
-        first_open_(wraps_ ? 3 : 1),
-        classes_(std::max(first_open_ + 1, wraps_ || ranked ? 0 : vcs)) {}
+        open_(wraps_ ? 3 : 1) {}
 
   void route(const Header& header, Candidates& out) const override {
     inner().route(header, out);
@@ -29,16 +24,14 @@ class MinAdapt final : public RoutingWrapper {
     if ((header.state & kEscaped) != 0) return;
     escape.escape = ranked_;
     const Port port = wraps_ ? way_round(header) : escape.port;
-    for (int open = first_open_; open < classes_; ++open) {
-      out.add({.port = port, .vc_class = static_cast<std::uint8_t>(open), .state = header.state});
-    }
+    out.add({.port = port, .vc_class = open_, .state = header.state});
   }
 
   Choice choice() const override { return Choice::adaptive; }
   bool deterministic() const override { return false; }
-  int vc_classes() const override { return classes_; }
+  int vc_classes() const override { return open_ + 1; }
   VcMask vcs_of(int vc_class, int vcs) const override {
-    const bool takes_the_rest = !wraps_ && vc_class == classes_ - 1;
+    const bool takes_the_rest = !wraps_ && vc_class == open_;
     return first_vcs(takes_the_rest ? vcs : vc_class + 1) & ~first_vcs(vc_class);
   }
 
@@ -59,15 +52,15 @@ class MinAdapt final : public RoutingWrapper {
   const Grid& grid_;
   bool wraps_;
   bool ranked_;
-  int first_open_;
-  int classes_;
+  /// The class that is no escape.
+  std::uint8_t open_;
 };
 
 }  // namespace
 
-std::unique_ptr<Routing> make_min_adapt(std::unique_ptr<Routing> escape, const Grid& grid, int vcs,
+std::unique_ptr<Routing> make_min_adapt(std::unique_ptr<Routing> escape, const Grid& grid,
                                         bool ranked) {
-  return std::make_unique<MinAdapt>(std::move(escape), grid, vcs, ranked);
+  return std::make_unique<MinAdapt>(std::move(escape), grid, ranked);
 }
 
 }  // namespace flitsim::booksim

@@ -55,15 +55,14 @@ class Seated final : public RoutingWrapper {
   const Seating& seating_;
 };
 
-std::unique_ptr<Routing> on_grid(const Options& options, const Grid& grid, const Graph& graph,
-                                 int vcs) {
+std::unique_ptr<Routing> on_grid(const Options& options, const Grid& grid, const Graph& graph) {
   const Value& function = options[kFunction];
   const bool ranked = read_flag(options[kRanked]);
   if (grid.wrap() == Grid::Wrap::both_ways && std::ranges::min(grid.extents()) > 2) {
     const std::size_t which =
         read_choice(function, {"dim_order", "dim_order_bal", "valiant", "min_adapt"});
     std::unique_ptr<Routing> rings = make_ring_routing(grid, graph, which == 1, which == 2);
-    return which == 3 ? make_min_adapt(std::move(rings), grid, vcs, ranked) : std::move(rings);
+    return which == 3 ? make_min_adapt(std::move(rings), grid, ranked) : std::move(rings);
   }
   if (grid.wrap() != Grid::Wrap::none) {
     throw InputError(function.place(), "this needs two-way rings of at least 3 routers");
@@ -79,7 +78,7 @@ std::unique_ptr<Routing> on_grid(const Options& options, const Grid& grid, const
   const Lattice lattice{&graph, 0, {grid.extents().begin(), grid.extents().end()}, toward};
   const std::size_t which =
       read_choice(function, {"xy_yx", "adaptive_xy_yx", "romm", "valiant", "min_adapt"});
-  if (which == 4) return make_min_adapt(make_one_order(lattice), grid, vcs, ranked);
+  if (which == 4) return make_min_adapt(make_one_order(lattice), grid, ranked);
   if (which < 2) return make_either_order(lattice, which == 1);
   return make_two_phase(lattice, which == 2 ? Detour::in_box : Detour::anywhere);
 }
@@ -138,7 +137,7 @@ std::unique_ptr<Routing> make_function(Options& options, const Routing::Context&
   const Value& function = options[kFunction];
   const Topology& topology = context.topology;
   if (const auto* grid = topology.view<Grid>()) {
-    return on_grid(options, *grid, topology.graph, context.vcs);
+    return on_grid(options, *grid, topology.graph);
   }
   if (const auto* groups = topology.view<Groups>()) {
     return make_group_routing(*groups, context.vcs, read_choice(function, {"min", "ugal"}) == 1);

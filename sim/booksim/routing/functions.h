@@ -53,7 +53,7 @@ std::unique_ptr<Routing> make_two_phase(Lattice lattice, Detour detour);
 std::unique_ptr<Routing> make_ring_routing(const Grid& torus, const Graph& graph, bool balanced,
                                            bool detours);
 /// `escape` is dimension order. If `ranked`, its VCs are taken only when no other is free.
-std::unique_ptr<Routing> make_min_adapt(std::unique_ptr<Routing> escape, const Grid& grid, int vcs,
+std::unique_ptr<Routing> make_min_adapt(std::unique_ptr<Routing> escape, const Grid& grid,
                                         bool ranked);
 std::unique_ptr<Routing> make_shortest(const Topology& topology, const Place& place);
 

@@ -1,6 +1,7 @@
 // The stages of docs/router.md, up to the switch.
 
 #include <algorithm>
+#include <map>
 
 #include "tests/switching/reference/engine.h"
 
@@ -138,15 +139,21 @@ void Engine::ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, As
   const Route* route = choose_route(lane);
   if (route == nullptr || !is_turn(lane, stages.vc_delay)) return;
 
-  front_of(lane).state = route->candidate.state;
   Ask crossing = switch_ask(router, lane, route->output);
   bool usable = false;
-  for (const std::size_t vc : open_vcs(lane, *route)) {
+  std::map<std::size_t, RouteState> wanted;
+  for (const Route& other : lane.buffer->routes) {
+    if (other.output != route->output || other.candidate.escape != route->candidate.escape)
+      continue;
+    for (const std::size_t vc : open_vcs(lane, other)) wanted.emplace(vc, other.candidate.state);
+  }
+  for (const auto& [vc, state] : wanted) {
     vcs.push_back({.input = lane.port * router.lanes_per_input + lane.number,
                    .output = number_of(router, route->output) * route->output->vcs.size() + vc,
                    .priority = crossing.priority,
                    .lane = &lane,
-                   .to = {route->output, vc}});
+                   .to = {route->output, vc},
+                   .state = state});
     usable = usable || route->output->vcs[vc].credits > 0;
   }
   if (stages.speculative && lane.paid(stages.vc_delay) > Tick{0} && usable &&
@@ -188,7 +195,10 @@ std::vector<std::size_t> Engine::open_vcs(const Lane& lane, const Route& route) 
 
 void Engine::allocate_vcs(PipelinedRouter& router, const Asks& asks) {
   const Tick delay = setup_.pipeline->vc_delay;
-  for (const Ask* ask : router.vc_allocator.allocate(asks)) take_vc(*ask->lane, ask->to);
+  for (const Ask* ask : router.vc_allocator.allocate(asks)) {
+    front_of(*ask->lane).state = ask->state;
+    take_vc(*ask->lane, ask->to);
+  }
   for (const Ask& ask : asks) {
     if (!ask.lane->buffer->held) put_off(*ask.lane, delay);
   }

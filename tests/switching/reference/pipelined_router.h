@@ -35,6 +35,7 @@ struct Ask {
   std::size_t turn = 0;
   const Lane* lane = nullptr;
   Hop to;
+  RouteState state = 0;
 };
 using Asks = std::vector<Ask>;
 
