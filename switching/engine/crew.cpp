@@ -1,35 +1,42 @@
 #include "switching/engine/crew.h"
 
 #include <algorithm>
-#include <exception>
-#include <thread>
-#include <vector>
 
 namespace flitsim::engine {
 
-void Crew::run(const std::function<void(std::uint32_t)>& work) {
-  std::vector<std::exception_ptr> failures(size_);
-  const auto member = [&](std::uint32_t index) {
-    try {
-      work(index);
-    } catch (...) {
-      failures[index] = std::current_exception();
-      abandon();
+Crew::Crew(std::uint32_t size) : size_(size), failures_(size) {
+  try {
+    for (std::uint32_t member = 1; member < size; ++member) {
+      others_.emplace_back([this, member] {
+        while (meet() && do_job(member)) {
+        }
+      });
     }
-  };
-  {
-    std::vector<std::jthread> others;
-    try {
-      for (std::uint32_t index = 1; index < size_; ++index) others.emplace_back(member, index);
-    } catch (...) {
-      abandon();
-      throw;
-    }
-    member(0);
+  } catch (...) {
+    dismiss();
+    throw;
   }
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
+}
+
+Crew::~Crew() { dismiss(); }
+
+void Crew::run(const Job& job) {
+  job_ = &job;
+  if (meet() && do_job(0)) return;
+  dismiss();
+  std::rethrow_exception(
+      *std::ranges::find_if(failures_, [](const auto& failure) { return failure != nullptr; }));
+}
+
+/// Returns whether every member has done it.
+bool Crew::do_job(std::uint32_t member) {
+  try {
+    (*job_)(member);
+  } catch (...) {
+    failures_[member] = std::current_exception();
+    abandon();
   }
+  return meet();
 }
 
 // A window can last less than it takes to wake a thread, so a member spins before it sleeps, which
@@ -64,6 +71,12 @@ void Crew::end_meeting() {
 void Crew::abandon() {
   abandoned_ = true;
   end_meeting();
+}
+
+void Crew::dismiss() {
+  abandon();
+  for (std::thread& other : others_) other.join();
+  others_.clear();
 }
 
 }  // namespace flitsim::engine
