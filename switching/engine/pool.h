@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "switching/engine/huge_pages.h"
+#include "switching/engine/prefetch.h"
 
 namespace flitsim::engine {
 
@@ -56,14 +57,18 @@ class Pool {
   Pool(Store<Record>& store, std::uint32_t home) : store_(store), home_(home) {}
 
   std::uint32_t take() {
-    if (free_.empty()) grow();
+    if (free_.size() <= kAhead) grow();
     const std::uint32_t id = free_.back();
     free_.pop_back();
+    // Another thread may have used it last.
+    fetch_early(store_[free_[free_.size() - kAhead]]);
     return id;
   }
   void give_back(std::uint32_t id) { free_.push_back(id); }
 
  private:
+  static constexpr std::size_t kAhead = 4;
+
   [[gnu::noinline]] void grow() {
     constexpr std::uint32_t kChunk = Store<Record>::kChunk;
     const std::uint32_t first = store_.claim(home_);
