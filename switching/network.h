@@ -83,6 +83,11 @@ class Observer {
   virtual ~Observer() = default;
   /// In order of time, then of id and destination.
   virtual void delivered(const Delivery& delivery) = 0;
+  /// Asked at each `advance_until`. Keeping the order is work for one thread alone.
+  virtual bool needs_order() const { return true; }
+  /// Takes the place of `delivered` if neither this nor the workload needs order. Threads, numbered
+  /// from 0, call it at once, but a source's messages all come on one of them.
+  virtual void delivered_on(std::uint32_t /*thread*/, const Delivery& /*delivery*/) {}
   virtual void crossed(const Crossing& /*crossing*/) {}
 };
 

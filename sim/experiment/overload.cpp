@@ -125,10 +125,10 @@ bool OverloadMonitor::in_doubt() const {
 bool OverloadMonitor::probably_overloaded() const {
   const double elapsed = real(simulation_.now());
   const auto is_losing = [&](const Sources::Sender& sender) {
+    const double lag = lag_of(sender);
+    if (lag <= std::max(tolerance_ * elapsed, kLongHold * longest_hold_)) return false;
     const double served = real(simulation_.sources().tally(sender.node).words) * sender.tw;
-    return served < sender.load * elapsed &&
-           lag_of(sender) > std::max({tolerance_ * elapsed, kLongHold * longest_hold_,
-                                      kLikely * std::sqrt(gap_of(sender) * elapsed)});
+    return served < sender.load * elapsed && lag > kLikely * std::sqrt(gap_of(sender) * elapsed);
   };
   return std::ranges::any_of(simulation_.sources().senders(), is_losing) || buffers_are_filling();
 }

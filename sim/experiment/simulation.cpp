@@ -1,6 +1,7 @@
 #include "sim/experiment/simulation.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "sim/model/buffers.h"
@@ -23,6 +24,7 @@ Simulation::Simulation(const Scenario& scenario, const RunOptions& options)
       model_(scenario.network()),
       sources_(scenario, window_),
       counts_down_(scenario.traffic()->finite() && !sources_.closed_loop()),
+      totals_(static_cast<std::size_t>(options.threads)),
       by_source_(scenario.topology().graph.nodes()) {
   NetworkSetup setup = scenario.network();
   for (const ScheduleRun* run : sources_.schedules()) job_parts_.push_back(run->setup().part);
@@ -53,22 +55,27 @@ void Simulation::advance_to(Tick time) {
   while (options_.on_progress && network_->next_event() < target - slice_) {
     const WallClock::time_point before = WallClock::now();
     now_ = std::max(now_, network_->next_event() + slice_ - origin_);
-    network_->advance_until(now_ + origin_);
+    advance_network(now_ + origin_);
     const WallClock::time_point after = WallClock::now();
     if (after - before < kShortSlice) slice_ = std::min(slice_ * 2, kLastTick);
     if (after - before > kReportEvery) slice_ = Tick{divide_up(slice_.count, 2)};
     report_progress();
   }
-  network_->advance_until(target);
+  advance_network(target);
   now_ = time;
   if (options_.on_progress) report_progress();
+}
+
+void Simulation::advance_network(Tick time) {
+  network_->advance_until(time);
+  for (DeliveryTotals& other : std::span(totals_).subspan(1)) totals_.front().take_over(other);
 }
 
 void Simulation::report_progress() {
   if (WallClock::now() - last_report_ < kReportEvery) return;
   last_report_ = WallClock::now();
   progress_.now = now_;
-  progress_.delivered = deliveries_;
+  progress_.delivered = deliveries();
   options_.on_progress(progress_);
 }
 
@@ -93,38 +100,44 @@ void Simulation::look_for_deadlock() {
 
 void Simulation::open_window(Tick batch_width) {
   window_.start = now_;
-  batches_ = BatchMeans(std::max(batch_width, Tick{1}));
+  for (DeliveryTotals& own : totals_) own.batches = BatchMeans(std::max(batch_width, Tick{1}));
   watches_transient_ = false;
 }
 
-void Simulation::delivered(const Delivery& delivery) {
-  ++deliveries_;
+bool Simulation::needs_order() const {
+  return options_.on_delivery || (options_.on_message && window_.start != kNever) || counts_down_ ||
+         watches_transient_ || contention_;
+}
+
+void Simulation::delivered_on(std::uint32_t thread, const Delivery& delivery) {
+  DeliveryTotals& own = totals_[thread];
+  ++own.deliveries;
   if (options_.on_delivery) options_.on_delivery(delivery);
   if (counts_down_) sources_.delivered(delivery.message, delivery.delivered);
   // Background traffic runs on to the end of the epoch, but counts only until the job is done.
   if (delivery.delivered > sources_.finished_at().value_or(kNever)) return;
-  last_delivery_ = delivery.delivered;
+  own.last_delivery = std::max(own.last_delivery, delivery.delivered);
   const bool measured = window_.holds(delivery.message.created);
   if (!measured && !watches_transient_) return;
 
   const Tick latency = delivery.delivered - delivery.message.created;
   const Tick model = model_.latency(delivery.message.size, delivery.hops, delivery.path);
   const Tick ts = scenario_.timing().ts;
-  longest_latency_ = std::max(longest_latency_, latency - ts);
-  model_total_ += (model - ts).count;
-  ++modelled_;
+  own.longest_latency = std::max(own.longest_latency, latency - ts);
+  own.model_total += (model - ts).count;
+  ++own.modelled;
   if (contention_) {
     const bool scheduled = std::ranges::binary_search(job_parts_, delivery.message.part);
     contention_->add(delivery, scheduled ? latency - model : Tick{0});
   }
   if (measured) {
-    measure(delivery, model);
+    measure(delivery, model, own);
   } else {
     transient_.add(latency.count);
   }
 }
 
-void Simulation::measure(const Delivery& delivery, Tick model) {
+void Simulation::measure(const Delivery& delivery, Tick model, DeliveryTotals& into) {
   MessageRecord record{delivery.message, delivery.delivered, delivery.hops, model};
   // A wait counts only as far as it delayed the tail, which a slower link further on may hide.
   const Tick excess = record.latency() - model;
@@ -133,10 +146,10 @@ void Simulation::measure(const Delivery& delivery, Tick model) {
   record.blocked = std::min(waited - record.source_wait, delivery.head_wait);
   record.stalled = excess - record.source_wait - record.blocked;
 
-  stats_.add(record);
-  batches_.add(record.message.created - window_.start, record.latency().count);
+  into.measured.add(record);
+  into.batches.add(record.message.created - window_.start, record.latency().count);
   SourceLatency& source = by_source_[record.message.source.index];
-  source.total += static_cast<double>(record.latency().count);
+  source.total += record.latency().count;
   ++source.messages;
   if (options_.on_message) {
     if (options_.record_paths) record.path = delivery.path;
@@ -145,7 +158,8 @@ void Simulation::measure(const Delivery& delivery, Tick model) {
 }
 
 Tick Simulation::typical_model() const {
-  return Tick{modelled_ == 0 ? 0 : static_cast<std::int64_t>(model_total_ / modelled_)};
+  if (totals().modelled == 0) return Tick{0};
+  return Tick{static_cast<std::int64_t>(totals().model_total / totals().modelled)};
 }
 
 std::optional<SourceSpread> Simulation::source_spread() const {
@@ -153,7 +167,7 @@ std::optional<SourceSpread> Simulation::source_spread() const {
   for (Node node{0}; node.index < by_source_.size(); ++node.index) {
     const SourceLatency& source = by_source_[node.index];
     if (source.messages == 0) continue;
-    const double mean = source.total / static_cast<double>(source.messages);
+    const double mean = static_cast<double>(source.total) / static_cast<double>(source.messages);
     if (!spread) spread = {mean, mean, node};
     spread->min = std::min(spread->min, mean);
     if (mean > spread->max) spread = {spread->min, mean, node};
@@ -168,12 +182,12 @@ RunResult Simulation::result(Status status, Stop stop) {
                    .window_start = std::min(window_.start, now_),
                    .window_end = std::min(window_.end, now_),
                    .created = sources_.total().messages,
-                   .delivered = deliveries_,
-                   .measured = stats_.count(),
-                   .model = stats_.model(),
+                   .delivered = deliveries(),
+                   .measured = measured(),
+                   .model = totals().measured.model(),
                    .deadlock = deadlock_};
   if (result.status == Status::completed) {
-    result.latency = stats_.latency();
+    result.latency = totals().measured.latency();
     result.source_latency = source_spread();
   }
   if (result.latency && result.latency->stalled > 0) {

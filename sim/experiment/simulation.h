@@ -10,8 +10,7 @@
 #include "sim/experiment/experiment.h"
 #include "sim/experiment/sources.h"
 #include "sim/model/latency.h"
-#include "sim/stats/batch_means.h"
-#include "sim/stats/message_stats.h"
+#include "sim/stats/delivery_totals.h"
 #include "sim/stats/transient.h"
 
 namespace flitsim {
@@ -56,17 +55,17 @@ class Simulation final : private Observer {
     if (options_.on_window_closed) options_.on_window_closed(now_);
   }
   const Window& window() const { return window_; }
-  BatchMeans& batches() { return batches_; }
+  BatchMeans& batches() { return totals_.front().batches; }
 
-  std::int64_t deliveries() const { return deliveries_; }
+  std::int64_t deliveries() const { return totals().deliveries; }
   /// Linear in nodes.
-  std::int64_t in_flight() const { return sources_.total().messages - deliveries_; }
-  std::int64_t measured() const { return stats_.count(); }
-  Tick last_delivery() const { return last_delivery_; }
+  std::int64_t in_flight() const { return sources_.total().messages - deliveries(); }
+  std::int64_t measured() const { return totals().measured.count(); }
+  Tick last_delivery() const { return totals().last_delivery; }
   /// These are over the messages that were watched or measured, and 0 before the first. They leave
   /// out the startup.
   Tick typical_model() const;
-  Tick longest_latency() const { return longest_latency_; }
+  Tick longest_latency() const { return totals().longest_latency; }
 
   /// What the messages say of a run that ended in this way, unless it deadlocked.
   RunResult result(Status status, Stop stop);
@@ -76,13 +75,17 @@ class Simulation final : private Observer {
  private:
   using WallClock = std::chrono::steady_clock;
   struct SourceLatency {
-    double total = 0;
+    __int128_t total = 0;
     std::int64_t messages = 0;
   };
 
-  void delivered(const Delivery& delivery) override;
+  const DeliveryTotals& totals() const { return totals_.front(); }
+  void advance_network(Tick time);
+  bool needs_order() const override;
+  void delivered(const Delivery& delivery) override { delivered_on(0, delivery); }
+  void delivered_on(std::uint32_t thread, const Delivery& delivery) override;
   void crossed(const Crossing& crossing) override { options_.on_crossing(crossing); }
-  void measure(const Delivery& delivery, Tick model);
+  void measure(const Delivery& delivery, Tick model, DeliveryTotals& into);
   void report_progress();
   std::optional<SourceSpread> source_spread() const;
 
@@ -101,15 +104,10 @@ class Simulation final : private Observer {
   Tick now_;
   Tick hop_time_;
 
-  std::int64_t deliveries_ = 0;
-  Tick last_delivery_;
-  Tick longest_latency_;
-  __int128_t model_total_ = 0;
-  std::int64_t modelled_ = 0;
+  /// By thread. Whenever the network stands still, the first has them all.
+  std::vector<DeliveryTotals> totals_;
   bool watches_transient_ = false;
   TransientDetector transient_;
-  MessageStats stats_;
-  BatchMeans batches_;
   std::vector<SourceLatency> by_source_;
 
   /// Only if the traffic has schedules. Their parts of the traffic, in order.

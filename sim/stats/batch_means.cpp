@@ -27,6 +27,16 @@ void BatchMeans::merge_neighbours() {
   width_ += width_;
 }
 
+void BatchMeans::take_over(BatchMeans& other) {
+  while (width_ < other.width_) merge_neighbours();
+  while (other.width_ < width_) other.merge_neighbours();
+  for (std::size_t i = 0; i < kMostBatches; ++i) {
+    batches_[i].sum += other.batches_[i].sum;
+    batches_[i].count += other.batches_[i].count;
+  }
+  other.batches_ = {};
+}
+
 Tick BatchMeans::next_boundary(Tick offset) {
   cover(offset);
   return width_ * (offset / width_ + 1);

@@ -32,6 +32,9 @@ class BatchMeans {
     ++batch.count;
   }
 
+  /// Moves the other's samples here. Both began with the same width.
+  void take_over(BatchMeans& other);
+
   /// The end of the batch that holds `offset`.
   Tick next_boundary(Tick offset);
   /// Whether `span` holds at least `kFewestBatches`.

@@ -4,6 +4,15 @@
 
 namespace flitsim {
 
+void Histogram::take_over(Histogram& other) {
+  buckets_.resize(std::max(buckets_.size(), other.buckets_.size()));
+  for (std::size_t i = 0; i < other.buckets_.size(); ++i) {
+    buckets_[i].count += other.buckets_[i].count;
+    buckets_[i].largest = std::max(buckets_[i].largest, other.buckets_[i].largest);
+  }
+  other.buckets_.clear();
+}
+
 std::int64_t Histogram::percentile(int percent) const {
   std::int64_t total = 0;
   for (const Bucket& bucket : buckets_) total += bucket.count;

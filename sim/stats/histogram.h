@@ -20,6 +20,9 @@ class Histogram {
     buckets_[index].largest = std::max(buckets_[index].largest, value);
   }
 
+  /// Moves the other's values here.
+  void take_over(Histogram& other);
+
   /// By nearest rank. There is at least one value.
   std::int64_t percentile(int percent) const;
 

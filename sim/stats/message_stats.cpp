@@ -2,6 +2,20 @@
 
 namespace flitsim {
 
+void MessageStats::take_over(MessageStats& other) {
+  count_ += other.count_;
+  exact_ += other.exact_;
+  hops_ += other.hops_;
+  words_ += other.words_;
+  model_ += other.model_;
+  source_wait_ += other.source_wait_;
+  blocked_ += other.blocked_;
+  stalled_ += other.stalled_;
+  min_ = std::min(min_, other.min_);
+  histogram_.take_over(other.histogram_);
+  other = {};
+}
+
 std::optional<LatencySummary> MessageStats::latency() const {
   if (count_ == 0) return std::nullopt;
   return LatencySummary{.mean = mean(model_ + source_wait_ + blocked_ + stalled_),

@@ -26,6 +26,9 @@ class MessageStats {
     histogram_.add(latency.count);
   }
 
+  /// Moves the other's messages here.
+  void take_over(MessageStats& other);
+
   std::int64_t count() const { return count_; }
   /// These are empty until a message is added.
   std::optional<LatencySummary> latency() const;

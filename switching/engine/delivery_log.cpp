@@ -14,17 +14,19 @@ constexpr auto kEarlier = [](const Delivery* a, const Delivery* b) {
 }  // namespace
 
 void DeliveryLog::add(const Delivery& delivery) {
+  // The entry's path keeps its length, and `sorted` points it at the copy.
   entries_.push_back(delivery);
-  path_ends_.push_back(channels_.size());
+  channels_.insert(channels_.end(), delivery.path.begin(), delivery.path.end());
 }
 
 std::span<const Delivery* const> DeliveryLog::sorted() {
+  if (order_.size() == entries_.size()) return order_;
   order_.clear();
   std::size_t path_begin = 0;
-  for (std::size_t i = 0; i < entries_.size(); ++i) {
-    entries_[i].path = std::span(channels_).subspan(path_begin, path_ends_[i] - path_begin);
-    path_begin = path_ends_[i];
-    order_.push_back(&entries_[i]);
+  for (Delivery& entry : entries_) {
+    entry.path = std::span(channels_).subspan(path_begin, entry.path.size());
+    path_begin += entry.path.size();
+    order_.push_back(&entry);
   }
   // Entries were added in order of time, so only those of one tick can be out of order.
   for (auto tick_begin = order_.begin(); tick_begin != order_.end();) {
@@ -40,7 +42,7 @@ std::span<const Delivery* const> DeliveryLog::sorted() {
 void DeliveryLog::clear() {
   entries_.clear();
   channels_.clear();
-  path_ends_.clear();
+  order_.clear();
 }
 
 void report_merged(std::span<DeliveryLog* const> logs, Observer& observer) {

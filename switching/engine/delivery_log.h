@@ -14,8 +14,6 @@ class DeliveryLog {
   bool empty() const { return entries_.empty(); }
   std::size_t size() const { return entries_.size(); }
 
-  /// The path of the next delivery to be added is built here, link by link.
-  void add_to_path(Channel channel) { channels_.push_back(channel); }
   void add(const Delivery& delivery);
 
   /// The deliveries by time, id and destination. They are valid until the log changes.
@@ -25,7 +23,6 @@ class DeliveryLog {
  private:
   std::vector<Delivery> entries_;
   std::vector<Channel> channels_;
-  std::vector<std::size_t> path_ends_;
   std::vector<const Delivery*> order_;
 };
 

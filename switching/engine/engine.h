@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -55,13 +57,10 @@ class Engine final : public Network {
     settle_trains();
     const std::vector<Arriving> arriving = list_arriving();
     for (const auto [id, flits] : arriving) fabric_.vcs[id].buffered += static_cast<Count>(flits);
-    WaitGraph waits;
-    std::vector<VcId> blockers;
-    for (VcId id = 0; id < fabric_.graph.channels() << vc_bits; ++id) {
-      if (fabric_.vcs[id].stage == Stage::idle) continue;
-      routers_at(fabric_.graph.target(Channel{id >> vc_bits})).blockers(id, blockers);
-      if (!blockers.empty()) waits.add(id, blockers);
-    }
+    std::vector<WaitGraph> shares(fabric_.parts.count);
+    partitions_.for_each([&](std::uint32_t share) { shares[share] = list_waits(share); });
+    WaitGraph& waits = shares.front();
+    for (const WaitGraph& share : std::span(shares).subspan(1)) waits.append(share);
     for (const auto [id, flits] : arriving) fabric_.vcs[id].buffered -= static_cast<Count>(flits);
 
     std::vector<Waiter> cycle;
@@ -91,15 +90,28 @@ class Engine final : public Network {
 
   std::int64_t flit_visits() override {
     settle_trains();
-    std::int64_t total = 0;
-    for (std::uint32_t index = 0; index < fabric_.parts.count; ++index) {
-      total += partitions_[index].flit_visits();
-    }
+    std::atomic<std::int64_t> total = 0;
+    partitions_.for_each([&](std::uint32_t index) { total += partitions_[index].flit_visits(); });
     return total;
   }
 
  private:
   using Count = F::Count;
+
+  /// For one of as many equal shares of the VCs as there are partitions. It only reads.
+  WaitGraph list_waits(std::uint64_t share) {
+    const std::uint32_t vc_bits = fabric_.layout.vc_bits;
+    const std::uint64_t vcs = std::uint64_t{fabric_.graph.channels()} << vc_bits;
+    const std::uint64_t end = vcs * (share + 1) / fabric_.parts.count;
+    WaitGraph waits;
+    std::vector<VcId> blockers;
+    for (auto id = static_cast<VcId>(vcs * share / fabric_.parts.count); id < end; ++id) {
+      if (fabric_.vcs[id].stage == Stage::idle) continue;
+      routers_at(fabric_.graph.target(Channel{id >> vc_bits})).blockers(id, blockers);
+      if (!blockers.empty()) waits.add(id, blockers);
+    }
+    return waits;
+  }
 
   void settle_trains() {
     for (LinkId id = 0; id < fabric_.trains.size(); ++id) {

@@ -40,7 +40,9 @@ class Partition final : public WorkloadHost {
   /// Starts a window whose mail goes there.
   void post_to(Outbox<F>& outbox) { outbox_ = &outbox; }
   void collect(Mail<F>& mail);
-  /// With several partitions, deliveries wait here to be merged.
+  /// Between runs, when no mail is under way.
+  void keep_order(bool wanted) { in_order_ = wanted || closed_loop_; }
+  /// With several partitions, deliveries that keep their order wait here to be merged.
   DeliveryLog& deliveries() { return deliveries_; }
 
   /// Brings the counts that the input's train keeps lazily up to the end of the last `run_until`.
@@ -263,9 +265,8 @@ class Partition final : public WorkloadHost {
   void end_injection(LinkId port);
   void end_message(LinkId port);
   void land_ejection(PacketId id);
-  template <class Record>
-  void recycle(std::uint32_t id, const Store<Record>& store, Pool<Record>& pool,
-               std::vector<std::uint32_t> Mail<F>::* box);
+  void retire(TransferId id);
+  Delivery delivery_of(const Transfer<F>& whole);
   void report_to_workload();
 
   // circuit.h
@@ -330,13 +331,14 @@ class Partition final : public WorkloadHost {
   bool makes_bursts_;
   /// Whether prefetching pays.
   bool outgrows_cache_;
-  /// The longest list whose state is likely to be in the cache. None is if partitions take turns.
+  /// The longest list whose state is likely to be in the cache. None is with several partitions.
   std::size_t in_cache_;
   const Routing& routing_;
   Routing::Choice choice_;
   bool has_escape_;
   bool closed_loop_;
   bool skips_periods_;
+  bool in_order_ = true;
 
   // The work of one instant, in the order in which it is done.
   /// Inputs whose burst has lost some of its flits or credits.
@@ -362,6 +364,7 @@ class Partition final : public WorkloadHost {
   Workload& workload_;
   Observer& observer_;
   std::uint32_t index_;
+  std::uint32_t thread_;
   Pool<Packet<F>> packets_;
   Pool<Transfer<F>> transfers_;
   Slots<WaitingHead> waiting_heads_;
@@ -378,6 +381,7 @@ class Partition final : public WorkloadHost {
   std::vector<OfferedVc> offered_;
   std::vector<Chooser> choosers_;
   std::vector<Message> departed_;
+  std::vector<Channel> path_;
 
   [[no_unique_address]] IfPipelined<F, std::optional<PipelineStages<F>>> pipeline_;
 };

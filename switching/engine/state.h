@@ -207,6 +207,7 @@ struct Transfer {
   };
 
   Message message;
+  Tick delivered;
   Tick source_wait;
   Tick head_wait;
   std::int64_t packets_due = 0;

@@ -9,6 +9,12 @@ void WaitGraph::add(VcId waiter, std::span<const VcId> blockers) {
   waiters_.push_back(waiter);
 }
 
+void WaitGraph::append(const WaitGraph& other) {
+  const auto before = static_cast<std::uint32_t>(waiters_.size());
+  waiters_.insert(waiters_.end(), other.waiters_.begin(), other.waiters_.end());
+  for (const auto& [waiter, blocker] : other.waits_) waits_.emplace_back(before + waiter, blocker);
+}
+
 std::vector<VcId> WaitGraph::deadlocked_cycle() const {
   std::vector<bool> moves(waiters_.size());
   std::vector<std::uint32_t> freed;

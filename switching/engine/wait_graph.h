@@ -13,6 +13,8 @@ class WaitGraph {
  public:
   /// In increasing order of `waiter`. A VC that is never added can move.
   void add(VcId waiter, std::span<const VcId> blockers);
+  /// All of the other's waiters come after these.
+  void append(const WaitGraph& other);
   /// A cycle within the VCs that wait only on each other, or nothing if there are none.
   std::vector<VcId> deadlocked_cycle() const;
 

@@ -29,12 +29,22 @@ class Windows {
   Partition<F>& operator[](std::uint32_t index) const { return members_[index]->routers; }
 
   void run_until(Tick time) {
+    const bool in_order = observer_.needs_order();
+    for (const auto& member : members_) member->routers.keep_order(in_order);
     if (parts_.count == 1) {
       members_.front()->routers.run_until(time);
       return;
     }
     crew_.run([&](std::uint32_t thread) { run_thread(thread, time); });
     report_deliveries();
+  }
+
+  /// Calls `job(index)` for each partition, on the thread that runs it.
+  template <class Job>
+  void for_each(const Job& job) {
+    crew_.run([&](std::uint32_t thread) {
+      for (std::uint32_t i = 0; i < parts_.each(); ++i) job(thread * parts_.each() + i);
+    });
   }
 
  private:
@@ -93,7 +103,11 @@ class Windows {
         if (waves) collect(notice_of(*member, stride.earlier + 1), thread);
       }
       if (stride.start >= until) break;
-      if (unreported > most_unreported && thread == 0) report_deliveries();
+      if (unreported > most_unreported) {
+        sort_deliveries(first, end);
+        if (!crew_.meet()) return;
+        if (thread == 0) report_deliveries();
+      }
       if ((waves || unreported > most_unreported) && !crew_.meet()) return;
 
       const Tick left = std::min(until - stride.start, kLastTick) - Tick{1};
@@ -109,6 +123,14 @@ class Windows {
     }
     for (std::uint32_t index = first; index < end; ++index)
       members_[index]->routers.run_until(until);
+    sort_deliveries(first, end);
+  }
+
+  /// Leaves the thread that reports them only the merging.
+  void sort_deliveries(std::uint32_t first, std::uint32_t end) {
+    for (std::uint32_t index = first; index < end; ++index) {
+      members_[index]->routers.deliveries().sorted();
+    }
   }
 
   void collect(Notice& notice, std::uint32_t thread) {

@@ -29,7 +29,7 @@ Partition<F>::Partition(Fabric<F>& fabric, std::uint32_t index, Workload& worklo
       makes_bursts_(fabric.layout.bursts),
       outgrows_cache_(fabric.links.size() * sizeof(Link<F>) + fabric.vcs.size() * sizeof(Vc<F>) >
                       kCacheBytes),
-      in_cache_(fabric.parts.each() > 1 ? 0 : kLongList),
+      in_cache_(fabric.parts.count > 1 ? 0 : kLongList),
       routing_(*fabric.setup.routing),
       choice_(routing_.choice()),
       has_escape_(routing_.has_escape()),
@@ -39,6 +39,7 @@ Partition<F>::Partition(Fabric<F>& fabric, std::uint32_t index, Workload& worklo
       workload_(workload),
       observer_(observer),
       index_(index),
+      thread_(fabric.parts.thread_of(index)),
       packets_(fabric.packets, index),
       transfers_(fabric.transfers, index) {
   if constexpr (F::kPipelined) pipeline_.emplace(*this, fabric);
@@ -96,7 +97,9 @@ void Partition<F>::run_instant() {
   if (!kGeneral && !overdrawn_.empty()) cut_overdrawn();
   agenda_.ejections.drain(now, [&](std::span<const PacketId> packets) {
     note_change();
-    for (const PacketId id : packets) land_ejection(id);
+    visit(
+        packets, [&](PacketId id) { fetch_early(transfer(packet(id).transfer)); },
+        [&](PacketId id) { land_ejection(id); });
   });
   if (fabric_.parts.count == 1) report_to_workload();
   serve_sources();

@@ -197,31 +197,43 @@ inline void Partition<F>::land_ejection(PacketId id) {
     }
   }
   whole.hops = std::min(whole.hops, hops);
-  recycle(id, fabric_.packets, packets_, &Mail<F>::spent_packets);
+  // A record goes back to where it was made, or one-way traffic would take memory without end.
+  if (const std::uint32_t home = fabric_.packets.home(id); home == index_) {
+    packets_.give_back(id);
+  } else {
+    outbox_->to(home).spent_packets.push_back(id);
+  }
   if (--whole.packets_due > 0) return;
 
-  if constexpr (kGeneral) {
-    for (const VcId taken : whole.rare.path) deliveries_.add_to_path(Channel{link_of(taken)});
+  whole.delivered = now_.tick;
+  if (in_order_) deliveries_.add(delivery_of(whole));
+  if (const std::uint32_t home = fabric_.transfers.home(transfer_id); home == index_) {
+    retire(transfer_id);
+  } else {
+    outbox_->to(home).spent_transfers.push_back(transfer_id);
   }
-  deliveries_.add({.message = whole.message,
-                   .delivered = now_.tick,
-                   .source_wait = whole.source_wait,
-                   .head_wait = whole.head_wait,
-                   .hops = whole.hops});
-  recycle(transfer_id, fabric_.transfers, transfers_, &Mail<F>::spent_transfers);
 }
 
-/// A record goes back to where it was made, or one-way traffic would take memory without end.
+/// A delivered message's record is back in the partition of its source.
 template <class F>
-template <class Record>
-inline void Partition<F>::recycle(std::uint32_t id, const Store<Record>& store, Pool<Record>& pool,
-                                  std::vector<std::uint32_t> Mail<F>::* box) {
-  const std::uint32_t home = store.home(id);
-  if (home == index_) {
-    pool.give_back(id);
-  } else {
-    (outbox_->to(home).*box).push_back(id);
+inline void Partition<F>::retire(TransferId id) {
+  if (!in_order_) observer_.delivered_on(thread_, delivery_of(transfer(id)));
+  transfers_.give_back(id);
+}
+
+/// Its path is valid until the next call.
+template <class F>
+inline Delivery Partition<F>::delivery_of(const Transfer<F>& whole) {
+  if constexpr (kGeneral) {
+    path_.clear();
+    for (const VcId taken : whole.rare.path) path_.push_back(Channel{link_of(taken)});
   }
+  return {.message = whole.message,
+          .delivered = whole.delivered,
+          .source_wait = whole.source_wait,
+          .head_wait = whole.head_wait,
+          .hops = whole.hops,
+          .path = path_};
 }
 
 template <class F>

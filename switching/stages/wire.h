@@ -164,7 +164,9 @@ void Partition<F>::collect(Mail<F>& mail) {
   enter(mail.credits, agenda_.credits);
   enter(mail.signals, agenda_.signals);
   for (const PacketId id : mail.spent_packets) packets_.give_back(id);
-  for (const TransferId id : mail.spent_transfers) transfers_.give_back(id);
+  visit<TransferId>(
+      mail.spent_transfers, [&](TransferId id) { fetch_early(transfer(id)); },
+      [&](TransferId id) { retire(id); });
   mail.spent_packets.clear();
   mail.spent_transfers.clear();
   mail.used = false;

@@ -71,6 +71,22 @@ TEST(Run, FiniteTrafficEndsAlikeOnThreadsAndWithPaths) {
   }
 }
 
+TEST(Run, ThreadsAddUpToWhatOneFindsInOrder) {
+  const Scenario scenario(
+      {parse_yaml("topology: {type: mesh, dims: [6, 6]}\n"
+                  "timing: {th: 3, tw: 7, ts: 20}\n"
+                  "traffic: {type: uniform, load: 0.3, size: {min: 1, max: 40}}\n"
+                  "run: {precision: 0.1}",
+                  "test")},
+      test_registry());
+  const auto fields = [&](const RunOptions& options) {
+    return reproducible(result_fields(run_experiment(scenario, options), scenario));
+  };
+  const Field in_order = fields({.on_delivery = [](const Delivery&) {}});
+  EXPECT_EQ(in_order["status"], "completed");
+  for (const int threads : {1, 2, 5}) EXPECT_EQ(fields({.threads = threads}), in_order) << threads;
+}
+
 TEST(Run, ResultsDependOnTheSeedAndNotOnWhoWatches) {
   const Sandbox box;
   const Field plain = reproducible(box.json("run", kLoaded));

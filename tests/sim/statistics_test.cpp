@@ -52,6 +52,22 @@ TEST(BatchMeans, GivesStudentsIntervalAfterMerging) {
   EXPECT_NEAR(batches.estimate()->half_width, 1.9983 / std::sqrt(63.0), 1e-4);
 }
 
+TEST(BatchMeans, TwoOfUnequalLengthAddUpToOne) {
+  BatchMeans whole;
+  BatchMeans early;
+  BatchMeans late;
+  for (int i = 0; i < 1000; ++i) {
+    whole.add(Tick{i}, i % 37);
+    (i < 100 ? early : late).add(Tick{i}, i % 37);
+  }
+  for (auto [into, from] : {std::pair(early, late), std::pair(late, early)}) {
+    into.take_over(from);
+    EXPECT_EQ(into.estimate()->mean, whole.estimate()->mean);
+    EXPECT_EQ(into.estimate()->half_width, whole.estimate()->half_width);
+    EXPECT_FALSE(from.estimate());
+  }
+}
+
 TEST(Transient, EndsOnlyOnceTheSeriesHasBeenLevelForAsLongAsItRose) {
   Random random(1, 0, Purpose::data);
   TransientDetector detector;

@@ -1,6 +1,10 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <map>
+#include <mutex>
+#include <tuple>
 
 #include "core/random.h"
 #include "tests/switching/random_case.h"
@@ -21,14 +25,46 @@ struct Tally {
   std::uint64_t deadlocks = 0;
 };
 
+/// Takes some pieces of a run in any order, and sorts those itself.
+class FickleRecorder final : public Observer {
+ public:
+  explicit FickleRecorder(bool with_paths) : recorder_(with_paths) {}
+
+  const std::vector<Recorder::Row>& rows() const { return recorder_.rows; }
+  void advance(Network& network, Tick time, bool in_order) {
+    in_order_ = in_order;
+    const std::ptrdiff_t before = std::ssize(rows());
+    network.advance_until(time);
+    if (in_order) return;
+    std::ranges::sort(
+        recorder_.rows.begin() + before, recorder_.rows.end(), {},
+        [](const auto& row) { return std::tie(row.delivered, row.id, row.destination); });
+  }
+
+  bool needs_order() const override { return in_order_; }
+  void delivered(const Delivery& delivery) override { recorder_.delivered(delivery); }
+  void delivered_on(std::uint32_t thread, const Delivery& delivery) override {
+    const std::scoped_lock lock(recording_);
+    EXPECT_FALSE(in_order_);
+    EXPECT_EQ(thread_of_.emplace(delivery.message.source.index, thread).first->second, thread);
+    recorder_.delivered(delivery);
+  }
+
+ private:
+  Recorder recorder_;
+  bool in_order_ = true;
+  std::mutex recording_;
+  std::map<std::uint32_t, std::uint32_t> thread_of_;
+};
+
 /// Cuts the run at random times, and asks for a deadlock at each, which must change nothing.
-bool run_in_pieces(Network& network, Tick until, std::uint64_t seed) {
+bool run_in_pieces(Network& network, FickleRecorder& recorder, Tick until, std::uint64_t seed) {
   Random cuts(seed, 1, Purpose::data);
   bool deadlocked = false;
   for (Tick time{0}; time < until && network.next_event() != kNever;) {
     time = std::min(until, time + Tick{1 + static_cast<std::int64_t>(cuts.below(
                                                400 + static_cast<std::uint64_t>(time.count)))});
-    network.advance_until(time);
+    recorder.advance(network, time, cuts.below(2) == 0);
     const bool found = !network.find_deadlock().empty();
     EXPECT_TRUE(found || !deadlocked) << "a deadlock went away";
     deadlocked = found;
@@ -44,15 +80,15 @@ void expect_agreement(const Case& tried, Tick until, Tally& tally) {
   const ReferenceTotals totals = run_reference(setup, plain_script, expected, until);
 
   Script script = tried.script();
-  Recorder found(setup.record_paths);
+  FickleRecorder found(setup.record_paths);
   const std::unique_ptr<Network> network = make_network(setup, script, found);
-  const bool deadlocked = run_in_pieces(*network, until, setup.seed);
+  const bool deadlocked = run_in_pieces(*network, found, until, setup.seed);
 
-  for (std::size_t i = 0; i < std::min(found.rows.size(), expected.rows.size()); ++i) {
-    ASSERT_EQ(found.rows[i], expected.rows[i]);
-    tally.delayed += found.rows[i].head_wait > 0 ? 1 : 0;
+  for (std::size_t i = 0; i < std::min(found.rows().size(), expected.rows.size()); ++i) {
+    ASSERT_EQ(found.rows()[i], expected.rows[i]);
+    tally.delayed += found.rows()[i].head_wait > 0 ? 1 : 0;
   }
-  ASSERT_EQ(found.rows.size(), expected.rows.size());
+  ASSERT_EQ(found.rows().size(), expected.rows.size());
   if (script.closed_loop()) {
     ASSERT_TRUE(script.sent_at == plain_script.sent_at);
   }
@@ -61,9 +97,9 @@ void expect_agreement(const Case& tried, Tick until, Tally& tally) {
     ASSERT_EQ(network->carried(Channel{channel}).count, totals.carried[channel].count);
   }
   if (until == kNever) {
-    ASSERT_EQ(deadlocked, found.rows.size() < tried.lines.size());
+    ASSERT_EQ(deadlocked, found.rows().size() < tried.lines.size());
   }
-  tally.messages += found.rows.size();
+  tally.messages += found.rows().size();
   tally.deadlocks += deadlocked ? 1 : 0;
 }
 

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "core/units.h"
+#include "sim/stats/batch_means.h"
+#include "sim/stats/message_stats.h"
+
+namespace flitsim {
+
+/// What deliveries add up to in any order, so that each thread can keep totals of its own.
+struct alignas(64) DeliveryTotals {
+  void take_over(DeliveryTotals& other) {
+    deliveries += std::exchange(other.deliveries, 0);
+    last_delivery = std::max(last_delivery, other.last_delivery);
+    longest_latency = std::max(longest_latency, other.longest_latency);
+    modelled += std::exchange(other.modelled, 0);
+    model_total += std::exchange(other.model_total, 0);
+    measured.take_over(other.measured);
+    batches.take_over(other.batches);
+  }
+
+  std::int64_t deliveries = 0;
+  Tick last_delivery;
+  /// These three are over the messages that were watched or measured, and leave out the startup.
+  Tick longest_latency;
+  std::int64_t modelled = 0;
+  __int128_t model_total = 0;
+  MessageStats measured;
+  BatchMeans batches;
+};
+
+}  // namespace flitsim
