@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "core/start_thread.h"
+
 namespace flitsim {
 namespace {
 
@@ -22,7 +24,12 @@ InterruptGuard::InterruptGuard(std::vector<std::filesystem::path> files)
     if (action.sa_handler == SIG_DFL) sigaddset(&watched_, signal);
   }
   pthread_sigmask(SIG_BLOCK, &watched_, &mask_before_);
-  watcher_ = std::thread(&InterruptGuard::watch, this);
+  try {
+    watcher_ = start_thread([this] { watch(); });
+  } catch (...) {
+    pthread_sigmask(SIG_SETMASK, &mask_before_, nullptr);
+    throw;
+  }
 }
 
 InterruptGuard::~InterruptGuard() {

@@ -2,15 +2,18 @@
 
 #include <algorithm>
 
+#include "core/start_thread.h"
+
 namespace flitsim::engine {
 
 Crew::Crew(std::uint32_t size) : size_(size), failures_(size) {
+  others_.reserve(size);
   try {
     for (std::uint32_t member = 1; member < size; ++member) {
-      others_.emplace_back([this, member] {
+      others_.push_back(start_thread([this, member] {
         while (meet() && do_job(member)) {
         }
-      });
+      }));
     }
   } catch (...) {
     dismiss();

@@ -9,7 +9,7 @@
 namespace flitsim::engine {
 
 #ifdef __x86_64__
-/// Compilers will not use the instruction, since the oldest processors lack it.
+/// Compilers emit `prefetchw` only if told to, since the oldest processors lack it.
 inline const bool kHasPrefetchw = []() noexcept {
   unsigned unused = 0;
   unsigned features = 0;

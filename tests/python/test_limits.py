@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import resource
 import subprocess
 from pathlib import Path
@@ -119,6 +120,17 @@ def test_wildcard_receives_do_not_search_the_waiting_messages() -> None:
     done = confined("run", MESH + "traffic: {type: goal, file: w.goal}")
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["completion"]["time"] == 1_000_000
+
+
+@pytest.mark.parametrize("option", ["--threads=2", "--messages=m.csv"])
+def test_a_thread_that_cannot_start_is_named(option: str) -> None:
+    if option == "--threads=2" and len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("one core gets one thread")
+    Path("config.yaml").write_text(MESH + BATCH)
+    # A new thread's stack is as large as this limit on the first one's.
+    caps = {resource.RLIMIT_STACK: 2048 * MEBIBYTE, resource.RLIMIT_AS: 1024 * MEBIBYTE}
+    assert_refused(capped(caps, "run", "config.yaml", option), "cannot start a thread")
+    assert [path.name for path in Path().iterdir()] == ["config.yaml"]
 
 
 def test_an_overloaded_torus_saturates_in_little_memory() -> None:
