@@ -67,7 +67,7 @@ class Traffic : public Demand {
   virtual bool finite() const = 0;
   virtual Words largest_message() const = 0;
   /// The share of its injection bandwidth that the node offers; 0 if it is silent or all is finite.
-  /// That bandwidth is one word per `tw` of the node's first link, packet headers included.
+  /// That bandwidth is one word per `tw` of the node's fastest link, packet headers included.
   virtual double load(Node /*node*/) const { return 0; }
   virtual bool has_multicast() const { return false; }
   /// About the bytes that a run takes, beyond a few dozen for each node.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/options.h"
 #include "core/setting.h"
 #include "core/timing.h"
@@ -18,10 +20,16 @@ void time_link_class(LinkClass& link_class, const Value& th, const Value& tw,
 /// Applies the value of `links`.
 void apply_link_timing(Topology& topology, const Value& links, const Setting& setting);
 
-/// The `tw` of the node's first link, against which its load is measured.
+/// The `tw` of the node's fastest link, against which its load is measured. Failed links count, so
+/// that a failure does not change the traffic. Linear in the degree where links differ.
 inline Tick word_time(Node node, const Graph& graph, const Timing& timing) {
   if (graph.degree(node) == 0) return timing.base.tw;
-  return timing.links[graph.link_class(graph.channel(node, Port{0}))].tw;
+  if (timing.links.size() == 1) return timing.links.front().tw;
+  Tick least = kNever;
+  for (Port port{0}; port.index < graph.degree(node); ++port.index) {
+    least = std::min(least, timing.links[graph.link_class(graph.channel(node, port))].tw);
+  }
+  return least;
 }
 
 }  // namespace flitsim

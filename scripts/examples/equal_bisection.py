@@ -36,17 +36,15 @@ config = {
 
 results = flitsim.sweep(config, out=out)
 # A load is a share of the node's own link, so the networks are compared in words per cycle.
-results["words"] = results["load.accepted"] / results["case"].map(tw)
 with paper_style():
     figure = Figure()
     axes = figure.add_subplot(xlabel="words per node per cycle", ylabel="mean latency (cycles)")
     for name, curve in results.groupby("case", sort=False):
-        axes.errorbar(
-            curve["words"], curve["latency.mean"], curve["latency.ci95"], fmt="o-", label=name
-        )
+        words = curve["throughput.accepted"]
+        axes.errorbar(words, curve["latency.mean"], curve["latency.ci95"], fmt="o-", label=name)
         print(
             f"{name}: bisection {widths[name]} links, latency {curve['latency.mean'].min():.1f} "
-            f"at light load, at most {curve['words'].max():.3f} words per node per cycle"
+            f"at light load, at most {words.max():.3f} words per node per cycle"
         )
     axes.set_ylim(0, 300)
     axes.legend()

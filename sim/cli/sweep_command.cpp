@@ -19,8 +19,9 @@ constexpr Argument kShard{"--shard", "K/N",
                           "Run only part K of N, from 1; without it the sweep finishes and merges"};
 
 constexpr std::size_t kMostRowsShown = 60;
-constexpr std::array kShownFields{"status",     "latency.mean",  "latency.ci95",
-                                  "model.mean", "load.accepted", "completion.time"};
+constexpr std::array kShownFields{"status",         "latency.mean",       "latency.ci95",
+                                  "model.mean",     "throughput.offered", "throughput.accepted",
+                                  "completion.time"};
 
 Shard read_shard(const Value& value) {
   const std::string& text = value.text();

@@ -1,6 +1,7 @@
 #include "sim/output/result_fields.h"
 
 #include "sim/model/latency.h"
+#include "sim/model/load_unit.h"
 #include "sim/output/completion.h"
 #include "sim/version.h"
 
@@ -50,7 +51,15 @@ class Describer {
     if (!result_.carried.load) return {};
     return Field::object({{"offered", result_.carried.load->offered},
                           {"accepted", result_.carried.load->accepted},
-                          {"bound", result_.load_bound}});
+                          {"bound", result_.load_bound},
+                          {"unit", load_unit(scenario_)}});
+  }
+
+  Field load_in_words() const {
+    if (!result_.carried.load) return {};
+    return Field::object({{"offered", throughput(result_.carried.load->offered, scenario_)},
+                          {"accepted", throughput(result_.carried.load->accepted, scenario_)},
+                          {"bound", throughput(result_.load_bound, scenario_)}});
   }
 
   Field deadlock() const {
@@ -127,6 +136,7 @@ Field result_fields(const RunResult& result, const Scenario& scenario) {
       {"hops", Field::object({{"mean", result.model ? Field(result.model->hops) : Field()}})},
       {"size", Field::object({{"mean", result.model ? Field(result.model->words) : Field()}})},
       {"load", describe.load()},
+      {"throughput", describe.load_in_words()},
       {"links", describe.links()},
       {"fairness", describe.fairness()},
       {"completion", completion_fields(result, scenario)},

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "sim/model/latency.h"
+#include "sim/model/load_unit.h"
 #include "sim/output/completion.h"
 #include "sim/output/text.h"
 
@@ -81,13 +82,21 @@ class Summary {
   std::string load() const {
     const Carried& carried = result_.carried;
     if (!carried.load) return "";
-    Rows rows{{"offered", fmt::format("{:.4g}", carried.load->offered)},
-              {"accepted", fmt::format("{:.4g}", carried.load->accepted)}};
+    const double unit = load_unit(scenario_).value_or(1);
+    Rows rows;
+    const auto add = [&](const char* label, double share, std::string meaning) {
+      if (unit != 1) {
+        meaning = fmt::format("a load of {:.4g}{}{}", share, meaning.empty() ? "" : ": ", meaning);
+      }
+      rows.push_back({label, fmt::format("{:.4g}", share * unit), std::move(meaning)});
+    };
+    add("offered", carried.load->offered, "");
+    add("accepted", carried.load->accepted, "");
     if (result_.load_bound) {
-      rows.push_back({"bound", fmt::format("{:.4g}", *result_.load_bound),
-                      "the offered load that fills the busiest link or port"});
+      add("bound", *result_.load_bound, "the offered load that fills the busiest link or port");
     }
-    const std::string title = "\nLoad, as a share of a sending node's bandwidth\n";
+    const std::string title =
+        fmt::format("\nLoad per sending node, in {}\n", throughput_unit(scenario_));
     if (!carried.fairness) return title + format_table(rows, "", 2);
     const Fairness& fairness = *carried.fairness;
     std::string remark = fmt::format("Jain's index; node {} sent {} of its load",

@@ -52,7 +52,7 @@ def test_the_latency_curve_is_the_mean_over_seeds_and_stops_at_saturation() -> N
     ("axes", "label", "scale"),
     [
         ({"traffic.size": {"from": "4B", "to": "1KiB", "factor": 4}}, "message size (B)", "log"),
-        ({"traffic.load": [0.1, "20%"]}, "offered load (share of injection bandwidth)", "linear"),
+        ({"traffic.load": [0.1, "20%"]}, "offered load (words per node per cycle)", "linear"),
         ({"seed": [1, 2], "topology.dims": [[2, 2], [3, 3]]}, "topology.dims", "linear"),
         ({"switching": ["wormhole", "cut_through"], "timing.th": [1, 2]}, "timing.th", "linear"),
     ],
@@ -176,3 +176,15 @@ def test_what_goes_to_a_redirected_stdout_is_not_overwritten(command: str, start
     with Path("all.txt").open("w") as file:
         subprocess.run([flitsim.program(), *command.split()], stdout=file, check=True)
     assert Path("all.txt").read_text().startswith(start)
+
+
+def test_networks_with_different_links_share_one_axis_of_load() -> None:
+    cases = {"narrow": {"timing.tw": 2}, "wide": {"timing.tw": 0.5}}
+    flitsim.sweep(LOADED | {"sweep": {"traffic.load": [0, 0.1, 0.2]}, "cases": cases}, out="out")
+    latency, throughput, _ = sweep_charts(flitsim.load_sweep("out"))
+    for chart in (latency, throughput):
+        places = [list(curve.lines[0].get_xdata()) for curve in chart.figure.axes[0].containers]
+        assert places == [[0, 0.05, 0.1], [0, 0.2, 0.4]]
+    for curve in throughput.figure.axes[0].containers:
+        offered, accepted = curve.lines[0].get_data()
+        assert list(accepted) == pytest.approx(list(offered), rel=0.15)

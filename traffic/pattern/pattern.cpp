@@ -50,11 +50,11 @@ class LoadRun final : public TrafficRun {
   LoadRun(const Recipe& recipe, const Arrivals* arrivals, const WorkloadSetup& setup)
       : recipe_(recipe),
         arrivals_(arrivals),
-        timing_(setup.timing),
         origin_(setup, recipe.seed),
         sources_(recipe.graph.nodes()) {
     for (Node node; arrivals != nullptr && node.index < sources_.size(); ++node.index) {
       if (!recipe.pattern->sends(node)) continue;
+      sources_[node.index].tw = word_time(node, recipe.graph, setup.timing);
       Random random = gaps(node);
       wait(node, arrivals->first(random));
     }
@@ -74,6 +74,7 @@ class LoadRun final : public TrafficRun {
   struct Source {
     Tick ready = kNever;
     std::uint64_t taken = 0;
+    Tick tw;
     ArrivalClock clock;
   };
 
@@ -83,12 +84,11 @@ class LoadRun final : public TrafficRun {
 
   void wait(Node node, double gap) {
     Source& source = sources_[node.index];
-    source.ready = origin_.ready_after(gap, source.clock, word_time(node, recipe_.graph, timing_));
+    source.ready = origin_.ready_after(gap, source.clock, source.tw);
   }
 
   const Recipe& recipe_;
   const Arrivals* arrivals_;
-  Timing timing_;
   Origin origin_;
   std::vector<Source> sources_;
 };

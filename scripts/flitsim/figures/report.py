@@ -23,7 +23,9 @@ _SWEEP_FIELDS = (
     "latency.p99",
     "model.mean",
     "load.accepted",
-    "load.bound",
+    "throughput.offered",
+    "throughput.accepted",
+    "throughput.bound",
     "completion.time",
     "completion.model",
     "error",
@@ -35,6 +37,7 @@ _RUN_GROUPS = (
     "breakdown",
     "hops",
     "load",
+    "throughput",
     "completion",
     "fairness",
 )

@@ -41,6 +41,8 @@ class Series:
     curves: list[Curve]
     seeds: int
     time_unit: str
+    load_unit: str
+    """Of the curves' loads, and of the positions if the key is the load."""
 
 
 def _as_numbers(column: "pd.Series[str]") -> "tuple[pd.Series[float], str] | None":
@@ -88,6 +90,17 @@ def _over_seeds(rows: pd.DataFrame, positions: "pd.Series[float]") -> pd.DataFra
     return points
 
 
+def _in_words(rows: pd.DataFrame, time_unit: str) -> tuple[pd.DataFrame, str]:
+    """The rows with loads that compare across networks, and those loads' unit."""
+    if "load.unit" not in rows:
+        # Version 0.1.0 saved only shares.
+        return rows.assign(**{"load.unit": 1.0}), "share of injection bandwidth"
+    words = {f"load.{name}": rows[f"throughput.{name}"] for name in ("accepted", "bound")}
+    # Where no node sends, the load is 0 in any unit.
+    words["load.unit"] = rows["load.unit"].fillna(0)
+    return rows.assign(**words), f"words per node per {time_unit}"
+
+
 def arrange(sweep: Sweep, key: str | None = None) -> Series:
     """A curve along `key` for each combination of the other axes but `seed`."""
     if key is None:
@@ -100,13 +113,18 @@ def arrange(sweep: Sweep, key: str | None = None) -> Series:
     units = rows["time_unit"].unique()
     if len(units) > 1:
         raise InputError("some points are timed in cycles and some in ns, so no axis fits them all")
+    rows, load_unit = _in_words(rows, units[0])
 
     is_size = key.startswith("traffic.") and key.endswith(".size")
     label, categories = "message size" if is_size else key, None
     if key == LOAD:
-        label = "offered load (share of injection bandwidth)"
+        label = f"offered load ({load_unit})"
     if numbers := _as_numbers(rows[key]):
         positions, unit = numbers
+        if key == LOAD:
+            # The seeds of a point may differ in who sends, and must still stand together.
+            point = rows[[a for a in sweep.axes if a != "seed"]].astype(str).agg(tuple, axis=1)
+            positions = positions * rows["load.unit"].groupby(point).transform("max")
         unit = unit or ("words" if is_size else "")
         label += f" ({unit})" if unit else ""
     else:
@@ -121,4 +139,4 @@ def arrange(sweep: Sweep, key: str | None = None) -> Series:
         for values, part in groups
     ]
     seeds = rows["seed"].nunique() if "seed" in sweep.axes and key != "seed" else 1
-    return Series(key, label, categories, curves, seeds, str(units[0]))
+    return Series(key, label, categories, curves, seeds, str(units[0]), load_unit)

@@ -189,7 +189,7 @@ def _throughput(series: Series) -> Chart:
         legend += [(ideal, "accepted = offered"), *_draw_bounds(axes, series, vertical=False)]
     _finish_x(axes, series)
     axes.set_ylim(bottom=0)
-    axes.set_ylabel("accepted load (share of injection bandwidth)")
+    axes.set_ylabel(f"accepted load ({series.load_unit})")
     legend_below(figure, legend)
     caption = "What the network delivered. It falls short of the offered load past saturation."
     return Chart("throughput", f"Accepted load against {series.key}", caption, figure)
@@ -211,6 +211,7 @@ def _breakdown(series: Series) -> Chart:
     rows = -(-len(series.curves) // columns)
     figure = Figure(figsize=(WIDTH, 1.2 + 2.0 * rows))
     first = None
+    digits = 4 if series.key == LOAD else 10
     tallest = _all(series, "latency.mean").max()
     for index, curve in enumerate(series.curves):
         axes = figure.add_subplot(rows, columns, index + 1, sharey=first)
@@ -224,7 +225,7 @@ def _breakdown(series: Series) -> Chart:
             axes.bar(range(len(points)), heights, bottom=base, color=colour)
             base = base + heights
         names = [
-            wrapped(series.categories[int(x)], 16) if series.categories else f"{x:.10g}"
+            wrapped(series.categories[int(x)], 16) if series.categories else f"{x:.{digits}g}"
             for x in points.index
         ]
         crowded = sum(len(name) + 2 for name in names) > 75 / columns
@@ -236,7 +237,7 @@ def _breakdown(series: Series) -> Chart:
         if index % columns == 0:
             axes.set_ylabel(time_label("mean latency", series.time_unit))
         if index + columns >= len(series.curves):
-            axes.set_xlabel("offered load" if series.key == LOAD else series.label)
+            axes.set_xlabel(wrapped(series.label, 84 // columns))
     legend_below(figure, [(Patch(color=colour), label) for label, colour in PARTS.values()])
     caption = (
         "The model, plus the head's wait at the source, its waits at later routers, and the tail "
