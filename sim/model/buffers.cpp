@@ -20,16 +20,27 @@ Tick time_in_routers(const NetworkSetup& network) {
       std::max(stages.credit_processing, stages.node_credit_processing));
 }
 
-/// The packets that the mode buffers, and the flits sent while a slot's credit goes round.
-std::int64_t slots_needed(const NetworkSetup& network, Words per_slot) {
-  std::int64_t in_loop = 0;
+/// The most flits that start while `words` are sent in packets of `packet` words. The short flit
+/// that ends a packet takes a whole slot, so the worst stretch begins with one.
+std::int64_t flits_within(Words words, Words packet, const Framing& framing) {
+  const std::int64_t whole = words.count / packet.count * framing.flits(packet);
+  const Words rest{words.count % packet.count};
+  const Words last_flit = packet - framing.flit * (framing.flits(packet) - 1);
+  if (rest == Words{0}) return whole;
+  return whole + 1 + framing.flits(std::max(Words{0}, rest - last_flit));
+}
+
+/// The packets that the mode buffers, and the flits of such packets that are sent while a slot's
+/// credit goes round.
+std::int64_t slots_needed(const NetworkSetup& network, Words packet) {
+  Words in_loop;
   for (const LinkTiming& link : network.timing.links) {
     const Tick loop =
         checked_sum(checked_sum(link.th, time_in_routers(network)), link.credit_delay);
-    in_loop =
-        std::max(in_loop, divide_up(loop.count, checked_product(link.tw, per_slot.count).count));
+    in_loop = std::max(in_loop, Words{divide_up(loop.count, link.tw.count)});
   }
-  return network.mode.buffered_packets() * largest_packet_flits(network) + in_loop;
+  return network.mode.buffered_packets() * largest_packet_flits(network) +
+         flits_within(in_loop, packet, network.framing);
 }
 
 }  // namespace
@@ -42,16 +53,16 @@ std::optional<std::int64_t> buffer_that_ends_stalls(const NetworkSetup& network)
   const Framing& framing = network.framing;
   const std::int64_t packets = framing.packets(network.largest_message);
   const std::int64_t flits = largest_packet_flits(network);
-  // The short flit that ends a packet takes a whole slot, so several packets need more slots.
-  const Words short_flit{framing.first_packet(network.largest_message).count % framing.flit.count};
-  const bool many_short = packets > 1 && !network.mode.holds_path && short_flit > Words{0};
-  const std::int64_t needed =
-      std::min(packets * flits, slots_needed(network, many_short ? short_flit : framing.flit));
+  // Only a message of several packets has short flits before its last.
+  const bool several = packets > 1 && !network.mode.holds_path;
+  const Words packet = several ? framing.first_packet(network.largest_message) : framing.flit;
+  const std::int64_t needed = std::min(packets * flits, slots_needed(network, packet));
   return needed > network.buffer ? std::optional(needed) : std::nullopt;
 }
 
 std::int64_t default_buffer(const NetworkSetup& network) {
-  return std::max(kLeastDefaultBuffer, slots_needed(network, Words{1}));
+  const Words packet = network.framing.first_packet(network.largest_message);
+  return std::max(kLeastDefaultBuffer, slots_needed(network, packet));
 }
 
 }  // namespace flitsim

@@ -14,7 +14,8 @@ std::int64_t largest_packet_flits(const NetworkSetup& network);
 /// which it would not, on any class of link.
 std::optional<std::int64_t> buffer_that_ends_stalls(const NetworkSetup& network);
 
-/// `router.buffer` when the config does not give it.
+/// `router.buffer` when the config does not give it: enough for a stream of the largest packets to
+/// keep any link busy.
 std::int64_t default_buffer(const NetworkSetup& network);
 
 }  // namespace flitsim
