@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <functional>
 #include <tuple>
+#include <unordered_map>
 
 #include "core/read.h"
 #include "core/setting.h"
@@ -103,6 +104,8 @@ class Flows final : public PairTraffic {
       flow.arrivals = injection->at(
           {flow.sizes.mean_on_wire() / flow.load, static_cast<double>(framing.flit.count)});
       loads_[flow.source.index] += flow.load;
+      fluctuations_[flow.source.index] +=
+          Fluctuation::of_stream(flow.load, flow.sizes.moments(), flow.arrivals->bursts());
       flows_.push_back(std::move(flow));
     }
     if (largest_ == Words{0}) throw InputError(options.place(), "there are no flows; give some");
@@ -114,6 +117,7 @@ class Flows final : public PairTraffic {
   bool finite() const override { return false; }
   Words largest_message() const override { return largest_; }
   double load(Node node) const override { return loads_[node.index]; }
+  Fluctuation fluctuation(Node node) const override { return fluctuations_.at(node.index); }
 
  protected:
   void list_pairs(const PairVisitor& visit) const override {
@@ -125,6 +129,7 @@ class Flows final : public PairTraffic {
   std::uint64_t seed_;
   std::vector<Flow> flows_;
   std::vector<double> loads_;
+  std::unordered_map<std::uint32_t, Fluctuation> fluctuations_;
   Words largest_;
 };
 

@@ -74,6 +74,14 @@ class MixedRun final : public TrafficRun {
     for (const auto& run : runs_) std::ranges::copy(run->schedules(), std::back_inserter(all));
     return all;
   }
+  Node originator(const Message& message) const override {
+    return runs_[message.part]->originator(inward(message));
+  }
+  Tick reaction_time() const override {
+    Tick longest;
+    for (const auto& run : runs_) longest = std::max(longest, run->reaction_time());
+    return longest;
+  }
 
  private:
   /// Tells which entry a request to the network came from.
@@ -184,6 +192,19 @@ class Mixed final : public Traffic {
     double total = 0;
     for (const auto& entry : entries_) total += entry->load(node);
     return total;
+  }
+  Fluctuation fluctuation(Node node) const override {
+    Fluctuation total;
+    for (const auto& entry : entries_) {
+      if (entry->load(node) > 0) total += entry->fluctuation(node);
+    }
+    return total;
+  }
+  bool throttled() const override {
+    return std::ranges::any_of(entries_, [](const auto& entry) { return entry->throttled(); });
+  }
+  void open_loop_senders_to(Node destination, const Visitor& visit) const override {
+    for (const auto& entry : entries_) entry->open_loop_senders_to(destination, visit);
   }
   void senders_to(Node destination, const Visitor& visit) const override {
     for (const auto& entry : entries_) entry->senders_to(destination, visit);

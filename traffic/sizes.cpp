@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/options.h"
 #include "core/read.h"
@@ -73,6 +74,21 @@ void Sizes::read_weighted(const Value& value, const Framing& framing) {
   most_ = std::ranges::max(choices_);
   mean_ /= total;
   mean_on_wire_ = on_wire(mean_, packets / total, framing);
+}
+
+double Sizes::moment(int power) const {
+  const auto raised = [&](Words size, int exponent) {
+    return std::pow(static_cast<double>(size.count) * mean_on_wire_ / mean_, exponent);
+  };
+  double total = 0;
+  if (choices_.empty()) {
+    for (int i = 0; i <= power; ++i) total += raised(least_, i) * raised(most_, power - i);
+    return total / (power + 1);
+  }
+  for (std::size_t i = 0; i < choices_.size(); ++i) {
+    total += (cumulative_[i] - (i == 0 ? 0 : cumulative_[i - 1])) * raised(choices_[i], power);
+  }
+  return total / cumulative_.back();
 }
 
 Words Sizes::draw_mixed(Random& random) const {

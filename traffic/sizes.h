@@ -6,6 +6,7 @@
 #include "core/random.h"
 #include "core/units.h"
 #include "core/value.h"
+#include "traffic/fluctuation.h"
 
 namespace flitsim {
 
@@ -20,11 +21,14 @@ class Sizes {
   double mean() const { return mean_; }
   /// With packet headers.
   double mean_on_wire() const { return mean_on_wire_; }
+  SizeMoments moments() const { return {mean_on_wire_, moment(2), moment(4)}; }
 
  private:
   void read_range(const Value& value, const Framing& framing);
   void read_weighted(const Value& value, const Framing& framing);
   Words draw_mixed(Random& random) const;
+  /// Headers are taken to be in proportion to sizes, and a range to be continuous.
+  double moment(int power) const;
 
   Words least_;
   Words most_;

@@ -19,6 +19,15 @@ std::unique_ptr<Traffic> build_entry(const Value& spec, const Traffic::Context& 
 
 }  // namespace
 
+Fluctuation Traffic::fluctuation(Node node) const {
+  const auto words = static_cast<double>(largest_message().count);
+  return Fluctuation::of_stream(load(node), {words, words * words, words * words * words * words});
+}
+
+void Traffic::open_loop_senders_to(Node destination, const Visitor& visit) const {
+  if (!finite() && !throttled()) senders_to(destination, visit);
+}
+
 std::unique_ptr<Traffic> build_traffic(const Value& spec, const Traffic::Context& context,
                                        Value& used) {
   if (!spec.is_list()) return build_entry(spec, context, used);

@@ -13,6 +13,7 @@
 #include "core/units.h"
 #include "core/value.h"
 #include "core/workload.h"
+#include "traffic/fluctuation.h"
 
 namespace flitsim {
 
@@ -44,6 +45,10 @@ class TrafficRun : public Workload {
   virtual void explain_stall() const {}
   /// The collectives, programs and GOAL files among the traffic.
   virtual std::vector<ScheduleRun*> schedules() { return {}; }
+  /// The node whose load the message is part of: for a reply, the one that asked.
+  virtual Node originator(const Message& message) const { return message.source; }
+  /// The longest from a delivery until open-ended traffic has a message ready in response.
+  virtual Tick reaction_time() const { return Tick{0}; }
 };
 
 /// Checked traffic, from which any number of identical runs can start.
@@ -69,6 +74,12 @@ class Traffic : public Demand {
   /// The share of its injection bandwidth that the node offers; 0 if it is silent or all is finite.
   /// That bandwidth is one word per `tw` of the node's fastest link, packet headers included.
   virtual double load(Node /*node*/) const { return 0; }
+  /// For a node with a load. By default, that of independent arrivals of the largest message.
+  virtual Fluctuation fluctuation(Node node) const;
+  /// Whether sources hold back their load while they wait for the network.
+  virtual bool throttled() const { return false; }
+  /// The part of `senders_to` that is offered for ever, whatever the network does.
+  virtual void open_loop_senders_to(Node destination, const Visitor& visit) const;
   virtual bool has_multicast() const { return false; }
   /// About the bytes that a run takes, beyond a few dozen for each node.
   virtual std::uint64_t extra_memory() const { return 0; }

@@ -7,13 +7,14 @@
 #include "core/options.h"
 #include "core/random.h"
 #include "core/units.h"
+#include "traffic/fluctuation.h"
 
 namespace flitsim {
 
 struct Setting;
 
-/// How fast a source sends. Like all times here it is in word times, the `tw` of the source's first
-/// link, so a run does not depend on the size of the tick.
+/// How fast a source sends. Like all times here it is in word times, the `tw` of the source's
+/// fastest link, so a run does not depend on the size of the tick.
 struct Pace {
   /// The mean time between messages. Above 0, and perhaps infinite.
   double mean_gap = 1;
@@ -29,6 +30,8 @@ class Arrivals {
   virtual double first(Random& random) const { return gap(random); }
   /// The time from one message to the next.
   virtual double gap(Random& random) const = 0;
+  /// A process with long silences says so here, or a run may end before it has seen them.
+  virtual Bursts bursts() const { return {}; }
 };
 
 /// An injection process.

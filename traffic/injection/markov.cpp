@@ -24,9 +24,10 @@ class Markov final : public Arrivals {
         turn_off_(turn_off),
         duty_(turn_on / (turn_on + turn_off)),
         flit_(pace.flit),
-        trials_({pace.mean_gap * duty_ / pace.flit, 1}) {
+        headroom_(pace.mean_gap * duty_ / pace.flit),
+        trials_({headroom_, 1}) {
     constexpr double kRounding = 1e-9;
-    if (pace.mean_gap * duty_ >= pace.flit * (1 - kRounding)) return;
+    if (headroom_ >= 1 - kRounding) return;
     throw InputError(place, fmt::format("a source that is on for {:.3g} of the time cannot send "
                                         "{:.3g} messages per flit time; lower the load",
                                         duty_, pace.flit / pace.mean_gap));
@@ -47,6 +48,14 @@ class Markov final : public Arrivals {
     return flit_ * (trials + pauses(count(random), random));
   }
 
+  Bursts bursts() const override {
+    if (turn_off_ == 0) return {.headroom = headroom_};
+    const double memory = (1 / (turn_on_ + turn_off_)) - 0.5;
+    return {.cycle = flit_ * ((1 / turn_on_) + (1 / turn_off_)),
+            .dispersion = 2 * flit_ * memory * (1 - duty_) / duty_,
+            .headroom = headroom_};
+  }
+
  private:
   double pauses(std::int64_t count, Random& random) const {
     if (count == 0 || turn_on_ == 1) return static_cast<double>(count);
@@ -58,6 +67,7 @@ class Markov final : public Arrivals {
   double turn_off_;
   double duty_;
   double flit_;
+  double headroom_;
   Bernoulli trials_;
 };
 

@@ -27,6 +27,9 @@ class OnOff final : public Arrivals {
     return lead + with_pauses(trials_.first(random), random);
   }
   double gap(Random& random) const override { return with_pauses(trials_.gap(random), random); }
+  Bursts bursts() const override {
+    return {.cycle = off_ > 0 ? on_ + off_ : 0, .dispersion = 2 * (1 - duty_) * off_};
+  }
 
  private:
   double pauses(std::int64_t count, Random& random) const {

@@ -143,10 +143,10 @@ class PatternTraffic final : public Traffic {
     }
     load_ = read_real(options[kLoad], 0, kMostLoad);
     const auto flit = static_cast<double>(context.setting.framing.flit.count);
-    const double words = transactions_
-                             ? transactions_->request_words() + transactions_->reply_words()
-                             : recipe_.sizes.mean_on_wire();
-    if (load_ > 0) arrivals_ = injection->at({words / load_, flit});
+    if (load_ == 0) return;
+    const SizeMoments words = transactions_ ? transactions_->moments() : recipe_.sizes.moments();
+    arrivals_ = injection->at({words.mean / load_, flit});
+    fluctuation_ = Fluctuation::of_stream(load_, words, arrivals_->bursts());
   }
 
   std::unique_ptr<TrafficRun> start(const WorkloadSetup& setup) const override {
@@ -166,6 +166,8 @@ class PatternTraffic final : public Traffic {
     return transactions_ ? transactions_->classes() : recipe_.traffic_class + 1;
   }
   double load(Node node) const override { return recipe_.pattern->sends(node) ? load_ : 0; }
+  Fluctuation fluctuation(Node /*node*/) const override { return fluctuation_; }
+  bool throttled() const override { return transactions_ && transactions_->throttles(); }
 
   void senders_to(Node destination, const Visitor& visit) const override {
     if (transactions_) {
@@ -198,6 +200,7 @@ class PatternTraffic final : public Traffic {
   std::uint32_t count_ = 0;
   double load_ = 0;
   std::unique_ptr<Arrivals> arrivals_;
+  Fluctuation fluctuation_;
 };
 
 }  // namespace

@@ -33,6 +33,10 @@ class Transactions::Run final : public TrafficRun {
   void start(WorkloadHost& host) override { host_ = &host; }
   bool closed_loop() const override { return true; }
   bool finished() const override { return is_finite() && open_ == 0 && unsent_ == 0; }
+  Node originator(const Message& message) const override {
+    return origin_.number(message) % 2 == 1 ? message.destination : message.source;
+  }
+  Tick reaction_time() const override { return is_finite() ? Tick{0} : service_ + origin_.ts(); }
 
   Tick next_ready(Node node) const override {
     return std::min(next_request(node), sources_[node.index].replies.next_ready());

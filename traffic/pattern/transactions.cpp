@@ -88,6 +88,19 @@ double Transactions::reply_words() const {
   return words;
 }
 
+SizeMoments Transactions::moments() const {
+  SizeMoments total{request_words() + reply_words()};
+  for (const Kind& kind : kinds_) {
+    const SizeMoments there = kind.request.sizes.moments();
+    const SizeMoments back = kind.reply ? kind.reply->sizes.moments() : SizeMoments{};
+    total.second += kind.share * (there.second + back.second);
+    total.fourth += kind.share * (there.fourth + back.fourth);
+  }
+  return total;
+}
+
+bool Transactions::throttles() const { return outstanding_ != kAnyInteger; }
+
 Words Transactions::largest_message() const {
   Words largest;
   for (const Leg& leg : legs()) largest = std::max(largest, leg.sizes.largest());

@@ -66,6 +66,9 @@ class Transactions {
   /// The mean words of one transaction, with packet headers.
   double request_words() const;
   double reply_words() const;
+  /// Summed over the request and its reply.
+  SizeMoments moments() const;
+  bool throttles() const;
   Words largest_message() const;
   std::uint32_t classes() const;
   std::int64_t batches() const { return batches_; }
