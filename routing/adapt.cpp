@@ -3,6 +3,7 @@
 #include "core/setting.h"
 #include "core/topology/clusters.h"
 #include "core/topology/concentration.h"
+#include "core/topology/planes.h"
 
 namespace flitsim {
 namespace {
@@ -24,6 +25,7 @@ Registry::Built<Routing> build_on_structure(const Value& spec, const Routing::Co
   const Value named = spec.is_null() ? Value::scalar(topology.default_routing, spec.place()) : spec;
   const std::string_view name = registry.find(Routing::kKind, named).info.name;
   if (!wants_whole_graph(name, topology)) {
+    if (topology.view<Planes>() != nullptr) return build_across_planes(named, context);
     if (topology.view<Concentration>() != nullptr) return build_concentrated(named, context);
     if (topology.view<Clusters>() != nullptr && name != "hierarchical")
       return build_clustered(named, context);

@@ -20,6 +20,9 @@ Registry::Built<Routing> build_concentrated(const Value& spec, const Routing::Co
 /// level that it does not suit keeps its default.
 Registry::Built<Routing> build_clustered(const Value& spec, const Routing::Context& context);
 
+/// For a topology with a `Planes` view. The algorithm routes within a plane, drawn at random.
+Registry::Built<Routing> build_across_planes(const Value& spec, const Routing::Context& context);
+
 /// Adds to each candidate the links parallel to it, and drops the links that have failed.
 std::unique_ptr<Routing> over_working_links(std::unique_ptr<Routing> routing,
                                             const Topology& topology);

@@ -3,14 +3,18 @@
 #include "core/read.h"
 #include "core/registry.h"
 #include "core/topology/topology.h"
+#include "routing/algorithms/lattice.h"
+#include "routing/algorithms/ring_partition.h"
 #include "routing/grid_routing.h"
-#include "routing/hyperx_order.h"
 
 namespace flitsim {
 namespace {
 
 constexpr Option kDateline{"dateline", Option::Type::flag, "true",
                            "split the VCs of a ring in two classes, which prevents deadlock"};
+constexpr Option kPartition{"partition", Option::Type::text, Option::kOptional,
+                            "on a torus, in place of the dateline: by_coordinate or balanced, with "
+                            "ties broken at random, as in BookSim"};
 
 /// Corrects the lowest differing dimension first, on a grid without rings.
 class MeshOrder final : public Routing {
@@ -88,8 +92,16 @@ class TorusOrder final : public Routing {
 
 std::unique_ptr<Routing> make_order(std::string_view name, const Options& options,
                                     const Routing::Context& context) {
-  if (const auto* hyperx = context.topology.view<HyperX>())
-    return std::make_unique<HyperXOrder>(*hyperx);
+  const Topology& topology = context.topology;
+  if (options.has(kPartition)) {
+    const std::size_t partition = read_choice(options[kPartition], {"by_coordinate", "balanced"});
+    return make_ring_partition(topology, static_cast<RingPartition>(partition), false, options);
+  }
+  if (options.has(kOverlapVcs)) options[kOverlapVcs].reject("no overlap_vcs without partition");
+  if (const auto lattice = Lattice::of(topology, options[kExpress]);
+      lattice && topology.view<Grid>() == nullptr) {
+    return make_lattice_order(*lattice);
+  }
   const Grid& grid = require_grid(context, name, options.place());
   const bool datelines = read_flag(options[kDateline]);
   if (grid.wrap() == Grid::Wrap::none) return std::make_unique<MeshOrder>(grid);
@@ -99,16 +111,17 @@ std::unique_ptr<Routing> make_order(std::string_view name, const Options& option
 }  // namespace
 
 void register_dimension_order(Registry& registry) {
+  const std::vector<Option> declared{kDateline, kPartition, kOverlapVcs, kExpress};
   registry.add<Routing>(
-      {"dimension_order", "one dimension after another, the lowest first", {kDateline}, {"dor"}},
+      {"dimension_order", "one dimension after another, the lowest first", declared, {"dor"}},
       [](Options& options, const Routing::Context& context) {
         return make_order("dimension_order", options, context);
       });
-  registry.add<Routing>({"xy", "dimension order: along x, then along y", {kDateline}},
+  registry.add<Routing>({"xy", "dimension order: along x, then along y", declared},
                         [](Options& options, const Routing::Context& context) {
                           return make_order("xy", options, context);
                         });
-  registry.add<Routing>({"ecube", "dimension order: the lowest differing bit first", {kDateline}},
+  registry.add<Routing>({"ecube", "dimension order: the lowest differing bit first", declared},
                         [](Options& options, const Routing::Context& context) {
                           return make_order("ecube", options, context);
                         });

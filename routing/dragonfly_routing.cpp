@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/registry.h"
+#include "core/topology/topology.h"
 #include "routing/build.h"
-#include "routing/require_view.h"
 
 namespace flitsim {
 namespace {
@@ -16,8 +16,9 @@ class DragonflyRouting final : public Routing {
  public:
   enum class Kind : std::uint8_t { minimal, valiant, ugal };
 
-  DragonflyRouting(const Dragonfly& dragonfly, Kind kind)
+  DragonflyRouting(const Dragonfly& dragonfly, Kind kind, std::int64_t threshold = 0)
       : net_(dragonfly),
+        threshold_(threshold),
         kind_(dragonfly.groups > 2 ? kind : Kind::minimal),
         classes_(kind_ == Kind::minimal ? std::min<int>(2, static_cast<int>(dragonfly.groups))
                                         : 3) {}
@@ -50,6 +51,7 @@ class DragonflyRouting final : public Routing {
   Choice choice() const override {
     return kind_ == Kind::ugal ? Choice::least_delay : Choice::oblivious;
   }
+  std::int64_t threshold() const override { return threshold_; }
   int vc_classes() const override { return classes_; }
 
  private:
@@ -106,6 +108,7 @@ class DragonflyRouting final : public Routing {
   }
 
   const Dragonfly& net_;
+  std::int64_t threshold_;
   Kind kind_;
   int classes_;
 };
@@ -116,16 +119,14 @@ std::unique_ptr<Routing> make_minimal(Options& /*options*/, const Routing::Conte
   return std::make_unique<DragonflyRouting>(*dragonfly, DragonflyRouting::Kind::minimal);
 }
 
-std::unique_ptr<Routing> make_ugal(Options& options, const Routing::Context& context) {
-  return std::make_unique<DragonflyRouting>(
-      require_view<Dragonfly>(context, "ugal", "a dragonfly", options.place()),
-      DragonflyRouting::Kind::ugal);
-}
-
 }  // namespace
 
 std::unique_ptr<Routing> make_group_valiant(const Dragonfly& dragonfly) {
   return std::make_unique<DragonflyRouting>(dragonfly, DragonflyRouting::Kind::valiant);
+}
+
+std::unique_ptr<Routing> make_group_ugal(const Dragonfly& dragonfly, std::int64_t threshold) {
+  return std::make_unique<DragonflyRouting>(dragonfly, DragonflyRouting::Kind::ugal, threshold);
 }
 
 void register_dragonfly_routing(Registry& registry) {
@@ -134,11 +135,6 @@ void register_dragonfly_routing(Registry& registry) {
                          {},
                          {"min"}},
                         make_minimal);
-  registry.add<Routing>({"ugal",
-                         "on a dragonfly: minimal or Valiant, by the queues at the first router",
-                         {},
-                         {"ugal_l"}},
-                        make_ugal);
 }
 
 }  // namespace flitsim

@@ -2,8 +2,11 @@
 
 #include "core/random.h"
 #include "core/setting.h"
+#include "core/topology/grid.h"
 #include "core/topology/living.h"
 #include "core/topology/topology.h"
+#include "routing/algorithms/ring_partition.h"
+#include "routing/algorithms/two_phase.h"
 #include "routing/build.h"
 #include "routing/dragonfly_routing.h"
 
@@ -12,6 +15,9 @@ namespace {
 
 constexpr Option kBase{"base", Option::Type::component, Option::kOptional,
                        "the routing of each phase; by default the topology's own"};
+constexpr Option kVia{
+    "via", Option::Type::text, Option::kOptional,
+    "router, or router_until_met: by dimension order to any router, as in BookSim"};
 
 /// A packet goes to a node drawn at random, and from there to its destination. That makes any
 /// traffic uniform, at twice the path length. Each phase has its own half of the VCs.
@@ -94,7 +100,20 @@ class Valiant final : public Routing {
   std::uint64_t seed_;
 };
 
+std::unique_ptr<Routing> via_router(const Options& options, const Topology& topology) {
+  if (options.has(kBase)) options[kBase].reject("no base together with via");
+  const bool until_met = read_choice(options[kVia], {"router", "router_until_met"}) == 1;
+  const auto* grid = topology.view<Grid>();
+  if (!until_met && grid != nullptr && grid->wrap() != Grid::Wrap::none) {
+    return make_ring_partition(topology, RingPartition::by_coordinate, true, options);
+  }
+  return make_two_phase(Lattice::require(topology, "valiant", options[kVia].place()),
+                        until_met ? Detour::until_met : Detour::anywhere, options);
+}
+
 std::unique_ptr<Routing> make_valiant(Options& options, const Routing::Context& context) {
+  if (options.has(kVia)) return via_router(options, context.topology);
+  if (options.has(kOverlapVcs)) options[kOverlapVcs].reject("no overlap_vcs without via");
   const auto* dragonfly = context.topology.view<Dragonfly>();
   if (dragonfly != nullptr && !options.has(kBase)) return make_group_valiant(*dragonfly);
   const int vcs = context.vcs == 0 ? 0 : std::max(1, context.vcs / 2);
@@ -107,9 +126,11 @@ std::unique_ptr<Routing> make_valiant(Options& options, const Routing::Context& 
 }  // namespace
 
 void register_valiant(Registry& registry) {
-  registry.add<Routing>(
-      {"valiant", "first to a random node, then to the destination", {kBase}, {"two_phase"}},
-      make_valiant);
+  registry.add<Routing>({"valiant",
+                         "first to a random node, then to the destination",
+                         {kBase, kVia, kOverlapVcs},
+                         {"two_phase"}},
+                        make_valiant);
 }
 
 }  // namespace flitsim

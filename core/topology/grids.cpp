@@ -22,6 +22,8 @@ constexpr Option kDimension{"dimension", Option::Type::integer, Option::kRequire
                             "the number of dimensions; there are 2^dimension nodes"};
 constexpr Option kUnidirectional{"unidirectional", Option::Type::flag, "false",
                                  "links lead only towards higher coordinates"};
+constexpr Option kDoubled{"doubled", Option::Type::flag, Option::kOptional,
+                          "a dimension of size 2 has its wrap-around link too, beside the other"};
 
 std::size_t count_channels(const Grid& grid) {
   std::size_t count = 0;
@@ -49,6 +51,21 @@ void wire(const Grid& grid, Wiring& wiring) {
         if (at > 0) link_to(at - 1);
       }
     }
+  }
+}
+
+/// Gives each dimension of size 2 a second link. Its ports follow those that `Grid` numbers.
+void double_pairs(Topology& topology, const Extents& extents) {
+  std::vector<ChannelSpec> channels = topology.graph.specs();
+  for (const ChannelSpec& channel : topology.graph.specs()) {
+    if (extents[channel.link_class] == 2) channels.push_back(channel);
+  }
+  if (channels.size() == topology.graph.channels()) return;
+  topology.graph = Graph(topology.graph.nodes(), 0, channels);
+  if (topology.bisection && std::ranges::max(extents) == 2) {
+    *topology.bisection *= 2;
+  } else if (std::ranges::max(extents) % 2 != 0) {
+    topology.bisection.reset();
   }
 }
 
@@ -114,7 +131,10 @@ std::unique_ptr<Topology> make_mesh(Options& options, const Setting& /*setting*/
 
 std::unique_ptr<Topology> make_torus(Options& options, const Setting& /*setting*/) {
   const Extents extents = read_dims(options[kDims]);
-  return make_grid(options, extents, read_wrap(options), name_of(extents, "torus"));
+  std::unique_ptr<Topology> torus =
+      make_grid(options, extents, read_wrap(options), name_of(extents, "torus"));
+  if (options.has(kDoubled) && read_flag(options[kDoubled])) double_pairs(*torus, extents);
+  return torus;
 }
 
 std::unique_ptr<Topology> make_hypercube(Options& options, const Setting& /*setting*/) {
@@ -134,8 +154,8 @@ void register_grids(Registry& registry) {
   registry.add<Topology>({"line", "nodes in a row", {kNodeCount}, {"linear_array"}}, make_line);
   registry.add<Topology>({"ring", "nodes in a cycle", {kNodeCount, kUnidirectional}}, make_ring);
   registry.add<Topology>({"mesh", "a grid of any number of dimensions", {kDims}}, make_mesh);
-  registry.add<Topology>({"torus", "a mesh with wrap-around links", {kDims, kUnidirectional}},
-                         make_torus);
+  registry.add<Topology>(
+      {"torus", "a mesh with wrap-around links", {kDims, kUnidirectional, kDoubled}}, make_torus);
   registry.add<Topology>(
       {"hypercube", "links join nodes whose numbers differ in one bit", {kDimension}},
       make_hypercube);

@@ -20,8 +20,15 @@ class BookSim final : public Command {
     const booksim::Settings settings(invocation.texts(kInputs));
     booksim::Translation translation = booksim::translate(settings);
     Config& config = translation.config;
+    const auto run_keys = [&] {
+      const Value* keys = config.root.find("run");
+      return keys == nullptr ? "" : to_yaml(*keys);
+    };
+    const std::string translated_run = run_keys();
     invocation.apply_overrides(config);
     const std::int64_t runs = settings.integer("sim_count", 1, kMostRuns);
+    booksim::SamplingRule rule(settings, translation.mode);
+    rule.fixed_window = run_keys() != translated_run;
     booksim::Report report(settings, translation);
     const Scenario scenario(config, invocation.registry());
     for (const std::string& note : translation.notes) invocation.log().note(note);
@@ -29,18 +36,23 @@ class BookSim final : public Command {
       invocation.print(Field::settings(config.root), to_yaml(config.root));
       return Exit::done;
     }
+    if (rule.fixed_window && rule.mode != booksim::Mode::batch &&
+        !(scenario.run().warmup && scenario.run().measure)) {
+      throw InputError(config.root.find("run")->place(),
+                       "run.warmup and run.measure must be times here; to have them chosen, give "
+                       "the output of --yaml to flitsim run");
+    }
     check_and_report(invocation, config, scenario);
 
     const auto simulate = [&](const Scenario& seeded) {
-      booksim::Statistics statistics(settings, seeded, translation.mode);
-      RunOptions options = run_options(invocation, seeded.clock());
-      statistics.attach(options);
-      RunResult result = run_experiment(seeded, options);
-      report.add_run(statistics.figures(result));
-      return result;
+      booksim::SampledRun sampled =
+          run_sampled(settings, rule, seeded, run_options(invocation, seeded.clock()));
+      report.add_run(sampled);
+      return std::move(sampled.result);
     };
     RunResult result = simulate(scenario);
-    for (std::int64_t run = 1; run < runs && result.status != Status::deadlocked; ++run) {
+    for (std::int64_t run = 1;
+         run < runs && result.status != Status::deadlocked && !report.is_unstable(); ++run) {
       const std::uint64_t seed = scenario.network().seed + static_cast<std::uint64_t>(run);
       config.root.set("seed", Value::scalar(std::to_string(seed & kAnyInteger)));
       RunResult later = simulate(Scenario(config, invocation.registry()));

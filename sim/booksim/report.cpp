@@ -6,7 +6,6 @@
 namespace flitsim::booksim {
 namespace {
 
-constexpr double kLargestThreshold = 1e18;
 constexpr std::array<std::string_view, Figures::count> kLabels{
     "Packet latency",     "Network latency",      "Flit latency",
     "Fragmentation",      "Injected packet rate", "Accepted packet rate",
@@ -29,12 +28,21 @@ Report::Report(const Settings& settings, const Translation& translation)
       prints_csv_(settings.flag("print_csv_results")) {
   for (std::size_t index = 0; index < read_classes(settings); ++index) {
     if (read_flag(settings.of_class("measure_stats", index))) measured_.push_back(index);
-    thresholds_.push_back(read_real(settings.of_class("latency_thres", index), -kLargestThreshold,
-                                    kLargestThreshold));
   }
 }
 
-void Report::add_run(const std::vector<Figures>& classes) { runs_.push_back(classes); }
+void Report::add_run(const SampledRun& run) {
+  runs_.push_back(run.figures);
+  cycles_.push_back(run.cycles);
+  if (run.unstable_class) {
+    instability_ = fmt::format(
+        "Average latency for class {} exceeded {:g} cycles. Aborting simulation.",
+        *run.unstable_class,
+        read_real(settings_.of_class("latency_thres", *run.unstable_class), 0, HUGE_VAL));
+  } else if (run.unstable) {
+    instability_ = "Too many sample periods needed to converge";
+  }
+}
 
 Figure Report::mean(std::size_t traffic_class, std::size_t name) const {
   Figure total;
@@ -44,13 +52,6 @@ Figure Report::mean(std::size_t traffic_class, std::size_t name) const {
   }
   const auto runs = static_cast<double>(runs_.size());
   return {total.min / runs, total.mean / runs, total.max / runs};
-}
-
-bool Report::is_unstable() const {
-  return mode_ == Mode::latency && std::ranges::any_of(measured_, [&](std::size_t index) {
-           return thresholds_[index] >= 0 &&
-                  mean(index, Figures::packet_latency).mean > thresholds_[index];
-         });
 }
 
 double Report::packet_size(std::size_t traffic_class, Figures::Name flits,
@@ -99,7 +100,7 @@ std::string Report::csv_line(std::size_t traffic_class) const {
 
 std::string Report::text() const {
   std::string text;
-  if (is_unstable()) text += "Simulation unstable: the mean latency is past latency_thres\n";
+  if (is_unstable()) text += instability_ + "\nSimulation unstable, ending ...\n";
   const Figure batch = mean(0, Figures::batch_duration);
   if (mode_ == Mode::batch) {
     text += fmt::format(
@@ -107,9 +108,7 @@ std::string Report::text() const {
         "{:g}\n",
         batch.min, batch.mean, batch.max);
   }
-  for (const std::vector<Figures>& run : runs_) {
-    text += fmt::format("Time taken is {:.0f} cycles\n", run.front().cycles);
-  }
+  for (const double cycles : cycles_) text += fmt::format("Time taken is {:.0f} cycles\n", cycles);
   text += "====== Overall Traffic Statistics ======\n";
   for (const std::size_t index : measured_) text += class_text(index);
   if (mode_ == Mode::batch) {
@@ -135,7 +134,8 @@ Field Report::fields() const {
     }
     classes.push(std::move(figures));
   }
-  return Field::object({{"unstable", is_unstable()}, {"classes", classes}});
+  return Field::object(
+      {{"unstable", is_unstable()}, {"cycles", cycles_.front()}, {"classes", classes}});
 }
 
 }  // namespace flitsim::booksim

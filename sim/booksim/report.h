@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/booksim/statistics.h"
+#include "sim/booksim/sampling.h"
 #include "sim/output/field.h"
 
 namespace flitsim::booksim {
@@ -14,9 +14,9 @@ class Report {
   /// The settings outlive it.
   Report(const Settings& settings, const Translation& translation);
 
-  void add_run(const std::vector<Figures>& classes);
-  /// Whether BookSim would have given up, because a class's latency is past `latency_thres`.
-  bool is_unstable() const;
+  /// No run follows an unstable one.
+  void add_run(const SampledRun& run);
+  bool is_unstable() const { return !instability_.empty(); }
 
   /// Each figure is its mean over the runs.
   std::string text() const;
@@ -32,11 +32,13 @@ class Report {
   const Settings& settings_;
   Mode mode_;
   std::vector<double> packet_rates_;
-  /// The classes that `measure_stats` asks for, and the latency at which each is unstable.
+  /// The classes that `measure_stats` asks for.
   std::vector<std::size_t> measured_;
-  std::vector<double> thresholds_;
   bool prints_csv_;
   std::vector<std::vector<Figures>> runs_;
+  std::vector<double> cycles_;
+  /// Why BookSim would have given up, if it would.
+  std::string instability_;
 };
 
 }  // namespace flitsim::booksim

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <ranges>
+#include <sstream>
 #include <stdexcept>
 
 #include "sim/booksim/syntax.h"
@@ -29,13 +29,15 @@ constexpr std::string_view kModelled =
     "write_reply_size=1 write_reply_begin_vc=10 write_reply_end_vc=15 "
     "sim_type=latency warmup_periods=3 sample_period=1000 max_samples=10 latency_thres=500 "
     "batch_size=1000 batch_count=1 max_outstanding_requests=0 sim_count=1 measure_stats=1 "
-    "include_queuing=1 seed=0 print_csv_results=0";
+    "warmup_thres=0.05 acc_warmup_thres=0.05 stopping_thres=0.05 acc_stopping_thres=0.05 "
+    "include_queuing=1 seed=0 print_csv_results=0 output_buffer_size=-1 vc_priority_donation=0 "
+    "subnets=1 read_request_subnet=0 read_reply_subnet=0 write_request_subnet=0 "
+    "write_reply_subnet=0";
 
 /// Modelled at their defaults only; those of the second list matter only with speculation.
 constexpr std::string_view kFixed =
-    "router=iq subnets=1 link_failures=0 output_buffer_size=-1 noq=0 buffer_policy=private "
-    "vc_busy_when_full=0 vc_prioritize_empty=0 vc_priority_donation=0 vc_shuffle_requests=0 "
-    "read_request_subnet=0 read_reply_subnet=0 write_request_subnet=0 write_reply_subnet=0";
+    "router=iq noq=0 buffer_policy=private vc_busy_when_full=0 vc_prioritize_empty=0 "
+    "vc_shuffle_requests=0";
 constexpr std::string_view kFixedForSpeculation =
     "spec_check_elig=1 spec_check_cred=1 spec_mask_by_reqs=0 spec_sw_allocator=prio";
 
@@ -46,9 +48,8 @@ struct Skipped {
 constexpr std::array<Skipped, 5> kSkipped{{
     {"alloc_iters=1 arb_type=round_robin",
      "BookSim's input-queued router does not read it either; iterations are written as islip(2)"},
-    {"warmup_thres acc_warmup_thres stopping_thres acc_stopping_thres",
-     "a latency is measured until it is known to 1%, and a throughput up to max_samples"},
-    {"channel_file fail_seed in_ports out_ports output_delay vct private_bufs private_buf_size "
+    {"link_failures=0 fail_seed", "in BookSim only planar_adapt looks at failed links"},
+    {"channel_file in_ports out_ports output_delay vct private_bufs private_buf_size "
      "private_buf_start_vc private_buf_end_vc max_held_slots feedback_aging_scale feedback_offset "
      "reorder flit_timing split_packets deadlock_warn_timeout",
      "it has no effect on this router and network"},
@@ -68,8 +69,8 @@ struct Declared {
 
 std::vector<Declared> declared_in(std::string_view list) {
   std::vector<Declared> keys;
-  for (const auto word : std::views::split(list, ' ')) {
-    const std::string text(word.begin(), word.end());
+  std::istringstream words{std::string(list)};
+  for (std::string text; words >> text;) {
     const std::size_t equals = text.find('=');
     keys.push_back({text.substr(0, equals), equals == text.npos ? "" : text.substr(equals + 1)});
   }

@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <limits>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
-#include "sim/booksim/translation.h"
+#include "sim/booksim/settings.h"
 #include "sim/experiment/experiment.h"
 
 namespace flitsim::booksim {
@@ -34,26 +35,40 @@ struct Figures {
   };
 
   std::array<Figure, count> of;
-  /// How long the whole run took.
-  double cycles = 0;
 };
 
 /// Measures a run as BookSim would, from the flits on the links to and from the nodes.
+///
+/// During the warm-up every packet that arrives counts. After it only *recorded* packets do: those
+/// that reach the front of their source queue between `start_recording` and `stop_recording`, those
+/// that were still waiting behind it then, and the replies to both.
 class Statistics {
  public:
-  /// The scenario outlives it.
-  Statistics(const Settings& settings, const Scenario& scenario, Mode mode);
+  /// The scenario outlives it. `batch_size` is 0 unless the run is of batches.
+  Statistics(const Settings& settings, const Scenario& scenario, std::int64_t batch_size);
 
   /// It must then stay where it is until the run has ended.
   void attach(RunOptions& options);
-  /// By class.
-  std::vector<Figures> figures(const RunResult& result) const;
+
+  /// Forgets what has been measured.
+  void clear(Tick now);
+  void start_recording() { warming_up_ = false; }
+  /// Also ends the time over which rates are taken.
+  void stop_recording(Tick now) { end_ = now; }
+  std::int64_t recorded_in_flight() const { return recorded_in_flight_; }
+
+  /// Since the last `clear`. Linear in nodes.
+  Figures figures(std::size_t traffic_class, Tick now) const;
+  /// The mean packet latency in cycles, with each flit under way counted as a packet that arrives
+  /// now. BookSim compares this with `latency_thres`.
+  double latency_with_backlog(std::size_t traffic_class, Tick now) const;
 
  private:
   class Samples {
    public:
     void add(double sample);
-    void add(const Samples& other);
+    double sum() const { return sum_; }
+    std::int64_t count() const { return count_; }
     /// Not a number if there are none.
     Figure figure(double unit) const;
 
@@ -63,50 +78,54 @@ class Statistics {
     double sum_ = 0;
     std::int64_t count_ = 0;
   };
-  /// A packet in flight.
-  struct Trip {
-    std::uint64_t message = 0;
-    /// When each flit entered the network, and when the source's packet before it had.
+  /// A packet that has reached the front of its source queue.
+  struct Packet {
+    Node source;
+    Tick created;
+    bool recorded = false;
+    /// When each flit entered the network.
     std::vector<Tick> injected;
-    Tick queue_free;
     std::size_t arrived = 0;
     Tick head_arrived;
-    Samples flit_latency;
   };
   struct NodeCounts {
     /// From `injected_packets` to `accepted_flits`.
     std::array<std::int64_t, 4> counts{};
     Tick queue_free;
     std::int64_t sent_in_batch = 0;
-    /// The packets of the last flits out and in, unless those were tails.
-    Trip* sending = nullptr;
-    Trip* receiving = nullptr;
   };
   struct Class {
     bool has_replies = false;
+    bool measured = true;
     std::array<Samples, Figures::count> samples;
     std::vector<NodeCounts> nodes;
+    /// The flits under way, and the sum of their times of creation.
+    std::int64_t backlog = 0;
+    __int128_t backlog_created = 0;
   };
 
-  Trip& trip_of(const Crossing& flit, Trip*& last);
+  bool is_reply(const Message& message) const;
+  void taken(const Message& message);
   void injected(const Crossing& flit, Class& of);
   void ejected(const Crossing& flit, Class& of);
   void delivered(const Delivery& delivery);
-  void follow_batch(const Delivery& delivery, Class& of, bool is_reply);
-  void count(NodeCounts& node, Figures::Name name, Tick time) const;
+  void follow_batch(const Delivery& delivery, Class& of);
+  void count(NodeCounts& node, Figures::Name name) const;
 
   const Graph& graph_;
+  Framing framing_;
   Tick cycle_;
-  /// Rates are counted up to `end_` or the end of the run, and packets created before `closed_`.
+  bool includes_queue_;
+  bool warming_up_ = true;
   Tick start_;
   Tick end_ = kNever;
-  Tick closed_ = kNever;
-  bool includes_queue_;
   std::vector<Class> classes_;
-  std::unordered_map<std::uint64_t, Trip> trips_;
+  std::unordered_map<std::uint64_t, Packet> packets_;
+  std::int64_t recorded_in_flight_ = 0;
+  /// The ids that the replies to recorded requests will have.
+  std::unordered_set<std::uint64_t> recorded_replies_;
 
-  /// 0 unless the run is of batches.
-  std::int64_t batch_size_ = 0;
+  std::int64_t batch_size_;
   Tick batch_start_;
   std::uint32_t nodes_done_ = 0;
   std::int64_t unanswered_ = 0;

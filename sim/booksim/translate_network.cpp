@@ -2,6 +2,7 @@
 
 #include "core/topology/wiring.h"
 #include "sim/booksim/networks/anynet.h"
+#include "sim/booksim/routing/functions.h"
 #include "sim/booksim/syntax.h"
 #include "sim/booksim/translation.h"
 
@@ -12,7 +13,6 @@ constexpr std::int64_t kMostDimensions = 22;
 
 struct Network {
   Value topology;
-  Value routing;
   double nodes = 0;
   /// Of the links that the topology gives no length of their own.
   int th = 1;
@@ -31,13 +31,6 @@ void require(const Settings& settings, std::string_view key, std::int64_t wanted
   if (settings.integer(key, 1) != wanted) settings[key].reject(fmt::format("{}, {}", wanted, why));
 }
 
-/// The functions for which flitsim has no routing that makes the same choices.
-Value own_routing(const Settings& settings, const std::vector<std::string>& names) {
-  const Value& function = settings["routing_function"];
-  choose(function, names, fmt::format("a routing function for {}", settings["topology"].text()));
-  return component("booksim", function, {{"function", function}});
-}
-
 void complete_min_adapt(const Settings& settings, Value& routing) {
   for (std::size_t index = 0; index < read_classes(settings); ++index) {
     const Value replies = settings.of_class("use_read_write", index);
@@ -50,47 +43,34 @@ void complete_min_adapt(const Settings& settings, Value& routing) {
 
 Network grid(const Settings& settings) {
   const Value& family = settings["topology"];
-  const Value& function = settings["routing_function"];
   const bool wraps = family.text() == "torus";
-  if (wraps && read_count(settings["k"]) < 3) {
-    settings["k"].reject("at least 3: the doubled links of a smaller torus are not modelled");
-  }
   const auto dimensions = static_cast<std::size_t>(settings.integer("n", 1, kMostDimensions));
   Network made{
       component(
           family.text(), settings["k"],
           {{"dims", Value::list(std::vector(dimensions, radix(settings)), settings["k"].place())},
            {"terminals", derived(true, family)}}),
-      wraps ? own_routing(settings, {"dim_order", "dim_order_bal", "valiant", "min_adapt"})
-            : own_routing(settings, {"dor", "dim_order", "xy_yx", "adaptive_xy_yx", "romm",
-                                     "valiant", "min_adapt"}),
       radix_to_the_n(settings)};
   if (wraps && settings.flag("use_noc_latency")) {
     made.th = 2;
     made.topology.append(
         "links", map_of(family, {{kTerminal, map_of(family, {{"th", derived(1, family)}})}}));
   }
-  if (function.text() == "min_adapt") {
-    complete_min_adapt(settings, made.routing);
-  } else if (!wraps && (function.text() == "dor" || function.text() == "dim_order")) {
-    made.routing = derived("dimension_order", function);
-  }
+  if (wraps && read_count(settings["k"]) == 2)
+    made.topology.append("doubled", derived(true, family));
   return made;
 }
 
 Network butterfly(const Settings& settings) {
-  own_routing(settings, {"dest_tag"});
   return {component("butterfly", settings["k"],
                     {{"radix", radix(settings)}, {"stages", settings["n"]}}),
-          derived("destination_tag", settings["routing_function"]), radix_to_the_n(settings)};
+          radix_to_the_n(settings)};
 }
 
 Network fat_tree(const Settings& settings) {
-  const Value& function = settings["routing_function"];
-  const Value own = own_routing(settings, {"nca", "anca"});
   return {
       component("fat_tree", settings["k"], {{"arity", radix(settings)}, {"levels", settings["n"]}}),
-      function.text() == "nca" ? derived("nca", function) : own, radix_to_the_n(settings)};
+      radix_to_the_n(settings)};
 }
 
 Value link_lengths(const Settings& settings) {
@@ -103,9 +83,8 @@ Network concentrated_mesh(const Settings& settings) {
   if (settings["routing_function"].text() == "xy_yx") {
     require(settings, "k", 4, "the size that xy_yx with express links is made for");
   }
-  return {component("booksim_cmesh", settings["k"],
+  return {component("concentrated_mesh", settings["k"],
                     {{"k", settings["k"]}, {"lengths", link_lengths(settings)}}),
-          own_routing(settings, {"dor", "dor_no_express", "xy_yx", "xy_yx_no_express"}),
           4 * radix_to_the_n(settings)};
 }
 
@@ -120,7 +99,6 @@ Network flattened_butterfly(const Settings& settings) {
                      {"x", settings["x"]},
                      {"xr", settings["xr"]},
                      {"lengths", link_lengths(settings)}}),
-          own_routing(settings, {"ran_min", "xyyx", "adaptive_xyyx", "valiant", "ugal"}),
           static_cast<double>(side * side) * radix_to_the_n(settings)};
 }
 
@@ -128,14 +106,14 @@ Network dragonfly(const Settings& settings) {
   require(settings, "n", 1, "as BookSim's dragonflynew needs");
   const double k = read_count(settings["k"]);
   return {component("booksim_dragonfly", settings["k"], {{"k", settings["k"]}}),
-          own_routing(settings, {"min", "ugal"}), 2 * k * k * (2 * k * k + 1)};
+          2 * k * k * (2 * k * k + 1)};
 }
 
 Network anynet(const Settings& settings) {
   const std::filesystem::path file = settings.file("network_file");
   const Value& from = settings["network_file"];
   return {component("booksim_anynet", from, {{"file", derived(file.string(), from)}}),
-          own_routing(settings, {"min"}), static_cast<double>(read_anynet(file).seats.size())};
+          static_cast<double>(read_anynet(file).terminals.size())};
 }
 
 Network network_of(const Settings& settings) {
@@ -152,6 +130,30 @@ Network network_of(const Settings& settings) {
   return grid(settings);
 }
 
+/// A packet that is no request or reply takes a subnet at random. The others take their kind's.
+Value in_subnets(const Settings& settings, const Value& topology) {
+  const std::int64_t subnets = read_count(settings["subnets"]);
+  std::size_t with_replies = 0;
+  for (std::size_t index = 0; index < read_classes(settings); ++index) {
+    with_replies += read_flag(settings.of_class("use_read_write", index)) ? 1 : 0;
+  }
+  if (subnets > 1 && with_replies == 0) {
+    const Value& count = settings["subnets"];
+    return component("planes", count, {{"count", count}, {"base", topology}});
+  }
+  if (with_replies == 0) return topology;
+  const std::int64_t first = settings.integer("read_request_subnet", 0, subnets - 1);
+  for (const char* key : {"read_reply_subnet", "write_request_subnet", "write_reply_subnet"}) {
+    if (settings.integer(key, 0, subnets - 1) == first) continue;
+    settings[key].reject(
+        fmt::format("{}: kinds of packet on different subnets are not modelled", first));
+  }
+  if (subnets > 1 && with_replies < read_classes(settings)) {
+    settings["subnets"].reject("1: subnets for classes with and without replies are not modelled");
+  }
+  return topology;
+}
+
 }  // namespace
 
 std::uint32_t translate_network(const Settings& settings, Translation& into) {
@@ -163,8 +165,11 @@ std::uint32_t translate_network(const Settings& settings, Translation& into) {
   }
   const Value& from = settings["topology"];
   Value& root = into.config.root;
-  root.append("topology", network.topology);
-  root.append("routing", network.routing);
+  const Value& function = settings["routing_function"];
+  Value routing = routing_of(from.text(), function);
+  if (function.text() == "min_adapt") complete_min_adapt(settings, routing);
+  root.append("topology", in_subnets(settings, network.topology));
+  root.append("routing", routing.entries().size() == 1 ? routing.entries().front().value : routing);
   root.append("timing", map_of(from, {{"th", derived(network.th, from)}}));
   return static_cast<std::uint32_t>(network.nodes);
 }

@@ -3,42 +3,25 @@
 #include <algorithm>
 #include <ctime>
 
+#include "sim/booksim/sampling.h"
+
 namespace flitsim::booksim {
 namespace {
 
 constexpr std::int64_t kMostClasses = 64;
 constexpr std::int64_t kUsualWarmup = 3;
-/// How many of BookSim's longest runs a latency may take.
-constexpr std::int64_t kLatencyRuns = 5;
-constexpr std::int64_t kMostPeriods = 1'000'000;
-constexpr std::int64_t kLongestPeriod = 1'000'000'000'000;
 
-/// BookSim stops once three periods in a row look alike, which near saturation leaves several per
-/// cent of noise. So a latency is measured until it is precise, and a throughput for every period
-/// that BookSim could have used.
-Value translate_run(const Settings& settings, Translation& into) {
-  const Value& from = settings["sample_period"];
-  const std::int64_t period = read_integer(from, 1, kLongestPeriod);
-  std::int64_t warmup = settings.integer("warmup_periods", 0, kMostPeriods);
-  const std::int64_t all = settings.integer("max_samples", 1, kMostPeriods);
-  if (all < warmup) {
-    settings["max_samples"].reject(fmt::format("at least the {} warmup_periods", warmup));
-  }
-  if (all == warmup) {
-    // BookSim clears its figures before every other period of the warm-up, and prints what is left.
-    warmup = (all - 1) / 2 * 2;
-    into.notes.push_back(fmt::format(
-        "max_samples ends with the warm-up, so it is measured from period {} on", warmup + 1));
-  } else if (warmup == 0) {
-    warmup = std::min(kUsualWarmup, all / 2);
-    into.notes.push_back(fmt::format(
-        "warmup_periods = 0 waits for the figures to settle; here {} periods are taken", warmup));
-  }
-  Value run = map_of(from, {{"warmup", derived(warmup * period, from)}});
-  if (into.mode == Mode::throughput) run.append("measure", derived((all - warmup) * period, from));
-  run.append("limit",
-             derived((into.mode == Mode::latency ? kLatencyRuns : 1) * all * period, from));
-  return run;
+/// For `flitsim run`, which does not follow BookSim's rule: the shortest window that the rule
+/// takes.
+Value translate_run(const SamplingRule& rule, const Value& from) {
+  std::int64_t warmup = rule.warmup_periods;
+  if (warmup == 0) warmup = std::min(kUsualWarmup, rule.max_periods / 2);
+  // BookSim clears its figures before every other period of the warm-up, and prints what is left.
+  if (warmup == rule.max_periods) warmup = (warmup - 1) / 2 * 2;
+  const std::int64_t measure =
+      std::min<std::int64_t>(kPeriodsToConverge, rule.max_periods - warmup);
+  return map_of(from, {{"warmup", derived(warmup * rule.period, from)},
+                       {"measure", derived(measure * rule.period, from)}});
 }
 
 }  // namespace
@@ -66,7 +49,10 @@ Translation translate(const Settings& settings) {
   const std::uint32_t nodes = translate_network(settings, made);
   translate_router(settings, made);
   translate_traffic(settings, nodes, made);
-  if (made.mode != Mode::batch) made.config.root.append("run", translate_run(settings, made));
+  if (made.mode != Mode::batch) {
+    made.config.root.append(
+        "run", translate_run(SamplingRule(settings, made.mode), settings["sample_period"]));
+  }
   return made;
 }
 

@@ -33,8 +33,8 @@ struct RunOptions {
   std::function<void(const MessageRecord&)> on_message;
   /// Every message, measured or not.
   std::function<void(const Delivery&)> on_delivery;
-  /// No message created from this time on is measured.
-  std::function<void(Tick)> on_window_closed;
+  /// Every message, as it reaches the front of its source queue.
+  std::function<void(const Message&)> on_taken;
   /// Every flit on every link, warm-up included. Long messages are then no longer cheap.
   std::function<void(const Crossing&)> on_crossing;
   /// Each span of each node's timeline in a schedule, as it ends.

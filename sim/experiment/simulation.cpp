@@ -27,6 +27,7 @@ Simulation::Simulation(const Scenario& scenario, const RunOptions& options)
       totals_(static_cast<std::size_t>(options.threads)),
       by_source_(scenario.topology().graph.nodes()) {
   NetworkSetup setup = scenario.network();
+  sources_.watch(options.on_taken);
   for (const ScheduleRun* run : sources_.schedules()) job_parts_.push_back(run->setup().part);
   for (ScheduleRun* run : sources_.schedules()) {
     if (!options.on_activity) break;

@@ -50,10 +50,9 @@ class Simulation final : private Observer {
   /// Measures the messages created from now on.
   void open_window(Tick batch_width);
   /// Measures none created from now on.
-  void close_window() {
-    window_.end = now_;
-    if (options_.on_window_closed) options_.on_window_closed(now_);
-  }
+  void close_window() { window_.end = now_; }
+  /// No more messages leave the source queues.
+  void stop_sources() { sources_.stop(); }
   const Window& window() const { return window_; }
   BatchMeans& batches() { return totals_.front().batches; }
 

@@ -21,6 +21,7 @@ Sources::Sources(const Scenario& scenario, const Window& window)
 }
 
 Message Sources::count(const Message& message) {
+  if (on_taken_) on_taken_(message);
   const std::int64_t copies = message.group == nullptr ? 1 : std::ssize(*message.group);
   const Words words = framing_.on_wire(message.size);
   Tally& tally = tallies_[message.source.index];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -50,11 +51,14 @@ class Sources final : public Workload {
   /// When the finite traffic ended, if it has.
   std::optional<Tick> finished_at() const { return finished_at_; }
 
+  void watch(std::function<void(const Message&)> on_taken) { on_taken_ = std::move(on_taken); }
+  void stop() { stopped_ = true; }
+
   void start(WorkloadHost& host) override { run_->start(host); }
-  Tick next_ready(Node node) const override { return run_->next_ready(node); }
+  Tick next_ready(Node node) const override { return stopped_ ? kNever : run_->next_ready(node); }
   Message take(Node node) override { return count(run_->take(node)); }
   Tick next_ready_in(Node node, std::uint32_t part) const override {
-    return run_->next_ready_in(node, part);
+    return stopped_ ? kNever : run_->next_ready_in(node, part);
   }
   Message take_from(Node node, std::uint32_t part) override {
     return count(run_->take_from(node, part));
@@ -74,6 +78,8 @@ class Sources final : public Workload {
   std::vector<Tally> tallies_;
   std::vector<Sender> senders_;
   std::optional<Tick> finished_at_;
+  std::function<void(const Message&)> on_taken_;
+  bool stopped_ = false;
 };
 
 }  // namespace flitsim

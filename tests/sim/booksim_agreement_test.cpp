@@ -12,6 +12,7 @@ topology = mesh; routing_function = dim_order;
 num_vcs = 4; routing_delay = 0;
 vc_allocator = separable_input_first; sw_allocator = separable_input_first;
 packet_size = 4; injection_rate_uses_flits = 1;
+sample_period = 2500; warmup_periods = 1; max_samples = 4;
 )";
 
 struct Measured {
@@ -77,7 +78,7 @@ INSTANTIATE_TEST_SUITE_P(
                  0.2497,
                  {{"0.050", 34.63}, {"0.125", 35.28}, {"0.187", 37.28}}},
         Measured{"mesh_one_vc",
-                 "num_vcs=1; vc_buf_size=4; packet_size=8",
+                 "num_vcs=1; vc_buf_size=4; packet_size=8; sample_period=7500",
                  0.1741,
                  {{"0.035", 36.55}, {"0.087", 41.27}, {"0.131", 54.17}}},
         Measured{"mesh_speculative",

@@ -63,10 +63,10 @@ TEST_F(BookSim, TheYamlRunsTheSameExperiment) {
   for (const char* settings :
        {"internal_speedup=1.7", "topology=cmesh; c=4; routing_function=xy_yx; traffic=taper64",
         "use_read_write=1; sim_type=batch; batch_size=20; max_outstanding_requests=2"}) {
-    const Field direct = run({settings, "--json"}).json();
+    const Field direct = run({settings, "max_samples=6", "--json"}).json();
     const Field translated = sandbox.json("run", run({settings, "--yaml"}).out);
     EXPECT_FALSE(direct["latency.mean"].is_null());
-    EXPECT_EQ(translated["latency"], direct["latency"]) << settings;
+    EXPECT_EQ(translated["latency.mean"], direct["latency.mean"]) << settings;
   }
 }
 
@@ -130,8 +130,9 @@ TEST_F(BookSim, ABatchWithOneOpenRequestTakesARoundTripEach) {
 }
 
 TEST_F(BookSim, AnUnstableRunHasRatesButNoLatency) {
-  const Outcome outcome = run({"injection_rate=1.0", "packet_size=8"});
+  const Outcome outcome = run({"injection_rate=1.0", "packet_size=8", "sample_period=1000"});
   EXPECT_EQ(outcome.exit_code, 0);
+  EXPECT_THAT(outcome.out, HasSubstr("class 0 exceeded 500 cycles"));
   EXPECT_THAT(outcome.out, HasSubstr("Simulation unstable"));
   EXPECT_THAT(outcome.out, HasSubstr("Accepted flit rate average"));
   EXPECT_THAT(outcome.out, Not(HasSubstr("latency average")));
@@ -142,6 +143,51 @@ TEST_F(BookSim, ARunThatEndsWithItsWarmupMeasuresTheLastPeriods) {
       run({"sim_type=throughput; warmup_periods=4; max_samples=4", "--json"}).json()["config.run"];
   EXPECT_EQ(run_settings["warmup"].number(), 200);
   EXPECT_EQ(run_settings["measure"].number(), 200);
+}
+
+/// The expected figures are BookSim's own.
+TEST_F(BookSim, TakesSubnetsOutputBuffersAndTheSmallestTorus) {
+  const std::string usual = "sample_period=1000; injection_rate=0.1;";
+  EXPECT_NEAR(mean(usual + "subnets=2", "packet_latency"), 19.74, 0.2);
+  EXPECT_NEAR(mean(usual + "output_buffer_size=1", "packet_latency"), 19.82, 0.2);
+  const std::string torus = usual + "topology=torus; k=2; routing_function=dim_order;";
+  EXPECT_NEAR(mean(torus, "packet_latency"), 12.98, 0.2);
+  const std::string overload =
+      "n=3; num_vcs=4; vc_buf_size=2; packet_size=4; injection_rate=0.25; sim_type=throughput";
+  EXPECT_NEAR(mean(torus + overload, "accepted_flit_rate"), 0.426, 0.01);
+}
+
+TEST_F(BookSim, AnOverloadedRunEndsWhereBookSimEndsIt) {
+  const Outcome outcome =
+      run({"num_vcs=2; packet_size=8; injection_rate=0.125; sample_period=1000;"
+           "latency_thres=100000.0",
+           "--json"});
+  const Field result = outcome.json();
+  EXPECT_NEAR(result["booksim.classes.0.packet_latency.mean"].number(), 3072, 150);
+  EXPECT_NEAR(result["booksim.cycles"].number(), 17031, 1000);
+  EXPECT_EQ(result["status"], "saturated");
+}
+
+TEST_F(BookSim, TheThresholdsDecideHowManyPeriodsARunTakes) {
+  const auto periods = [&](const std::string& settings) {
+    const Field result = run({"sample_period=500", settings, "--json"}).json();
+    return static_cast<int>(result["booksim.cycles"].number()) / 500;
+  };
+  const std::string loose = "stopping_thres=-1; acc_stopping_thres=-1;";
+  EXPECT_EQ(periods(loose), 3 + 3);
+  EXPECT_EQ(periods("acc_stopping_thres=0.0"), 10);
+  EXPECT_EQ(periods(loose + "stopping_thres=0.0; max_samples=8"), 8);
+  EXPECT_EQ(periods(loose + "stopping_thres=0.0; sim_type=throughput"), 3 + 3);
+  EXPECT_EQ(periods(loose + "warmup_periods=0; warmup_thres=0.5; acc_warmup_thres=0.5"), 2 + 3);
+  EXPECT_EQ(periods("latency_thres=10.0"), 1);
+  EXPECT_THAT(run({"warmup_periods=0; warmup_thres=0.0"}).out,
+              HasSubstr("Too many sample periods"));
+}
+
+TEST_F(BookSim, ARunWindowThatIsSetTakesThePlaceOfThePeriods) {
+  const Field result = run({"--set", "run.measure=2000", "--json"}).json();
+  EXPECT_NEAR(result["booksim.cycles"].number(), 2300, 60);
+  EXPECT_THAT(run({"--set", "run.measure=auto"}).err, HasSubstr("must be times"));
 }
 
 TEST_F(BookSim, RoundsASpeedupOfManyPlaces) {
@@ -159,7 +205,10 @@ TEST_F(BookSim, NotesTheKeysThatChangeNothing) {
 
 TEST_F(BookSim, RefusesByNameAndPlace) {
   for (const auto& [line, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"subnets = 2;", ":6: subnets: 2 would change the results"},
+           {"noq = 1;", ":6: noq: 1 would change the results"},
+           {"output_buffer_size = 0;", ":6: output_buffer_size"},
+           {"output_buffer_size = 2; output_speedup = 2;", "at least 128"},
+           {"use_read_write = 1; read_reply_subnet = 1;", ":6: read_reply_subnet"},
            {"speculative = 1; spec_mask_by_reqs = 1;", ":6: spec_mask_by_reqs"},
            {"num_vc = 2;", "did you mean 'num_vcs'"},
            {"k = 4\nn = 2;", ":6: k: expected one value and then ';'"},

@@ -31,18 +31,18 @@ class Reader {
   }
 
   Anynet finish(const Place& place) {
-    if (seats_.empty())
+    if (terminals_.empty())
       throw InputError(place, "expected lines such as 'router 0 node 0 router 1'");
     Anynet net;
     for (auto& router : routers_) router.second = net.routers++;
-    for (const auto& [node, seat] : seats_) {
-      if (node != net.seats.size()) {
+    for (const auto& [node, terminal] : terminals_) {
+      if (node != net.terminals.size()) {
         throw InputError(place,
                          fmt::format("nodes are numbered from 0 without gaps, but node {} is "
                                      "on no router",
-                                     net.seats.size()));
+                                     net.terminals.size()));
       }
-      net.seats.push_back({routers_[seat.router], seat.length});
+      net.terminals.push_back({routers_[terminal.router], terminal.length});
     }
     for (const auto& [ends, length] : lengths_) {
       net.lengths[{routers_[ends.first], routers_[ends.second]}] = length;
@@ -78,19 +78,19 @@ class Reader {
       return;
     }
     if (head.is_node) std::swap(head, other);
-    Seat& seat = seats_.emplace(other.number, Seat{head.number}).first->second;
-    if (seat.router != head.number) {
-      throw InputError(place,
-                       fmt::format("node {} is already on router {}", other.number, seat.router));
+    Terminal& terminal = terminals_.emplace(other.number, Terminal{head.number}).first->second;
+    if (terminal.router != head.number) {
+      throw InputError(
+          place, fmt::format("node {} is already on router {}", other.number, terminal.router));
     }
-    seat.length = length;
+    terminal.length = length;
   }
 
   std::vector<Value> words_;
   std::size_t next_ = 0;
   /// All by the numbers in the file.
   std::map<std::uint32_t, std::uint32_t> routers_;
-  std::map<std::uint32_t, Seat> seats_;
+  std::map<std::uint32_t, Terminal> terminals_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::int64_t> lengths_;
 };
 

@@ -18,12 +18,15 @@ class MinAdapt final : public RoutingWrapper {
         open_(wraps_ ? 3 : 1) {}
 
   void route(const Header& header, Candidates& out) const override {
+    const std::size_t first = out.size();
     inner().route(header, out);
-    Candidate& escape = out.all().back();
-    escape.state |= kEscaped;
-    if ((header.state & kEscaped) != 0) return;
-    escape.escape = ranked_;
-    const Port port = wraps_ ? way_round(header) : escape.port;
+    const bool escaped = (header.state & kEscaped) != 0;
+    for (Candidate& escape : out.all().subspan(first)) {
+      escape.state |= kEscaped;
+      escape.escape = ranked_ && !escaped;
+    }
+    if (escaped) return;
+    const Port port = wraps_ && out.size() == first + 1 ? way_round(header) : out.all().back().port;
     out.add({.port = port, .vc_class = open_, .state = header.state});
   }
 

@@ -3,14 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
-#include "core/read.h"
 #include "core/registry.h"
+#include "core/setting.h"
+#include "core/topology/attachment.h"
+#include "core/topology/concentrated_mesh.h"
 #include "core/topology/grid.h"
 #include "core/topology/switch_tree.h"
-#include "routing/adapt.h"
-#include "sim/booksim/networks/floorplan.h"
-#include "sim/booksim/networks/views.h"
+#include "routing/algorithms/lattice.h"
+#include "routing/require_view.h"
+#include "sim/booksim/networks/groups.h"
+#include "sim/booksim/translation.h"
 
 namespace flitsim::booksim {
 namespace {
@@ -20,144 +24,96 @@ constexpr Option kFunction{"function", Option::Type::text, Option::kRequired,
 constexpr Option kRanked{"ranked", Option::Type::flag, "true",
                          "min_adapt takes an escape VC only when no other is free"};
 
-/// Adds the hops from and to the nodes to a routing between routers.
-class Seated final : public RoutingWrapper {
- public:
-  Seated(std::unique_ptr<Routing> between_routers, const Seating& seating)
-      : RoutingWrapper(std::move(between_routers)), seating_(seating) {}
-
-  void route(const Header& header, Candidates& out) const override {
-    Port terminal;
-    if (header.at.index >= seating_.router.size()) {
-      const Header between{Vertex{header.at.index - seating_.router.size()},
-                           router_of(header.destination), header.state};
-      if (!between.arrived()) {
-        inner().route(between, out);
-        return;
-      }
-      terminal = seating_.port[header.destination.index];
-    }
-    out.add({.port = terminal, .vc_class = kAnyVc, .state = header.state});
-  }
-
-  std::uint64_t starts(Node source, Node destination) const override {
-    return inner().starts(router_of(source), router_of(destination));
-  }
-  RouteState start(Node source, Node destination, std::uint64_t which) const override {
-    const Vertex from = router_of(source);
-    const Vertex to = router_of(destination);
-    return from == to ? 0 : inner().start(from, to, which);
-  }
-
- private:
-  Vertex router_of(Node node) const { return Vertex{seating_.router[node.index]}; }
-
-  const Seating& seating_;
+struct Function {
+  std::string_view family;
+  std::string_view name;
+  /// As YAML. Empty if only the routing `booksim` makes the same choices.
+  std::string_view routing = {};
 };
 
-std::unique_ptr<Routing> on_grid(const Options& options, const Grid& grid, const Graph& graph) {
-  const Value& function = options[kFunction];
-  const bool ranked = read_flag(options[kRanked]);
-  if (grid.wrap() == Grid::Wrap::both_ways && std::ranges::min(grid.extents()) > 2) {
-    const std::size_t which =
-        read_choice(function, {"dim_order", "dim_order_bal", "valiant", "min_adapt"});
-    std::unique_ptr<Routing> rings = make_ring_routing(grid, graph, which == 1, which == 2);
-    return which == 3 ? make_min_adapt(std::move(rings), grid, ranked) : std::move(rings);
-  }
-  if (grid.wrap() != Grid::Wrap::none) {
-    throw InputError(function.place(), "this needs two-way rings of at least 3 routers");
-  }
-  const auto toward = [&grid](std::uint32_t from, std::uint32_t goal, bool reversed) {
-    const Grid::Point at = grid.point(Vertex{from});
-    const Grid::Point to = grid.point(Vertex{goal});
-    const std::uint32_t along =
-        reversed ? grid.last_difference(at, to) : grid.first_difference(at, to);
-    return grid.port(Vertex{from},
-                     {along, grid.coordinate(to, along) < grid.coordinate(at, along)});
-  };
-  const Lattice lattice{&graph, 0, {grid.extents().begin(), grid.extents().end()}, toward};
-  const std::size_t which =
-      read_choice(function, {"xy_yx", "adaptive_xy_yx", "romm", "valiant", "min_adapt"});
-  if (which == 4) return make_min_adapt(make_one_order(lattice), grid, ranked);
-  if (which < 2) return make_either_order(lattice, which == 1);
-  return make_two_phase(lattice, which == 2 ? Detour::in_box : Detour::anywhere);
-}
+constexpr auto kFunctions = std::to_array<Function>({
+    {"mesh", "dor", "type: dimension_order"},
+    {"mesh", "dim_order", "type: dimension_order"},
+    {"mesh", "xy_yx", "{type: o1turn, overlap_vcs: true}"},
+    {"mesh", "adaptive_xy_yx", "{type: o1turn, adaptive: true, overlap_vcs: true}"},
+    {"mesh", "romm", "{type: romm, overlap_vcs: true}"},
+    {"mesh", "valiant", "{type: valiant, via: router, overlap_vcs: true}"},
+    {"mesh", "min_adapt"},
+    {"torus", "dim_order", "{type: dimension_order, partition: by_coordinate, overlap_vcs: true}"},
+    {"torus", "dim_order_bal", "{type: dimension_order, partition: balanced, overlap_vcs: true}"},
+    {"torus", "valiant", "{type: valiant, via: router, overlap_vcs: true}"},
+    {"torus", "min_adapt"},
+    {"fly", "dest_tag", "type: destination_tag"},
+    {"fattree", "nca", "type: nca"},
+    {"fattree", "anca", "type: anca"},
+    {"cmesh", "dor", "type: dimension_order"},
+    {"cmesh", "dor_no_express", "{type: dimension_order, express: false}"},
+    {"cmesh", "xy_yx", "{type: o1turn, overlap_vcs: true}"},
+    {"cmesh", "xy_yx_no_express", "{type: o1turn, express: false, overlap_vcs: true}"},
+    {"flatfly", "ran_min", "type: dimension_order"},
+    {"flatfly", "xyyx", "{type: o1turn, overlap_vcs: true}"},
+    {"flatfly", "adaptive_xyyx", "{type: o1turn, adaptive: true, overlap_vcs: true}"},
+    {"flatfly", "valiant", "{type: valiant, via: router_until_met, overlap_vcs: true}"},
+    {"flatfly", "ugal", "{type: ugal, threshold: 2, overlap_vcs: true}"},
+    {"dragonflynew", "min"},
+    {"dragonflynew", "ugal"},
+    {"anynet", "min"},
+});
 
-/// A packet on the edge with half the mesh or more to go along it takes the express link.
-std::unique_ptr<Routing> on_cmesh(const Value& function, std::uint32_t k, const Graph& graph) {
-  const std::size_t which =
-      read_choice(function, {"dor", "xy_yx", "dor_no_express", "xy_yx_no_express"});
-  const auto toward = [k, express = which < 2](std::uint32_t at, std::uint32_t to, bool reversed) {
-    const bool along_x = reversed ? at / k == to / k : at % k != to % k;
-    if (k == 2) return Port{along_x ? 0 : 1};
-    const std::uint32_t here = along_x ? at % k : at / k;
-    const std::uint32_t there = along_x ? to % k : to / k;
-    const std::uint32_t across = along_x ? at / k : at % k;
-    const bool is_far = std::max(here, there) - std::min(here, there) >= k / 2;
-    if (express && is_far && (across == 0 || across == k - 1)) {
-      return Port{(along_x ? 2 : 0) + (across == 0 ? 1 : 0)};
-    }
-    return Port{(along_x ? 0 : 2) + (there < here ? 1 : 0)};
-  };
-  const Lattice lattice{&graph, graph.nodes(), {k, k}, toward};
-  return which % 2 == 0 ? make_one_order(lattice) : make_either_order(lattice, false);
-}
-
-std::unique_ptr<Routing> on_flatfly(const Value& function, FlattenedButterfly shape,
-                                    const Graph& graph) {
-  const auto toward = [k = shape.k](std::uint32_t at, std::uint32_t to, bool reversed) {
-    Port port;
-    for (std::uint32_t first = 0; at != to; first += k - 1, at /= k, to /= k) {
-      if (at % k == to % k) continue;
-      port = Port{first + to % k - (to % k > at % k ? 1 : 0)};
-      if (!reversed) break;
-    }
-    return port;
-  };
-  const Lattice lattice{&graph, graph.nodes(), std::vector(shape.n, shape.k), toward};
-  const std::size_t which =
-      read_choice(function, {"ran_min", "xyyx", "adaptive_xyyx", "valiant", "ugal"});
-  if (which == 0) return make_one_order(lattice);
-  if (which < 3) return make_either_order(lattice, which == 2);
-  return make_two_phase(lattice, which == 3 ? Detour::until_met : Detour::by_queues);
-}
-
-std::unique_ptr<Routing> between_routers(const Value& function, const Topology& topology) {
-  if (const auto* mesh = topology.view<ConcentratedMesh>()) {
-    return on_cmesh(function, mesh->k, topology.graph);
+/// BookSim's name for the topology.
+std::string_view family_of(const Topology& topology, const Place& place) {
+  if (const auto* grid = topology.view<Grid>()) {
+    return grid->wrap() == Grid::Wrap::none ? "mesh" : "torus";
   }
-  if (const auto* shape = topology.view<FlattenedButterfly>()) {
-    return on_flatfly(function, *shape, topology.graph);
+  if (topology.view<SwitchTree>() != nullptr) return "fattree";
+  if (topology.view<ConcentratedMesh>() != nullptr) return "cmesh";
+  if (topology.view<Groups>() != nullptr) return "dragonflynew";
+  if (const auto* attachment = topology.view<Attachment>()) {
+    return attachment->hyperx ? "flatfly" : "anynet";
   }
-  read_choice(function, {"min"});
-  return make_shortest(topology, function.place());
+  refuse_topology(topology, "booksim", "one of the topologies that BookSim has", place);
 }
 
 std::unique_ptr<Routing> make_function(Options& options, const Routing::Context& context) {
   const Value& function = options[kFunction];
   const Topology& topology = context.topology;
+  const std::string_view family = family_of(topology, options.place());
+  const auto build = [&](const Value& spec) {
+    return context.setting.registry.build<Routing>(spec, context).product;
+  };
+  const Value routing = routing_of(family, function);
+  if (routing.find(kFunction.name) == nullptr) return build(routing);
   if (const auto* grid = topology.view<Grid>()) {
-    return on_grid(options, *grid, topology.graph);
+    return make_min_adapt(build(routing_of(family, derived("dim_order", function))), *grid,
+                          read_flag(options[kRanked]));
   }
   if (const auto* groups = topology.view<Groups>()) {
-    return make_group_routing(*groups, context.vcs, read_choice(function, {"min", "ugal"}) == 1);
+    return make_group_routing(*groups, context.vcs, function.text() == "ugal");
   }
-  if (const auto* seating = topology.view<Seating>()) {
-    return std::make_unique<Seated>(between_routers(function, topology), *seating);
-  }
-  const auto* tree = topology.view<SwitchTree>();
-  if (tree == nullptr || std::ranges::max(tree->levels, {}, &SwitchTree::Level::width).width > 1) {
-    throw InputError(
-        options.place(),
-        fmt::format("routing 'booksim' needs a mesh, a torus, a fat tree or one of the "
-                    "booksim topologies, but this is a {}",
-                    topology.description));
-  }
-  read_choice(function, {"anca"});
-  return make_better_of_two(*tree);
+  return with_terminals(make_shortest(topology, function.place()), topology);
 }
 
 }  // namespace
+
+Value routing_of(std::string_view family, const Value& function) {
+  std::vector<std::string> names;
+  std::vector<std::string_view> routings;
+  for (const Function& known : kFunctions) {
+    if (known.family != family) continue;
+    names.emplace_back(known.name);
+    routings.push_back(known.routing);
+  }
+  const std::string text(
+      routings[choose(function, names, fmt::format("a routing function for {}", family))]);
+  if (text.empty()) return component("booksim", function, {{"function", function}});
+  const Value parsed = parse_yaml(text, "routing_function");
+  Value routing = Value::map(function.place());
+  for (const auto& [key, value] : parsed.entries()) {
+    routing.append(key, derived(value.text(), function));
+  }
+  return routing;
+}
+
 }  // namespace flitsim::booksim
 
 namespace flitsim {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "sim/booksim/networks/views.h"
+#include "sim/booksim/networks/groups.h"
 #include "sim/booksim/routing/functions.h"
 
 namespace flitsim::booksim {

@@ -6,28 +6,23 @@
 #include <string>
 #include <vector>
 
+#include "core/topology/attachment.h"
 #include "core/topology/wiring.h"
 
 namespace flitsim::booksim {
 
 /// Where a node hangs, and the cycles that its links take.
-struct Seat {
+struct Terminal {
   std::uint32_t router = 0;
   std::int64_t length = 1;
 };
 
-/// The view of a network whose nodes hang off routers in any order. Router r is vertex `nodes + r`.
-struct Seating {
-  /// By node.
-  std::vector<std::uint32_t> router;
-  std::vector<Port> port;
-};
-
-/// Builds such a network, with a class of link for each length.
-class Floorplan {
+/// Builds a network with an `Attachment` view, and a class of link for each length.
+class BookSimBuilder {
  public:
   /// `links` counts the one-way links between routers.
-  Floorplan(std::string description, const Place& place, double nodes, double routers, double links)
+  BookSimBuilder(std::string description, const Place& place, double nodes, double routers,
+                 double links)
       : wiring_(std::move(description), place, nodes, routers, links + 2 * nodes) {}
 
   std::uint32_t nodes() const { return wiring_.nodes(); }
@@ -35,7 +30,8 @@ class Floorplan {
 
   /// A router's ports are its links in the order added, and then those to its nodes.
   void link(std::uint32_t from, std::uint32_t to, std::int64_t length, const char* name = "local");
-  std::unique_ptr<Topology> finish(const std::vector<Seat>& seats);
+  std::unique_ptr<Topology> finish(const std::vector<Terminal>& terminals,
+                                   std::optional<HyperX> hyperx = {});
 
  private:
   std::uint32_t class_of(const std::string& name, std::int64_t length);

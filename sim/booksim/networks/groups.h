@@ -4,24 +4,10 @@
 
 #include "core/units.h"
 
-// What the routing functions need to know of each of BookSim's own families.
-
 namespace flitsim::booksim {
 
-/// A k x k mesh. Each router has the ports +x, -x, +y and -y; one that would lead off the edge is
-/// an express link half-way along that edge.
-struct ConcentratedMesh {
-  std::uint32_t k = 2;
-};
-
-/// A router's ports go by dimension, and within one by the coordinate that they lead to.
-struct FlattenedButterfly {
-  std::uint32_t k = 2;
-  std::uint32_t n = 1;
-};
-
-/// Groups of 2k routers with k nodes and k global links each. A group's global links lead to the
-/// other groups in order of their numbers.
+/// The view of BookSim's dragonfly: groups of 2k routers with k nodes and k global links each. A
+/// group's global links lead to the other groups in order of their numbers.
 struct Groups {
   std::uint32_t k = 1;
 

@@ -1,57 +1,15 @@
+#include "routing/algorithms/two_phase.h"
+
 #include <algorithm>
 
-#include "sim/booksim/routing/functions.h"
-
-namespace flitsim::booksim {
+namespace flitsim {
 namespace {
 
-class OneOrder final : public Routing {
- public:
-  explicit OneOrder(Lattice lattice) : lattice_(std::move(lattice)) {}
-
-  void route(const Header& header, Candidates& out) const override {
-    out.add(lattice_.toward(header.at.index, header.destination.index, false));
-  }
-
- private:
-  Lattice lattice_;
-};
-
-/// The state's lowest bit is the order and the VC class. By the queues, it only breaks a tie.
-class EitherOrder final : public Routing {
- public:
-  EitherOrder(Lattice lattice, bool by_queues)
-      : lattice_(std::move(lattice)), by_queues_(by_queues) {}
-
-  void route(const Header& header, Candidates& out) const override {
-    const auto add = [&](RouteState order) {
-      out.add({.port = lattice_.toward(header.at.index, header.destination.index, order != 0),
-               .vc_class = static_cast<std::uint8_t>(order),
-               .state = order});
-    };
-    add(header.state & 1U);
-    if ((header.state & kUndecided) != 0) add(~header.state & 1U);
-  }
-
-  std::uint64_t starts(Node /*source*/, Node /*destination*/) const override { return 2; }
-  RouteState start(Node /*source*/, Node /*destination*/, std::uint64_t which) const override {
-    return which | (by_queues_ ? kUndecided : 0);
-  }
-  Choice choice() const override { return by_queues_ ? Choice::least_delay : Choice::oblivious; }
-  int vc_classes() const override { return 2; }
-  VcMask vcs_of(int vc_class, int vcs) const override { return half_of(vc_class, vcs); }
-
- private:
-  static constexpr RouteState kUndecided = 2;
-
-  Lattice lattice_;
-  bool by_queues_;
-};
-
 /// In the first phase the state has `kDetour` and the router to go by.
-class TwoPhase final : public Routing {
+class TwoPhase final : public VcHalves {
  public:
-  TwoPhase(Lattice lattice, Detour detour) : lattice_(std::move(lattice)), detour_(detour) {}
+  TwoPhase(Lattice lattice, Detour detour, const Options& options, std::int64_t threshold)
+      : VcHalves(options), lattice_(std::move(lattice)), detour_(detour), threshold_(threshold) {}
 
   void route(const Header& header, Candidates& out) const override {
     const std::uint32_t at = header.at.index;
@@ -92,10 +50,8 @@ class TwoPhase final : public Routing {
   Choice choice() const override {
     return detour_ == Detour::by_queues ? Choice::least_delay : Choice::oblivious;
   }
-  std::int64_t threshold() const override { return 2; }
+  std::int64_t threshold() const override { return threshold_; }
   bool leaves_own_switch() const override { return detour_ == Detour::anywhere; }
-  int vc_classes() const override { return 2; }
-  VcMask vcs_of(int vc_class, int vcs) const override { return half_of(vc_class, vcs); }
 
  private:
   static constexpr RouteState kUndecided = RouteState{1} << 32U;
@@ -132,20 +88,15 @@ class TwoPhase final : public Routing {
 
   Lattice lattice_;
   Detour detour_;
+  std::int64_t threshold_;
 };
 
 }  // namespace
 
-std::unique_ptr<Routing> make_one_order(Lattice lattice) {
-  return std::make_unique<OneOrder>(std::move(lattice));
+std::unique_ptr<Routing> make_two_phase(const Lattice& lattice, Detour detour,
+                                        const Options& options, std::int64_t threshold) {
+  return with_terminals(std::make_unique<TwoPhase>(lattice, detour, options, threshold),
+                        *lattice.topology);
 }
 
-std::unique_ptr<Routing> make_either_order(Lattice lattice, bool by_queues) {
-  return std::make_unique<EitherOrder>(std::move(lattice), by_queues);
-}
-
-std::unique_ptr<Routing> make_two_phase(Lattice lattice, Detour detour) {
-  return std::make_unique<TwoPhase>(std::move(lattice), detour);
-}
-
-}  // namespace flitsim::booksim
+}  // namespace flitsim

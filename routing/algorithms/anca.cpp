@@ -1,8 +1,11 @@
-#include "core/random.h"
-#include "core/topology/switch_tree.h"
-#include "sim/booksim/routing/functions.h"
+#include <algorithm>
 
-namespace flitsim::booksim {
+#include "core/random.h"
+#include "core/registry.h"
+#include "core/topology/switch_tree.h"
+#include "routing/require_view.h"
+
+namespace flitsim {
 namespace {
 
 /// Up a fat tree by the less used of two random ports, then down. The state seeds the draws.
@@ -43,10 +46,19 @@ class BetterOfTwo final : public Routing {
   const SwitchTree& tree_;
 };
 
-}  // namespace
-
-std::unique_ptr<Routing> make_better_of_two(const SwitchTree& tree) {
-  return std::make_unique<BetterOfTwo>(tree);
+std::unique_ptr<Routing> make_anca(Options& options, const Routing::Context& context) {
+  const auto* tree = context.topology.view<SwitchTree>();
+  if (tree == nullptr || std::ranges::max(tree->levels, {}, &SwitchTree::Level::width).width > 1) {
+    refuse_topology(context.topology, "anca", "a fat tree without parallel links", options.place());
+  }
+  return std::make_unique<BetterOfTwo>(*tree);
 }
 
-}  // namespace flitsim::booksim
+}  // namespace
+
+void register_anca(Registry& registry) {
+  registry.add<Routing>(
+      {"anca", "on a fat tree: up by the less used of two random links, then down"}, make_anca);
+}
+
+}  // namespace flitsim
