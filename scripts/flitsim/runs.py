@@ -37,6 +37,15 @@ class Result:
             value = value[int(step)] if isinstance(value, list) else value[step]
         return value
 
+    def vertex_name(self, vertex: int) -> str | None:
+        """What the graph file calls the vertex of this number. None if it has no name."""
+        name = None if self.vertices is None else self.vertices["name"].iloc[vertex]
+        return None if pd.isna(name) else str(name)
+
+    def vertex_label(self, vertex: int) -> str:
+        """Its name, or else its number."""
+        return self.vertex_name(vertex) or str(vertex)
+
     @property
     def status(self) -> str:
         """One of "completed", "saturated" and "deadlocked"."""

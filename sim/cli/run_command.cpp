@@ -46,7 +46,8 @@ class Run final : public Command {
     if (invocation.has(kMessages)) files.add_messages(invocation.text(kMessages));
     std::optional<TraceFile> trace;
     if (invocation.has(kTrace)) {
-      trace.emplace(files.add(invocation.text(kTrace)), scenario).attach(options);
+      trace.emplace(files.add(invocation.text(kTrace), TraceFile::kOpening), scenario)
+          .attach(options);
     }
     files.attach(options);
 

@@ -1,10 +1,11 @@
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <system_error>
 
 #include "sim/cli/command.h"
 #include "sim/cli/watching.h"
-#include "sim/output/output_file.h"
+#include "sim/output/result_directory.h"
 #include "sim/scale/tables.h"
 #include "sim/version.h"
 
@@ -13,6 +14,11 @@ namespace {
 
 constexpr Argument kOut{"--out", "DIR",
                         "Save the tables, for plot and report; finished points are kept there"};
+
+constexpr auto kResultFiles =
+    std::to_array<ResultFile>({{"scale.csv", "curve,*nodes,ranks,mode,n,status,*"},
+                               {"isoefficiency.csv", "curve?(,*nodes,ranks,target,*)"},
+                               {"scale.json", kManifestOpening}});
 
 /// Where the sweep keeps its points if the user wants no files.
 class ScratchDirectory {
@@ -51,6 +57,12 @@ class Scale final : public Command {
     const Config config = invocation.config();
     std::vector<ScaleCurve> curves = plan_curves(config, invocation.registry());
     std::optional<ScratchDirectory> scratch;
+    std::optional<ResultTables> tables;
+    std::optional<DirectoryLock> lock;
+    if (!out.empty()) {
+      tables.emplace(out, kResultFiles, invocation.log());
+      lock.emplace(out);
+    }
     const ScaleStudy study =
         run_study(std::move(curves), invocation.registry(),
                   out.empty() ? scratch.emplace().path() : out, jobs, invocation.log());
@@ -60,10 +72,10 @@ class Scale final : public Command {
                                         {"config", Field::settings(config.root)},
                                         {"points", Field::list(study.points)},
                                         {"isoefficiency", Field::list(study.isoefficiency)}});
-    if (!out.empty()) {
-      write_files({{out / "scale.csv", to_csv(study.points)},
-                   {out / "isoefficiency.csv", to_csv(study.isoefficiency)},
-                   {out / "scale.json", to_json(fields) + '\n'}});
+    if (tables) {
+      tables->save({[&](OutputFile& file) { file.write(to_csv(study.points)); },
+                    [&](OutputFile& file) { file.write(to_csv(study.isoefficiency)); },
+                    [&](OutputFile& file) { file.write(to_json(fields) + '\n'); }});
     }
     invocation.print(fields, format_study(study));
     const auto completed = [](const Field& point) { return point["status"] == "completed"; };

@@ -103,14 +103,17 @@ class SweepCommand final : public Command {
     }
     warn_of_swept_overrides(invocation, axes);
 
+    const ResultTables tables = sweep_tables(directory, invocation.log());
     Sweep sweep({std::move(config), std::move(axes), invocation.registry()}, directory, jobs,
                 invocation.log());
+    std::optional<DirectoryLock> lock;
+    if (whole) lock.emplace(directory);
     const std::vector<std::size_t> points = sweep.points_of(shard);
     const std::vector<std::size_t> fresh = sweep.unfinished(points);
-    // A whole sweep replaces the earlier table only once the new one is ready.
-    if (!whole && !fresh.empty()) discard_results(directory);
+    // An earlier table must not pass for the result of a changed sweep's shards.
+    if (!whole && !fresh.empty()) tables.set_aside();
     sweep.run(fresh);
-    if (whole) save_results(sweep, directory);
+    if (whole) save_results(sweep, tables);
 
     std::map<std::string, std::int64_t> counts;
     for (const std::size_t point : points) ++counts[sweep.result(point).fields["status"].text()];

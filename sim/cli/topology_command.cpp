@@ -95,10 +95,17 @@ std::string metric_table(const std::vector<Field>& networks) {
   return format_table(rows);
 }
 
+/// How an exported graph starts.
+std::string_view opening_of(GraphFormat format) {
+  if (format == GraphFormat::csv) return "from,to,from_kind,to_kind,directed,class,*";
+  if (format == GraphFormat::dot) return "*graph network {\n  \"*\" \\[kind=\"*\"];";
+  return "<?xml *\n<graphml *\n  <key id=\"kind\" for=\"node\" *";
+}
+
 void export_to(const Value& path, const Scenario& scenario, const std::string& config) {
   const GraphFormat format = graph_format(path.text(), path.place());
   protect_inputs(path.text(), config, scenario.findings().files);
-  OutputFile file(path.text());
+  OutputFile file(path.text(), opening_of(format));
   const InterruptGuard guard({file.partial()});
   export_graph(scenario.topology(), format, scenario.clock().physical(),
                [&](std::string_view text) { file.write(text); });

@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
 #include <deque>
+#include <fstream>
 #include <random>
+#include <sstream>
 #include <utility>
 
 #include "core/error.h"
@@ -35,9 +38,33 @@ int open_directly(const fs::path& path) {
   return open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
+bool opens_with(const fs::path& path, std::string_view opening) {
+  std::string start(kBufferBytes, '\0');
+  std::ifstream file(path, std::ios::binary);
+  start.resize(static_cast<std::size_t>(file.read(start.data(), kBufferBytes).gcount()));
+  std::istringstream lines(start);
+  std::istringstream patterns{std::string(opening)};
+  for (std::string line, pattern; std::getline(patterns, pattern) && std::getline(lines, line);) {
+    if (fnmatch(pattern.c_str(), line.c_str(), FNM_EXTMATCH) != 0) return false;
+  }
+  return !start.empty() && !opening.empty();
+}
+
 }  // namespace
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+void require_replaceable(const fs::path& path, std::string_view opening) {
+  std::error_code absent;
+  if (!fs::is_regular_file(path, absent) || fs::is_empty(path, absent)) return;
+  // Another process may have just moved it away.
+  if (opens_with(path, opening) || !fs::exists(path, absent)) return;
+  throw InputError(
+      fmt::format("cannot write '{}': a file of that name exists, and it is not an earlier output "
+                  "of this kind. Move or delete it, or write somewhere else",
+                  path.string()));
+}
+
+OutputFile::OutputFile(fs::path path, std::string_view opening)
+    : path_(std::move(path)), opening_(opening) {
   std::error_code unknown;
   const fs::file_status status = fs::status(path_, unknown);
   // /dev/stdout may stand for a regular file, which the shell holds open and a rename would orphan.
@@ -48,6 +75,7 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   } else {
     if (fs::exists(status)) {
       if (access(path_.c_str(), W_OK) != 0) fail();
+      require_replaceable(path_, opening_);
       path_ = fs::canonical(path_);
     }
     // The name is random because machines that share a directory can share process numbers.
@@ -85,6 +113,8 @@ void OutputFile::finish() {
   if (descriptor_ < 0) return;
   flush();
   if (close(std::exchange(descriptor_, -1)) != 0) fail();
+  // A file may have appeared during a long run.
+  if (!partial_.empty()) require_replaceable(path_, opening_);
 }
 
 void OutputFile::commit() {
@@ -93,16 +123,10 @@ void OutputFile::commit() {
   partial_.clear();
 }
 
-void write_file(const fs::path& path, std::string_view text) {
-  OutputFile file(path);
-  file.write(text);
-  file.commit();
-}
-
 void write_files(const FileContents& contents) {
   std::deque<OutputFile> files;
   for (const auto& [path, text] : contents) {
-    files.emplace_back(path).write(text);
+    files.emplace_back(path, "").write(text);
     files.back().finish();
   }
   for (OutputFile& file : files) file.commit();

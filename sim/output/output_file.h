@@ -13,7 +13,8 @@ namespace flitsim {
 /// failure is an InputError that names the file and the cause.
 class OutputFile {
  public:
-  explicit OutputFile(std::filesystem::path path);
+  /// It replaces only a file that `require_replaceable` allows.
+  OutputFile(std::filesystem::path path, std::string_view opening);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   /// Discards the file unless it was committed.
@@ -35,15 +36,19 @@ class OutputFile {
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
+  std::string opening_;
   std::filesystem::path partial_;
   int descriptor_ = -1;
   std::string buffer_;
 };
 
-/// Writes a whole file through an `OutputFile`.
-void write_file(const std::filesystem::path& path, std::string_view text);
+/// Throws an InputError if there is a regular file at `path` that flitsim did not write and that is
+/// not empty. `opening` tells flitsim's files of one kind: it has a pattern, as of bash's extglob,
+/// for each of their first lines.
+void require_replaceable(const std::filesystem::path& path, std::string_view opening);
+
 using FileContents = std::vector<std::pair<std::filesystem::path, std::string>>;
-/// Writes files that belong together: none appears until all are whole.
+/// Writes new files that belong together: none appears until all are whole.
 void write_files(const FileContents& contents);
 /// Throws an InputError if writing `path` would replace the config or one of the files it reads.
 void protect_inputs(const std::filesystem::path& path, const std::filesystem::path& config,

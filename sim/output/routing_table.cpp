@@ -68,12 +68,18 @@ std::int64_t write_routing_table(const std::filesystem::path& path, const Topolo
                     "limit is {:.0e}",
                     topology.description, stops, kMostStops));
   }
-  OutputFile file(path);
-  const InterruptGuard guard({file.partial()});
   const bool with_weights = chooses_at_random(topology, routing);
   Columns columns{.vc = routing.vc_classes() > 1};
-  tabulate(topology, routing, with_weights, [&](const TableRow& row) { columns.include(row); });
+  std::optional<Node> first;
+  tabulate(topology, routing, with_weights, [&](const TableRow& row) {
+    columns.include(row);
+    if (!first) first = row.destination;
+  });
 
+  // A user's own table has the same header, but seldom starts with the same destination.
+  OutputFile file(
+      path, fmt::format("node,dst,next*\n*,{},*", cell_for(first.value_or(Node{0}), topology)));
+  const InterruptGuard guard({file.partial()});
   file.write(columns.header());
   std::int64_t rows = 0;
   tabulate(topology, routing, with_weights, [&](const TableRow& row) {

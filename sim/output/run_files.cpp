@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <utility>
-
 #include <array>
+#include <utility>
 
 #include "sim/output/flit_table.h"
 
@@ -13,25 +12,26 @@ namespace flitsim {
 RunFiles::RunFiles(const Scenario& scenario, std::filesystem::path config, bool with_paths)
     : scenario_(scenario), table_(scenario, with_paths), config_(std::move(config)) {}
 
-OutputFile& RunFiles::add(const std::filesystem::path& file) {
+OutputFile& RunFiles::add(const std::filesystem::path& file, std::string_view opening) {
   protect_inputs(file, config_, scenario_.findings().files);
-  return files_.emplace_back(file);
+  return files_.emplace_back(file, opening);
 }
 
 void RunFiles::add_messages(const std::filesystem::path& file) {
-  message_files_.push_back(&add(file));
+  message_files_.push_back(&add(file, "id,src,dst,size,hops,created,delivered,latency,model,*"));
   message_files_.back()->write(table_.header());
 }
 
 void RunFiles::add_directory(const std::filesystem::path& directory) {
-  make_directory(directory);
+  lock_.emplace(directory);
   add_messages(directory / "messages.csv");
-  write_vertices(scenario_.topology(), add(directory / "vertices.csv"));
-  links_ = &add(directory / "links.csv");
-  flits_ = &add(directory / "flits.csv");
-  timeline_ = &add(directory / "timeline.csv");
+  write_vertices(scenario_.topology(),
+                 add(directory / "vertices.csv", "vertex,kind,name,coordinates*"));
+  links_ = &add(directory / "links.csv", "from,to,class,words,utilisation*");
+  flits_ = &add(directory / "flits.csv", "message,from,to,vc,head,tail,*");
+  timeline_ = &add(directory / "timeline.csv", "node,activity,start,end*");
   timeline_->write("node,activity,start,end\n");
-  summary_ = &add(directory / "summary.json");
+  summary_ = &add(directory / "summary.json", kManifestOpening);
 }
 
 void RunFiles::attach(RunOptions& options) {

@@ -9,6 +9,7 @@
 #include "sim/output/field.h"
 #include "sim/output/interrupt_guard.h"
 #include "sim/output/output_file.h"
+#include "sim/output/result_directory.h"
 #include "sim/output/tables.h"
 
 namespace flitsim {
@@ -17,14 +18,14 @@ namespace flitsim {
 /// simulation, and none takes its name until all are whole.
 class RunFiles {
  public:
-  /// Refuses to overwrite `config` or a file that it names.
+  /// Refuses to overwrite `config`, a file that it names, or any that flitsim did not write.
   RunFiles(const Scenario& scenario, std::filesystem::path config, bool with_paths);
 
   void add_messages(const std::filesystem::path& file);
   /// messages.csv, links.csv, vertices.csv, flits.csv, timeline.csv and summary.json.
   void add_directory(const std::filesystem::path& directory);
-  /// A file that the caller fills.
-  OutputFile& add(const std::filesystem::path& file);
+  /// A file that the caller fills. `opening` is as for `OutputFile`.
+  OutputFile& add(const std::filesystem::path& file, std::string_view opening);
 
   /// Called once all are added: makes the run feed them.
   void attach(RunOptions& options);
@@ -34,6 +35,7 @@ class RunFiles {
   const Scenario& scenario_;
   MessageTable table_;
   std::filesystem::path config_;
+  std::optional<DirectoryLock> lock_;
   /// Declared before the files, so that it outlasts them.
   std::optional<InterruptGuard> guard_;
   std::deque<OutputFile> files_;

@@ -20,6 +20,9 @@ class TraceFile {
   static constexpr std::int64_t kMostEvents = 2'000'000;
 
   /// The file and the scenario outlive it.
+  /// For `OutputFile`.
+  static constexpr std::string_view kOpening = R"({"displayTimeUnit":"ns","traceEvents":\[*)";
+
   TraceFile(OutputFile& file, const Scenario& scenario);
 
   /// Makes the run feed it.

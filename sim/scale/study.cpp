@@ -147,7 +147,8 @@ ScaleStudy run_study(std::vector<ScaleCurve> curves, const Registry& registry,
     std::optional<double> baseline;
     for (ScalePoint& point : curve.points) {
       const std::size_t index = study.points.size();
-      const Field run = sweep.result(index).fields;
+      const PointResult result = sweep.result(index);
+      const Field& run = result.fields;
       // The search runs on the same routers as the sweep, which may have added VCs to be fair.
       point.config = sweep.checked().config(index);
       Field& row = study.points.emplace_back(start_row(curve, point));
@@ -155,6 +156,7 @@ ScaleStudy run_study(std::vector<ScaleCurve> curves, const Registry& registry,
       row.set("n", point.theory ? Field(point.theory->n) : Field());
       row.set("status", run["status"]);
       row.set("time_unit", run["time_unit"]);
+      if (sweep.checked().adds_vcs()) row.set("vcs", result.settings["router.vcs"]);
       if (!run["completion.time"].is_null()) add_members(row, figures(point, run, baseline));
     }
   }

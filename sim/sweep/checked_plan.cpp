@@ -122,12 +122,12 @@ int CheckedPlan::check(std::size_t point, const Config& config) try {
   throw InputError(fmt::format("{}\n  at the point {}", error.what(), plan_.describe(point)));
 }
 
-Config CheckedPlan::config(std::size_t point) const {
-  Config config = plan_.config(point);
-  if (fair_vcs_ > 1 && !gives_vcs(config)) {
-    merge_at(config.root, "router.vcs", Value::scalar(std::to_string(fair_vcs_)), plan_.registry());
+Config CheckedPlan::made_fair(Config settings) const {
+  if (adds_vcs() && !gives_vcs(settings)) {
+    merge_at(settings.root, "router.vcs", Value::scalar(std::to_string(fair_vcs_)),
+             plan_.registry());
   }
-  return config;
+  return settings;
 }
 
 Digest CheckedPlan::key(std::size_t point) const {

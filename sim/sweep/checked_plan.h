@@ -21,8 +21,11 @@ class CheckedPlan {
   CheckedPlan(SweepPlan plan, int jobs, Log& log);
 
   const SweepPlan& plan() const { return plan_; }
-  /// The plan's config, made fair: unless it gives `router.vcs`, the most that any point needs.
-  Config config(std::size_t point) const;
+  /// Unless it gives `router.vcs`, a config gets the most that any point needs.
+  Config made_fair(Config settings) const;
+  /// Whether that gives some point more than its default.
+  bool adds_vcs() const { return fair_vcs_ > 1; }
+  Config config(std::size_t point) const { return made_fair(plan_.config(point)); }
   /// Stands for all that the point's result depends on: every setting used, the contents of the
   /// files read, and this program.
   Digest key(std::size_t point) const;

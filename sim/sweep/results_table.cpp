@@ -8,14 +8,13 @@
 #include <set>
 
 #include "core/csv.h"
-#include "sim/output/output_file.h"
 #include "sim/version.h"
 
 namespace flitsim {
 namespace {
 
-constexpr const char* kTable = "results.csv";
-constexpr const char* kManifest = "sweep.json";
+constexpr auto kResultFiles = std::to_array<ResultFile>(
+    {{"results.csv", "*,status,latency.mean,latency.ci95,*"}, {"sweep.json", kManifestOpening}});
 
 /// Scripts can count on these columns even where no point fills them.
 constexpr std::array kFixedFields{"status",
@@ -57,9 +56,18 @@ void visit_cells(const Field& fields, const std::string& prefix, const Visitor& 
 
 /// The columns after the axes.
 struct Columns {
-  std::vector<std::string> defaults;
+  /// What the sweep chose, and the defaults that differ between points.
+  std::vector<std::string> settings;
   std::vector<std::string> fields;
 };
+
+/// Whether the sweep itself gave the setting its value, so that a row cannot be run again without
+/// it: VCs that were added to be fair, and what an automatic load set.
+bool is_chosen(const std::string& key, const Sweep& sweep) {
+  if (key == "router.vcs") return sweep.checked().adds_vcs();
+  return sweep.plan().load_share(0) && key.starts_with("traffic.") &&
+         (key.ends_with(".load") || key.ends_with(".scale"));
+}
 
 Columns find_columns(const Sweep& sweep) {
   Columns columns{{}, {kFixedFields.begin(), kFixedFields.end()}};
@@ -78,13 +86,15 @@ Columns find_columns(const Sweep& sweep) {
   }
   columns.fields.emplace_back("error");
 
-  for (const std::string& key : differing) {
+  for (const auto& setting : first_settings) {
+    const std::string& key = setting.first;
     const auto is_key = [&](const Axis& axis) {
       return canonical_name(axis.name) == canonical_name(key);
     };
-    if (sweep.checked().defaults().contains(key) &&
-        std::ranges::none_of(sweep.plan().axes(), is_key)) {
-      columns.defaults.push_back(key);
+    const bool telling = is_chosen(key, sweep) ||
+                         (differing.contains(key) && sweep.checked().defaults().contains(key));
+    if (telling && std::ranges::none_of(sweep.plan().axes(), is_key)) {
+      columns.settings.push_back(key);
     }
   }
   return columns;
@@ -110,39 +120,36 @@ std::string csv_row(const std::vector<Field>& cells) {
   return row;
 }
 
-void save_results(const Sweep& sweep, const std::filesystem::path& directory) {
+ResultTables sweep_tables(const std::filesystem::path& directory, Log& log) {
+  return {directory, kResultFiles, log};
+}
+
+void save_results(const Sweep& sweep, const ResultTables& tables) {
   const SweepPlan& plan = sweep.plan();
   const Columns columns = find_columns(sweep);
   std::vector<Field> axes;
   axes.reserve(plan.axes().size());
   for (const Axis& axis : plan.axes()) axes.emplace_back(axis.name);
 
-  OutputFile table(directory / kTable);
-  std::vector<Field> cells = axes;
-  cells.insert(cells.end(), columns.defaults.begin(), columns.defaults.end());
-  cells.insert(cells.end(), columns.fields.begin(), columns.fields.end());
-  table.write(csv_row(cells));
-  for (std::size_t point = 0; point < plan.size(); ++point) {
-    const PointResult result = sweep.result(point);
-    cells = result.labels;
-    for (const std::string& key : columns.defaults) cells.push_back(result.settings[key]);
-    for (const std::string& name : columns.fields) cells.push_back(result.fields[name]);
+  const auto write_table = [&](OutputFile& table) {
+    std::vector<Field> cells = axes;
+    cells.insert(cells.end(), columns.settings.begin(), columns.settings.end());
+    cells.insert(cells.end(), columns.fields.begin(), columns.fields.end());
     table.write(csv_row(cells));
-  }
-  table.finish();
-
-  const Field manifest = Field::object({{"format", 1},
-                                        {"version", version()},
-                                        {"axes", Field::list(axes)},
-                                        {"config", Field::settings(plan.base().root)}});
-  write_file(directory / kManifest, to_json(manifest) + '\n');
-  table.commit();
-}
-
-void discard_results(const std::filesystem::path& directory) {
-  // A directory that refuses this also refuses the new results, with a message.
-  std::error_code ignored;
-  for (const char* name : {kTable, kManifest}) std::filesystem::remove(directory / name, ignored);
+    for (std::size_t point = 0; point < plan.size(); ++point) {
+      const PointResult result = sweep.result(point);
+      cells = result.labels;
+      for (const std::string& key : columns.settings) cells.push_back(result.settings[key]);
+      for (const std::string& name : columns.fields) cells.push_back(result.fields[name]);
+      table.write(csv_row(cells));
+    }
+  };
+  const Field manifest =
+      Field::object({{"format", 1},
+                     {"version", version()},
+                     {"axes", Field::list(axes)},
+                     {"config", Field::settings(sweep.checked().made_fair(plan.base()).root)}});
+  tables.save({write_table, [&](OutputFile& file) { file.write(to_json(manifest) + '\n'); }});
 }
 
 }  // namespace flitsim

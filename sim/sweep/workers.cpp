@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <future>
 #include <mutex>
 #include <vector>
 
+#include "core/control_group.h"
 #include "sim/output/text.h"
 
 namespace flitsim {
@@ -61,7 +63,8 @@ class Meter {
 
 int usable_cores() {
   cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  const double allowed = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return static_cast<int>(std::clamp(std::ceil(control_group_cores()), 1.0, allowed));
 }
 
 void for_each_index(std::size_t count, int jobs, std::string_view activity, Log& log,

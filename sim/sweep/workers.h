@@ -8,7 +8,8 @@
 
 namespace flitsim {
 
-/// The cores that this process may use, which under a batch system are those of its job.
+/// The cores that this process may use: those of its affinity mask, but no more than the quota of
+/// its container or batch job, rounded up.
 int usable_cores();
 
 /// Calls `work` for each index below `count`, in order, on up to `jobs` threads, and shows progress

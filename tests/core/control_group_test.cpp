@@ -29,6 +29,22 @@ TEST(ControlGroup, TheLimitIsTheLeastOnTheWayToTheProcess) {
   write("proc/self/cgroup", "5:cpu,cpuacct:/other\n4:memory:/job\n");
   write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "5000\n");
   EXPECT_EQ(control_group_memory(root), 5000);
+
+  EXPECT_TRUE(std::isinf(control_group_cores(root)));
+  write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+  write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  EXPECT_TRUE(std::isinf(control_group_cores(root)));
+  write("sys/fs/cgroup/cpu/other/cpu.cfs_quota_us", "150000\n");
+  write("sys/fs/cgroup/cpu/other/cpu.cfs_period_us", "50000\n");
+  EXPECT_EQ(control_group_cores(root), 3);
+
+  write("proc/self/cgroup", "0::/job/step\n");
+  write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
+  EXPECT_TRUE(std::isinf(control_group_cores(root)));
+  write("sys/fs/cgroup/cpu.max", "400000 100000\n");
+  EXPECT_EQ(control_group_cores(root), 4);
+  write("sys/fs/cgroup/job/cpu.max", "50000 100000\n");
+  EXPECT_EQ(control_group_cores(root), 0.5);
   std::filesystem::remove_all(root);
 }
 

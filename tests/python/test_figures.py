@@ -188,3 +188,24 @@ def test_networks_with_different_links_share_one_axis_of_load() -> None:
     for curve in throughput.figure.axes[0].containers:
         offered, accepted = curve.lines[0].get_data()
         assert list(accepted) == pytest.approx(list(offered), rel=0.15)
+
+
+def test_figures_and_reports_use_a_graphs_own_names() -> None:
+    Path("ring.csv").write_text("from,to\n1,2\n2,3\n3,4\n4,5\n5,1\n")
+    config = {
+        "topology": {"type": "graph", "file": "ring.csv"},
+        "traffic": {"type": "collective", "op": "broadcast", "nodes": [1, 2], "size": 4},
+    }
+    charts = {chart.name: chart for chart in run_charts(flitsim.run(config, tables=True))}
+    assert "The busiest channel is 1 → 2" in charts["links"].caption
+    assert [text.get_text() for text in charts["links"].figure.axes[0].texts] == list("12345")
+    for name in ("timeline", "space-time"):
+        assert [text.get_text() for text in charts[name].figure.axes[0].get_yticklabels()] == [
+            "1",
+            "2",
+        ]
+
+    flows = {"type": "flows", "list": [{"src": 5, "dst": 2, "load": 0.1}]}
+    flitsim.run(LOADED | config | {"traffic": flows}, out="out")
+    assert main(["report", "out"]) == 0
+    assert "least_served <b>5</b>" in Path("out/report.html").read_text()

@@ -3,7 +3,6 @@
 import argparse
 import io
 import json
-import secrets
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +11,7 @@ from ..errors import InputError
 from ..runs import Result, load_run
 from ..scaling import Scaling, load_scaling
 from ..sweeps import Sweep, load_sweep
+from .files import write_files
 from .report import run_page, scale_page, sweep_page
 from .run_charts import run_charts
 from .scale_charts import scale_charts
@@ -63,31 +63,6 @@ def _formats(text: str) -> list[str]:
     return kinds
 
 
-def _replace(file: Path, content: bytes) -> None:
-    """A full disk or Ctrl-C leaves the earlier file, and never a part of the new one."""
-    partial = file.with_name(f".flitsim-{secrets.token_hex(4)}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _write(file: Path, content: bytes) -> Path:
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if file == Path("/dev/stdout"):
-            # Opened anew, it would be overwritten by what is printed next.
-            sys.stdout.buffer.write(content)
-        elif file.exists() and (not file.is_file() or file.parent == Path("/dev")):
-            file.write_bytes(content)
-        else:
-            _replace(file.resolve(), content)
-    except OSError as error:
-        raise InputError(f"cannot write {file}: {error.strerror}") from error
-    return file
-
-
 def _make_files(arguments: argparse.Namespace) -> list[Path]:
     kinds = _formats(arguments.format)
     directory: Path = arguments.directory
@@ -104,17 +79,17 @@ def _make_files(arguments: argparse.Namespace) -> list[Path]:
             page = scale_page(title, saved, charts)
         else:
             page = run_page(title, saved, charts)
-        return [_write(arguments.out or directory / "report.html", page.encode(errors="replace"))]
+        file = arguments.out or directory / "report.html"
+        return write_files({file: page.encode(errors="replace")})
     if not charts:
         raise InputError(f"the results in {directory} have no message and no link to draw")
-    files = []
+    images = {}
     for chart in charts:
         for kind in kinds:
             image = io.BytesIO()
             chart.save(image, kind)
-            file = (arguments.out or directory) / f"{chart.name}.{kind}"
-            files.append(_write(file, image.getvalue()))
-    return files
+            images[(arguments.out or directory) / f"{chart.name}.{kind}"] = image.getvalue()
+    return write_files(images)
 
 
 def main(words: list[str] | None = None) -> int:

@@ -11,11 +11,12 @@ from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from ..runs import Result
 from .layout import Layout, lay_out
-from .style import COLOURS, Chart, new_figure
+from .style import COLOURS, Chart, new_figure, short
 
 _MOST_DRAWN = 70_000
 _MOST_VECTOR_LINES = 3000
 _MOST_NUMBERED = 100
+_LONGEST_LABEL = 14
 _HEAT = LinearSegmentedColormap.from_list(
     "heat", ["#E4E4E4", *mpl.colormaps["inferno_r"](np.linspace(0.08, 0.9, 9))]
 )
@@ -37,7 +38,8 @@ def _segments(links: pd.DataFrame, layout: Layout) -> np.ndarray:
     return np.stack([start, start + way], axis=1)
 
 
-def _draw_vertices(axes: Axes, layout: Layout, positions: np.ndarray, nodes: int) -> None:
+def _draw_vertices(axes: Axes, layout: Layout, positions: np.ndarray, result: Result) -> None:
+    nodes = result["nodes"]
     widest = np.unique(positions[:, 1], return_counts=True)[1].max() if layout.stretches else 1
     gaps = np.linalg.norm(
         positions[:_MOST_NUMBERED, None] - positions[None, :_MOST_NUMBERED], axis=2
@@ -60,7 +62,13 @@ def _draw_vertices(axes: Axes, layout: Layout, positions: np.ndarray, nodes: int
             rasterized=len(positions) > _MOST_VECTOR_LINES,
         )
     for vertex, (x, y) in enumerate(positions if numbered else []):
-        axes.text(x, y, str(vertex), ha="center", va="center_baseline", fontsize=6, zorder=4)
+        label = short(result.vertex_label(vertex), _LONGEST_LABEL)
+        # A name too long for the marker gets a frame of the marker's shape.
+        shape = "round,pad=0.4,rounding_size=0.8" if vertex < nodes else "square,pad=0.4"
+        frame = {"boxstyle": shape, "facecolor": "white", "edgecolor": "#444444", "linewidth": 0.5}
+        text = axes.text(x, y, label, ha="center", va="center_baseline", fontsize=6, zorder=4)
+        if len(label) > 2:
+            text.set_bbox(frame)
 
 
 def _ranked(links: pd.DataFrame) -> Chart:
@@ -94,9 +102,9 @@ def link_chart(result: Result) -> Chart:
             rasterized=len(links) > _MOST_VECTOR_LINES,
         )
     )
-    _draw_vertices(axes, layout, layout.positions, result["nodes"])
+    _draw_vertices(axes, layout, layout.positions, result)
     if layout.exits is not None:
-        _draw_vertices(axes, layout, layout.exits, result["nodes"])
+        _draw_vertices(axes, layout, layout.exits, result)
     if not layout.stretches:
         axes.set_aspect("equal", adjustable="datalim")
     axes.set_axis_off()
@@ -114,6 +122,6 @@ def link_chart(result: Result) -> Chart:
         reading = "Traffic flows upwards, so each node is drawn twice."
     caption = (
         f"{reading} Circles are nodes and squares are switches. The busiest channel is "
-        f"{source} → {target}, at {busiest:.1%}."
+        f"{result.vertex_label(source)} → {result.vertex_label(target)}, at {busiest:.1%}."
     )
     return Chart("links", "Link utilisation", caption, figure)

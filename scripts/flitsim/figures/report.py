@@ -41,6 +41,7 @@ _RUN_GROUPS = (
     "completion",
     "fairness",
 )
+_NODE_FIELDS = ("least_served", "slowest")
 _NOTICES = {
     "saturated": "The network saturated: queues grow without end, so there is no steady latency. "
     "The figures show only the messages that were delivered before the run stopped.",
@@ -164,10 +165,18 @@ def run_page(title: str, result: Result, charts: Sequence[Chart]) -> str:
     if result.status in _NOTICES:
         top += f"<p class=notice>{_NOTICES[result.status]}</p>"
     if result["deadlock.cycle"]:
-        top += _table(pd.DataFrame(result["deadlock.cycle"]))
+        cycle = pd.DataFrame(result["deadlock.cycle"])
+        ends = {end: cycle[end].map(result.vertex_label) for end in ("from", "to")}
+        top += _table(cycle.assign(**ends))
     top += "<table>"
     for group in _RUN_GROUPS:
-        fields = _flat(result.summary.get(group) or {})
+        fields = [
+            (
+                key,
+                result.vertex_label(value) if key in _NODE_FIELDS and value is not None else value,
+            )
+            for key, value in _flat(result.summary.get(group) or {})
+        ]
         if shown := [f"{escape(k)} <b>{_text(v)}</b>" for k, v in fields if v is not None]:
             top += f"<tr><th>{group}</th><td>{' &nbsp;·&nbsp; '.join(shown)}</td></tr>"
     return _page(title, top + "</table>", charts, "", result["config"])

@@ -134,7 +134,7 @@ def run_charts(result: Result, message: int | None = None) -> list[Chart]:
     messages, unit = result.messages, result["time_unit"]
     with paper_style():
         if result.timeline is not None:
-            charts.append(timeline_chart(result.timeline, unit))
+            charts.append(timeline_chart(result))
         if result.flits is not None:
             charts.append(space_time_chart(result, message))
         elif message is not None:

@@ -43,9 +43,8 @@ def _path(own: pd.DataFrame) -> list[tuple[int, int]]:
 
 
 def _name(result: Result, vertex: int) -> str:
-    if result.vertices is not None and pd.notna(name := result.vertices["name"].iloc[vertex]):
-        return str(name)
-    return f"{'node' if vertex < result['nodes'] else 'switch'} {vertex}"
+    kind = "node" if vertex < result["nodes"] else "switch"
+    return result.vertex_name(vertex) or f"{kind} {vertex}"
 
 
 def _draw_flits(axes: Axes, flits: pd.DataFrame, colour: str, outlined: bool) -> None:

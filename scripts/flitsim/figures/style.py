@@ -50,7 +50,13 @@ _SETTINGS: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "svg.hashsalt": "flitsim",
 }
-_NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+MAKER = "flitsim figure"
+"""In the metadata of each saved figure, so that `plot` knows which files it may replace."""
+_METADATA: dict[str, dict[str, str | None]] = {
+    "png": {"Software": MAKER},
+    "svg": {"Creator": MAKER, "Date": None},
+    "pdf": {"Creator": MAKER, "CreationDate": None},
+}
 
 
 def paper_style() -> AbstractContextManager[None]:
@@ -71,7 +77,7 @@ class Chart:
     def save(self, file: IO[bytes], kind: str) -> None:
         """Writes it as "png", "svg" or "pdf". The same results give the same bytes."""
         with paper_style():
-            self.figure.savefig(file, format=kind, metadata=_NO_DATE.get(kind))
+            self.figure.savefig(file, format=kind, metadata=_METADATA.get(kind))
 
 
 def new_figure(height: float = 4.0) -> tuple[Figure, Axes]:

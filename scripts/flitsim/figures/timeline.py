@@ -6,7 +6,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
-from .style import COLOURS, Chart, legend_below, new_figure, time_label
+from ..runs import Result
+from .style import COLOURS, Chart, legend_below, new_figure, short, time_label
 
 _ACTIVITIES = {"computing": COLOURS[0], "sending": COLOURS[1], "waiting": "#CCCCCC"}
 _MOST_NODES = 256
@@ -30,7 +31,10 @@ def _blend(spans: pd.DataFrame, rows: int, end: float) -> np.ndarray:
     return image.clip(0, 1)
 
 
-def timeline_chart(timeline: pd.DataFrame, unit: str) -> Chart:
+def timeline_chart(result: Result) -> Chart:
+    timeline = result.timeline
+    if timeline is None:
+        raise ValueError("the result has no timeline")
     everyone = np.unique(timeline["node"])
     nodes = everyone[:: -(-len(everyone) // _MOST_NODES)]
     spans = timeline[timeline["node"].isin(nodes)]
@@ -57,9 +61,10 @@ def timeline_chart(timeline: pd.DataFrame, unit: str) -> Chart:
     if len(nodes) < len(everyone):
         caption += f" These are {len(nodes)} of the {len(everyone):,} nodes, evenly spaced."
     every = -(-len(nodes) // _MOST_TICKS)
-    axes.set_yticks(range(0, len(nodes), every), [str(node) for node in nodes[::every]])
+    labels = [short(result.vertex_label(node), 24) for node in nodes[::every]]
+    axes.set_yticks(range(0, len(nodes), every), labels)
     axes.set(xlim=(0, end), ylim=(len(nodes) - 0.5, -0.5), ylabel="node")
-    axes.set_xlabel(time_label("time", unit))
+    axes.set_xlabel(time_label("time", result["time_unit"]))
     axes.grid(False)
     legend_below(figure, [(Patch(color=colour), name) for name, colour in _ACTIVITIES.items()])
     return Chart("timeline", "What each node does", caption, figure)
