@@ -7,7 +7,6 @@ dependencies:
   - c-compiler
   - cxx-compiler
   - cmake>=3.22
-  - git
   - ninja
   - pkg-config
   - bzip2
@@ -15,6 +14,7 @@ dependencies:
   - expat
   - fmt
   - gmock
+  - graphviz
   - gtest
   - libboost-devel
   - metis

@@ -28,7 +28,7 @@ set(layers core routing switching traffic sim)
 set(headers "${CMAKE_INSTALL_INCLUDEDIR}/flitsim")
 install(DIRECTORY ${layers} DESTINATION "${headers}" COMPONENT dev FILES_MATCHING PATTERN "*.h")
 list(TRANSFORM layers PREPEND flitsim_)
-install(TARGETS ${layers} flitsim_csv EXPORT flitsim ARCHIVE COMPONENT dev
+install(TARGETS ${layers} EXPORT flitsim ARCHIVE COMPONENT dev
         INCLUDES DESTINATION "${headers}")
 
 set(package "${CMAKE_INSTALL_LIBDIR}/cmake/flitsim")
@@ -55,9 +55,9 @@ if(PROJECT_IS_TOP_LEVEL)
   list(JOIN requirements ", " CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS)
   set(CPACK_COMPONENT_PROGRAM_DESCRIPTION "The flitsim command, its manual and example configs.")
   set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
-  string(JOIN ", " CPACK_DEBIAN_DEV_PACKAGE_DEPENDS libboost-graph-dev libboost-iostreams-dev
-         libboost-regex-dev libbz2-dev libcli11-dev libcsv-dev libexpat1-dev libfmt-dev libmetis-dev
-         libmuparser-dev libspdlog-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev)
+  string(JOIN ", " CPACK_DEBIAN_DEV_PACKAGE_DEPENDS libboost-iostreams-dev libbz2-dev libcli11-dev
+         libexpat1-dev libfmt-dev libgraphviz-dev libmetis-dev libmuparser-dev libspdlog-dev
+         libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev pkg-config)
   set(CPACK_COMPONENT_DEV_DESCRIPTION "Headers and static libraries, to extend or embed flitsim.")
   include(CPack)
 endif()

@@ -1,67 +1,98 @@
 #include "core/csv_rows.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/spirit/home/x3.hpp>
 #include <limits>
+#include <utility>
 
 #include "core/number.h"
+#include "core/text_file.h"
 
 namespace flitsim {
+namespace {
 
-CsvRows::CsvRows(char delimiter) {
-  constexpr std::size_t kGrowth = 1U << 16U;
-  csv_init(&parser_, CSV_REPALL_NL);
-  csv_set_delim(&parser_, static_cast<unsigned char>(delimiter));
-  csv_set_blk_size(&parser_, kGrowth);
+namespace x3 = boost::spirit::x3;
+
+constexpr std::size_t kBlock = 1U << 16U;
+constexpr std::size_t kLongestRow = 1U << 24U;
+constexpr std::size_t kMostCells = 1U << 16U;
+
+/// Takes a cell from the text. False if a quote is still open where the text ends.
+/// As in a spreadsheet, a quote inside an unquoted cell is text, and so is what follows a closing
+/// one.
+bool take_cell(const char*& at, const char* end, char delimiter, std::string& cell) {
+  const char other_delimiter = delimiter == CsvRows::kBlanks ? '\t' : delimiter;
+  const char* start = at;
+  if (x3::parse(at, end, *x3::lit(' ') >> '"')) {
+    start = at;
+    if (!x3::parse(at, end, *(~x3::char_('"') | "\"\"") >> '"')) return false;
+    cell = trimmed({start, at - 1});
+    boost::replace_all(cell, "\"\"", "\"");
+    start = at;
+  }
+  x3::parse(at, end, *(~x3::char_(delimiter) - other_delimiter - '\n' - '\r'));
+  cell += trimmed({start, at});
+  return true;
 }
 
-CsvRows::~CsvRows() { csv_free(&parser_); }
+}  // namespace
 
-bool CsvRows::parse(std::string_view block, bool last) {
-  const std::size_t used = starts_[open_.first];
-  text_.erase(0, used);
-  starts_.erase(starts_.begin(), starts_.begin() + static_cast<std::ptrdiff_t>(open_.first));
-  for (std::size_t& start : starts_) start -= used;
-  open_.first = 0;
-  rows_.clear();
-
-  const auto on_cell = [](void* text, std::size_t size, void* self) {
-    static_cast<CsvRows*>(self)->add_cell({static_cast<const char*>(text), size});
-  };
-  const auto on_row = [](int terminator, void* self) {
-    static_cast<CsvRows*>(self)->end_row(terminator);
-  };
-  csv_parse(&parser_, block.data(), block.size(), on_cell, on_row, this);
-  if (!last) return true;
-  // Strict only now: a stray quote inside a cell is harmless, but an open one hides rows.
-  csv_set_opts(&parser_, CSV_STRICT | CSV_STRICT_FINI);
-  return csv_fini(&parser_, on_cell, on_row, this) == 0;
+CsvRows::CsvRows(const std::filesystem::path& file, char delimiter)
+    : file_(file, std::ios::binary),
+      delimiter_(delimiter),
+      place_{std::make_shared<const std::string>(file.string())} {
+  read_more();
+  begin_text(text_, place_);
 }
 
-std::string_view CsvRows::cell(std::size_t row, std::size_t column) const {
-  if (column >= width(row)) return {};
-  const std::size_t at = rows_[row].first + column;
-  return std::string_view(text_).substr(starts_[at], starts_[at + 1] - starts_[at]);
+bool CsvRows::next() {
+  do {
+    if (used_ == text_.size() && file_.eof()) return false;
+    place_.line =
+        static_cast<int>(std::min<std::size_t>(next_line_, std::numeric_limits<int>::max()));
+    while (!split_row()) {
+      if (file_.eof()) throw InputError(place_, "a quote is never closed");
+      if (text_.size() - used_ > kLongestRow) {
+        throw InputError(place_, "a row is longer than the limit of 16 MiB. Is a quote open?");
+      }
+      read_more();
+    }
+  } while (std::ranges::all_of(cells_, &std::string::empty));
+  return true;
 }
 
-std::size_t CsvRows::open_bytes() const {
-  return parser_.entry_pos + text_.size() - starts_[open_.first] + starts_.size() - open_.first;
+/// False if the row may go on past the text that has been read.
+bool CsvRows::split_row() {
+  const char* at = text_.data() + used_;
+  const char* end = text_.data() + text_.size();
+  std::size_t lines = 1;
+  cells_.clear();
+  do {
+    if (delimiter_ == kBlanks) x3::parse(at, end, *(x3::lit(' ') | '\t'));
+    if (cells_.size() == kMostCells) {
+      throw InputError(place_, "a row has more cells than the limit of 65536");
+    }
+    const char* start = at;
+    if (!take_cell(at, end, delimiter_, cells_.emplace_back())) return false;
+    lines += std::count(start, at, '\n');
+  } while (x3::parse(at, end, x3::char_ - x3::eol));
+  x3::parse(at, end, x3::eol);
+  if (at == end && !file_.eof()) return false;
+  used_ = at - text_.data();
+  next_line_ += lines;
+  return true;
 }
 
-void CsvRows::add_cell(std::string_view text) {
-  line_ += std::ranges::count(text, '\n');
-  text_ += trimmed(text);
-  starts_.push_back(text_.size());
-  after_return_ = false;
-}
-
-void CsvRows::end_row(int terminator) {
-  if (text_.size() == starts_[open_.first]) starts_.resize(open_.first + 1);
-  open_.end = starts_.size() - 1;
-  if (open_.end > open_.first) rows_.push_back(open_);
-  if (terminator != '\n' || !after_return_) ++line_;
-  after_return_ = terminator == '\r';
-  open_.first = open_.end;
-  open_.line = static_cast<int>(std::min<std::size_t>(line_, std::numeric_limits<int>::max()));
+/// A long row doubles what is read, so that splitting it again and again takes linear time.
+void CsvRows::read_more() {
+  text_.erase(0, used_);
+  dropped_ += std::exchange(used_, 0);
+  const std::size_t kept = text_.size();
+  text_.resize(kept + std::max(kept, kBlock));
+  file_.read(text_.data() + kept, std::ssize(text_) - static_cast<std::streamsize>(kept));
+  text_.resize(kept + static_cast<std::size_t>(file_.gcount()));
+  if (!file_ && !file_.eof()) throw InputError({place_.source}, "cannot read the file");
 }
 
 }  // namespace flitsim

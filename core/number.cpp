@@ -1,5 +1,6 @@
 #include "core/number.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -116,6 +117,14 @@ std::optional<Number> parse_number(const Value& value) {
   if (!amount) return std::nullopt;
   if (negative) amount->numerator = -amount->numerator;
   return Number{*amount, trimmed(text)};
+}
+
+bool may_group_thousands(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789";
+  const std::size_t mark = text.find_first_not_of(kDigits);
+  if (text.starts_with('0') || mark == 0 || mark > 3) return false;
+  if (text[mark] != '.' && text[mark] != ',') return false;
+  return std::min(text.find_first_not_of(kDigits, mark + 1), text.size()) == mark + 4;
 }
 
 std::string_view trimmed(std::string_view text) {

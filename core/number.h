@@ -28,6 +28,9 @@ struct Number {
 /// number.
 std::optional<Number> parse_number(const Value& value);
 
+/// Whether the text starts like 1.200 or 12,500, whose mark may group thousands or start decimals.
+bool may_group_thousands(std::string_view text);
+
 /// Without spaces at its ends, the no-break kinds included.
 std::string_view trimmed(std::string_view text);
 

@@ -3,72 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <fstream>
 #include <optional>
-#include <span>
 
 #include "core/number.h"
+#include "core/unit_names.h"
 
 namespace flitsim {
 namespace {
 
-struct Unit {
-  std::string_view name;
-  Fraction size;
-};
-
-constexpr std::int64_t kKilo = 1'000;
-constexpr std::int64_t kMega = 1'000'000;
-constexpr std::int64_t kGiga = 1'000'000'000;
-constexpr std::int64_t kKibi = 1'024;
-
-/// In nanoseconds. The micro sign and the Greek mu look alike, and keyboards give either.
-constexpr auto kTimeUnits = std::to_array<Unit>({{"ps", {1, kKilo}},
-                                                 {"ns", {1}},
-                                                 {"us", {kKilo}},
-                                                 {"\u00b5s", {kKilo}},
-                                                 {"\u03bcs", {kKilo}},
-                                                 {"ms", {kMega}},
-                                                 {"s", {kGiga}}});
-constexpr auto kPrefixes = std::to_array<Unit>({{"", {1}},
-                                                {"k", {kKilo}},
-                                                {"K", {kKilo}},
-                                                {"M", {kMega}},
-                                                {"G", {kGiga}},
-                                                {"T", {kKilo * kGiga}},
-                                                {"Ki", {kKibi}},
-                                                {"ki", {kKibi}},
-                                                {"Mi", {kKibi << 10}},
-                                                {"Gi", {kKibi << 20}},
-                                                {"Ti", {kKibi << 30}}});
-constexpr auto kByteUnits = std::to_array<Unit>(
-    {{"B", {1}}, {"byte", {1}}, {"bytes", {1}}, {"bit", {1, 8}}, {"bits", {1, 8}}});
-/// In bytes per second.
-constexpr auto kRateUnits = std::to_array<Unit>({{"B/s", {1}},
-                                                 {"Bps", {1}},
-                                                 {"byte/s", {1}},
-                                                 {"b/s", {1, 8}},
-                                                 {"bps", {1, 8}},
-                                                 {"bit/s", {1, 8}}});
-
 /// Shorter times could not be rounded to a part in a million.
 constexpr double kShortestTime = 1e-12;
 
-std::optional<Fraction> size_of(std::string_view name, std::span<const Unit> units) {
-  const auto found = std::ranges::find(units, name, &Unit::name);
-  return found == units.end() ? std::nullopt : std::optional(found->size);
-}
-
-/// The number in one of `units`, which may have a prefix such as G or Ki.
-std::optional<Fraction> with_prefix(const Number& number, std::span<const Unit> units) {
-  for (const Unit& prefix : kPrefixes) {
-    if (!number.unit.starts_with(prefix.name)) continue;
-    if (const auto size = size_of(number.unit.substr(prefix.name.size()), units)) {
-      return product(number.amount, {prefix.size.numerator * size->numerator, size->denominator});
-    }
-  }
-  return std::nullopt;
+/// The number in the measure's base unit.
+std::optional<Fraction> amount_of(const Number& number, Measure measure) {
+  const std::optional<Fraction> size = unit_size(number.unit, measure);
+  return size ? product(number.amount, *size) : std::nullopt;
 }
 
 [[noreturn]] void reject_number(const Value& value, std::string allowed) {
@@ -80,11 +30,7 @@ std::optional<Fraction> with_prefix(const Number& number, std::span<const Unit> 
 
 /// Where 0,5 is a half, 1.000 may be one or a thousand.
 void refuse_grouped_digits(const Value& value) {
-  const std::string& text = value.text();
-  if (!value.place().decimal_comma || text.starts_with('0')) return;
-  const std::size_t mark = text.find_first_of(".,");
-  if (mark > 3) return;
-  if (std::min(text.find_first_not_of("0123456789", mark + 1), text.size()) == mark + 4) {
+  if (value.place().decimal_comma && may_group_thousands(value.text())) {
     value.reject("a number with no mark that could either group thousands or start decimals");
   }
 }
@@ -99,7 +45,7 @@ std::int64_t read_count(const Value& value, std::string_view things, __int128_t 
     if (number->unit.empty() || number->unit == things ||
         number->unit == things.substr(0, things.size() - 1)) {
       if (number->amount.denominator == 1) count = number->amount.numerator;
-    } else if (const auto bytes = with_prefix(*number, kByteUnits)) {
+    } else if (const auto bytes = amount_of(*number, Measure::size)) {
       const __int128_t whole_bytes =
           (__int128_t{bytes->numerator} + bytes->denominator - 1) / bytes->denominator;
       count = (whole_bytes + bytes_each - 1) / bytes_each;
@@ -118,11 +64,7 @@ Duration read_duration(const Value& value, TimeBase& times, bool zero_allowed) {
   bool has_unit = false;
   if (const std::optional<Number> number = parse_number(value)) {
     has_unit = !number->unit.empty() && number->unit != "cycles" && number->unit != "cycle";
-    if (!has_unit) {
-      time = number->amount;
-    } else if (const auto size = size_of(number->unit, kTimeUnits)) {
-      time = product(number->amount, *size);
-    }
+    time = has_unit ? amount_of(*number, Measure::time) : number->amount;
   }
   if (!time || time->numerator < (zero_allowed ? 0 : 1)) {
     reject_number(value, fmt::format("a time {} that fits in 64 bits of ticks: a number of cycles, "
@@ -167,9 +109,14 @@ double read_real(const Value& value, double least, double most) {
 
 bool read_flag(const Value& value) {
   const std::string word = canonical_name(value.text());
-  if (word == "true" || word == "yes" || word == "on" || value.text() == "1") return true;
-  if (word == "false" || word == "no" || word == "off" || value.text() == "0") return false;
-  value.reject("true or false");
+  if (word == "true" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "no" || word == "off") return false;
+  const std::optional<Number> number = parse_number(value);
+  if (!number || !number->unit.empty() || number->amount.denominator != 1 ||
+      (number->amount.numerator != 0 && number->amount.numerator != 1)) {
+    value.reject("true or false");
+  }
+  return number->amount.numerator == 1;
 }
 
 const std::string& read_text(const Value& value) {
@@ -215,9 +162,10 @@ Duration read_positive_time(const Value& value, TimeBase& times) {
 
 Duration read_bandwidth(const Value& value, const Framing& framing, TimeBase& times) {
   const std::optional<Number> number = parse_number(value);
-  const std::optional<Fraction> rate = number ? with_prefix(*number, kRateUnits) : std::nullopt;
+  const std::optional<Fraction> rate = number ? amount_of(*number, Measure::rate) : std::nullopt;
   std::optional<Fraction> time;
-  if (rate && rate->numerator > 0) time = product({rate->denominator, rate->numerator}, {kGiga});
+  if (rate && rate->numerator > 0)
+    time = product({rate->denominator, rate->numerator}, {kNanosecondsPerSecond});
   if (time) time = product(*time, {framing.word_bytes});
   if (!time) reject_number(value, "a rate above 0 with a unit, such as 56Gb/s or 25GB/s");
   const Duration per_word{time->numerator, time->denominator};

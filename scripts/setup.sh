@@ -37,7 +37,7 @@ need_packages() {
 
 need_libraries() {
   need_packages g++ cmake ninja-build pkg-config python3-venv libboost-graph-dev \
-    libboost-iostreams-dev libbz2-dev zlib1g-dev libcli11-dev libcsv-dev libfmt-dev libgmock-dev \
+    libboost-iostreams-dev libbz2-dev zlib1g-dev libcli11-dev libgraphviz-dev libfmt-dev libgmock-dev \
     libgtest-dev libmetis-dev libmuparser-dev libspdlog-dev libxxhash-dev \
     libexpat1-dev libyaml-cpp-dev nlohmann-json3-dev
 }

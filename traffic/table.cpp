@@ -45,8 +45,8 @@ Place Table::place() const { return row_ ? row_->place() : csv_->place(); }
 
 std::vector<CsvColumn> endpoint_columns(std::vector<CsvColumn> others) {
   others.insert(others.begin(), {{"src", true, {"source", "from"}},
-                                 {"dst", true, {"destination", "dest", "to"}},
-                                 {"size", false, {"words"}}});
+                                 {"dst", true, {"destination", "dest", "to", "target"}},
+                                 {"size", false, {"words", "bytes"}, Measure::size}});
   return others;
 }
 

@@ -1,107 +1,103 @@
-#include <boost/algorithm/string/replace.hpp>
-#include <boost/graph/graphviz.hpp>
-#include <boost/regex.hpp>
+#include <fmt/core.h>
+#include <graphviz/cgraph.h>
 
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include "core/read.h"
 #include "core/text_file.h"
+#include "core/topology/graph_builder.h"
 #include "core/topology/graph_file.h"
 
 namespace flitsim {
 namespace {
 
-namespace dot = boost::detail::graph;
-
-/// What Boost's parser fills in. Its ready-made kind needs to know the attributes in advance.
-struct DotGraph final : dot::mutate_graph {
-  struct Edge {
-    std::string source;
-    std::string target;
-    GraphDraft::Attributes attributes;
-  };
-
-  bool is_directed() const override { return directed; }
-  void do_add_vertex(const std::string& name) override { nodes[name]; }
-  void do_add_edge(const dot::edge_t& /*edge*/, const std::string& source,
-                   const std::string& target) override {
-    edges.push_back({source, target});
-  }
-  void set_node_property(const std::string& key, const std::string& name,
-                         const std::string& value) override {
-    nodes[name][key] = value;
-  }
-  /// An edge's attributes come right after it.
-  void set_edge_property(const std::string& key, const dot::edge_t& /*edge*/,
-                         const std::string& value) override {
-    edges.back().attributes[key] = value;
-  }
-  void set_graph_property(const std::string& /*key*/, const std::string& /*value*/) override {}
-  void finish_building_graph() override {}
-
-  bool directed = false;
-  std::map<std::string, GraphDraft::Attributes> nodes;
-  std::vector<Edge> edges;
+struct Close {
+  void operator()(Agraph_t* graph) const { agclose(graph); }
+  void operator()(std::FILE* file) const { std::fclose(file); }
+  void operator()(char* text) const { std::free(text); }
 };
+using DotGraph = std::unique_ptr<Agraph_t, Close>;
 
-/// Boost's parser recurses once for each level of braces.
-void limit_nesting(const std::string& text, const Place& place) {
-  constexpr int kMostLevels = 64;
-  int depth = 0;
-  for (const char letter : text) {
-    if (letter == '}' && depth > 0) --depth;
-    if (letter == '{' && ++depth > kMostLevels)
-      throw InputError(place, "braces are nested past the limit of 64 levels");
+/// cgraph's scanner outlives a file, and may be left inside an HTML label, a comment or a string.
+/// This text ends any of them, and reading it also sets the line number back.
+void reset_scanner(const std::string& text) {
+  const std::string closers(std::ranges::count(text, '<'), '>');
+  const DotGraph nothing(agmemread((closers + "*/ //\"\n").c_str()));
+}
+
+/// Graphviz only warns of some text that it has to guess at, such as 1a. That is refused too.
+DotGraph parse(std::string text, const Place& place) {
+  text += '\n';
+  const std::unique_ptr<std::FILE, Close> stream(fmemopen(text.data(), text.size(), "r"));
+  if (!stream) throw std::bad_alloc();
+  // Messages are kept instead of printed, and an empty one hides those of earlier files.
+  agseterr(AGMAX);
+  agerr(AGWARN, "%s", "");
+  DotGraph graph(agread(stream.get(), nullptr));
+  bool several = false;
+  while (graph && DotGraph(agread(stream.get(), nullptr))) several = true;
+  const std::unique_ptr<char, Close> last(aglasterr());
+  reset_scanner(text);
+
+  if (const std::string_view message = trimmed(last ? last.get() : ""); !message.empty()) {
+    constexpr std::size_t kLongest = 120;
+    throw InputError(place, fmt::format("this is not valid DOT: {}. A name or value such as 10ns "
+                                        "or sw-1 needs quotes",
+                                        message.substr(0, std::min(message.find('\n'), kLongest))));
   }
-}
-
-/// Boost 1.74 refuses a subgraph without its keyword, as in `a -- {b c}`.
-std::string with_subgraph_keywords(const std::string& text) {
-  const std::string quoted = R"("(?:[^"\\]++|\\.)*+")";
-  const std::string comment = R"(//[^\n]*+|^#[^\n]*+|/\*.*?(?:\*/|\z))";
-  const std::string heading = R"(\b(?:di|sub)?graph\b\s*+(?:)" + quoted + R"(|[\w.]++)?\s*+\{)";
-  const boost::regex brace("(" + quoted + "|" + comment + "|" + heading + R"()|\{)",
-                           boost::regex::icase);
-  return boost::regex_replace(text, brace, "(?1$&: subgraph {)", boost::format_all);
-}
-
-DotGraph parse(const std::string& text, bool directed) {
-  DotGraph graph;
-  graph.directed = directed;
-  dot::read_graphviz_new(text, &graph);
+  if (!graph) throw InputError(place, "this is not valid DOT: the file holds no graph");
+  if (several) throw InputError(place, "expected one graph, but found a second");
   return graph;
 }
 
-DotGraph parse_either_kind(const std::string& text) {
-  try {
-    return parse(text, false);
-  } catch (const boost::undirected_graph_error&) {
-    return parse(text, true);
-  } catch (const boost::directed_graph_error&) {
-    return parse(text, true);
-  }
+std::string unescaped(const char* text) {
+  return boost::replace_all_copy(std::string(text), "\\\\", "\\");
 }
 
-std::string unescaped(const std::string& name) {
-  return boost::replace_all_copy(name, "\\\\", "\\");
+GraphBuilder::Attributes attributes_of(Agraph_t* graph, int kind, void* object) {
+  GraphBuilder::Attributes attributes;
+  for (Agsym_t* key = agnxtattr(graph, kind, nullptr); key != nullptr;
+       key = agnxtattr(graph, kind, key)) {
+    const char* text = agxget(object, key);
+    if (text != nullptr && *text != '\0') attributes[key->name] = unescaped(text);
+  }
+  return attributes;
+}
+
+/// A link runs the way that Graphviz draws the edge's arrow.
+void add_edge(Agraph_t* graph, Agedge_t* edge, GraphBuilder& builder) {
+  std::uint32_t from = builder.vertex(unescaped(agnameof(agtail(edge))));
+  std::uint32_t to = builder.vertex(unescaped(agnameof(aghead(edge))));
+  GraphBuilder::Attributes attributes = attributes_of(graph, AGEDGE, edge);
+  bool directed = agisdirected(graph) != 0;
+  if (const auto arrows = attributes.extract("dir")) {
+    const std::size_t choice =
+        read_choice(Value::scalar(arrows.mapped(), {builder.place().source, 0, "dir"}),
+                    {"forward", "back", "both", "none"});
+    directed = choice < 2;
+    if (choice == 1) std::swap(from, to);
+  }
+  builder.described_edge(from, to, directed, attributes, 0);
 }
 
 }  // namespace
 
-void read_dot(const std::filesystem::path& file, GraphDraft& draft) {
-  const std::string text = read_text_file(file, draft.place());
-  limit_nesting(text, draft.place());
-  DotGraph graph;
-  try {
-    graph = parse_either_kind(with_subgraph_keywords(text));
-  } catch (const std::exception& error) {
-    throw InputError(draft.place(), std::string("this is not valid DOT: ") + error.what());
-  }
-
-  for (const auto& [name, attributes] : graph.nodes)
-    draft.described_vertex(unescaped(name), attributes);
-  for (DotGraph::Edge& edge : graph.edges) {
-    const auto arrows = edge.attributes.extract("dir");
-    const bool both_ways = arrows && (arrows.mapped() == "both" || arrows.mapped() == "none");
-    draft.described_edge(draft.vertex(unescaped(edge.source)), draft.vertex(unescaped(edge.target)),
-                         graph.directed && !both_ways, edge.attributes, 0);
+void read_dot(const std::filesystem::path& file, GraphBuilder& builder) {
+  std::string text = read_text_file(file, builder.place(), kAnySize);
+  // cgraph keeps its parser, its messages and some of its strings in global variables.
+  static std::mutex cgraph;
+  const std::scoped_lock lock(cgraph);
+  const DotGraph owner = parse(std::move(text), builder.place());
+  Agraph_t* graph = owner.get();
+  for (Agnode_t* node = agfstnode(graph); node != nullptr; node = agnxtnode(graph, node)) {
+    builder.described_vertex(unescaped(agnameof(node)), attributes_of(graph, AGNODE, node), 0);
+    for (Agedge_t* edge = agfstout(graph, node); edge != nullptr; edge = agnxtout(graph, edge)) {
+      add_edge(graph, edge, builder);
+    }
   }
 }
 

@@ -6,18 +6,31 @@
 #include <array>
 #include <exception>
 #include <fstream>
+#include <unordered_set>
 
 #include "core/number.h"
+#include "core/read.h"
+#include "core/topology/graph_builder.h"
 #include "core/topology/graph_file.h"
 
 namespace flitsim {
 namespace {
 
-using Attributes = GraphDraft::Attributes;
+using Attributes = GraphBuilder::Attributes;
+
+constexpr char kSeparator = '\n';
+constexpr std::size_t kMostDepth = 64;
+
+struct Element {
+  std::string name;
+  Attributes attributes;
+  /// Its <data>, by the keys' names.
+  Attributes data = {};
+};
 
 class GraphMlReader {
  public:
-  explicit GraphMlReader(GraphDraft& draft) : draft_(draft) {
+  explicit GraphMlReader(GraphBuilder& builder) : builder_(builder) {
     XML_SetUserData(parser_.get(), this);
     XML_SetElementHandler(
         parser_.get(),
@@ -28,11 +41,13 @@ class GraphMlReader {
             reader.open(name, std::move(attributes));
           });
         },
-        [](void* self, const char* name) {
-          guarded(self, [&](GraphMlReader& reader) { reader.close(name); });
+        [](void* self, const char* /*name*/) {
+          guarded(self, [&](GraphMlReader& reader) { reader.close(); });
         });
     XML_SetCharacterDataHandler(parser_.get(), [](void* self, const char* text, int size) {
-      guarded(self, [&](GraphMlReader& reader) { reader.text_.append(text, size); });
+      guarded(self, [&](GraphMlReader& reader) {
+        if (reader.skipped_ == 0) reader.text_.append(text, size);
+      });
     });
   }
 
@@ -63,69 +78,113 @@ class GraphMlReader {
 
   int line() const { return static_cast<int>(XML_GetCurrentLineNumber(parser_.get())); }
   [[noreturn]] void refuse(const std::string& why) const {
-    throw InputError({draft_.place().source, line()}, why);
+    throw InputError({builder_.place().source, line()}, why);
   }
 
-  std::string required(const char* attribute) {
-    if (element_[attribute].empty()) refuse(fmt::format("the element lacks its '{}'", attribute));
-    return element_[attribute];
+  const std::string& required(Element& element, const char* attribute) const {
+    const std::string& text = element.attributes[attribute];
+    if (text.empty()) refuse(fmt::format("the {} lacks its '{}'", element.name, attribute));
+    return text;
   }
 
+  Value setting(Element& element, const char* attribute) const {
+    return Value::scalar(element.attributes[attribute],
+                         {builder_.place().source, line(), attribute});
+  }
+
+  /// `name` is the namespace, if there is one, then `kSeparator` and the local name.
   void open(std::string_view name, Attributes attributes) {
+    const std::size_t local = name.find(kSeparator) + 1;
+    if (open_.empty()) namespace_ = name.substr(0, local);
+    // Editors such as yEd keep their own elements inside <data>.
+    if (skipped_ > 0 || name.substr(0, local) != namespace_ ||
+        (!open_.empty() && open_.back().name == "data")) {
+      ++skipped_;
+      return;
+    }
+    if (open_.size() == kMostDepth) refuse("elements are nested past the limit of 64 levels");
     text_.clear();
-    if (name == "graph") {
+    Element& element =
+        open_.emplace_back(Element{std::string(name.substr(local)), std::move(attributes)});
+    if (element.name == "graph") {
       if (++graphs_ > 1) refuse("expected one graph, but found a second or a nested one");
-      directed_ = attributes["edgedefault"] == "directed";
-    } else if (name == "hyperedge") {
+      directed_ = element.attributes.contains("edgedefault") &&
+                  read_choice(setting(element, "edgedefault"), {"undirected", "directed"}) == 1;
+    } else if (element.name == "hyperedge") {
       refuse("a hyperedge is not a link. Write a bus as edges with the same 'medium'");
-    } else if (name == "data") {
-      const auto known = key_names_.find(attributes["key"]);
-      data_name_ = known == key_names_.end() ? attributes["key"] : known->second;
-    } else if (name == "key" || name == "node" || name == "edge") {
-      element_ = std::move(attributes);
-      data_ = name == "node" ? node_defaults_ : edge_defaults_;
-      if (name == "key")
-        key_names_[required("id")] = required(element_["attr.name"].empty() ? "id" : "attr.name");
+    } else if (element.name == "key") {
+      key_names_[required(element, "id")] =
+          required(element, element.attributes["attr.name"].empty() ? "id" : "attr.name");
+    } else if (element.name == "node" || element.name == "edge") {
+      element.data = defaults_[element.name];
     }
   }
 
-  void close(std::string_view name) {
-    if (name == "data") {
-      data_[data_name_] = trimmed(text_);
-    } else if (name == "default") {
-      (element_["for"] == "node" ? node_defaults_ : edge_defaults_)[key_names_[element_["id"]]] =
-          trimmed(text_);
-    } else if (name == "node") {
-      draft_.described_vertex(required("id"), data_);
-    } else if (name == "edge") {
-      const std::uint32_t from = draft_.vertex(required("source"));
-      const bool directed =
-          element_.contains("directed") ? element_["directed"] == "true" : directed_;
-      draft_.described_edge(from, draft_.vertex(required("target")), directed, data_, line());
+  void close() {
+    if (skipped_ > 0) {
+      --skipped_;
+      return;
+    }
+    Element element = std::move(open_.back());
+    open_.pop_back();
+    if (open_.empty()) return;
+    Element& parent = open_.back();
+    if (element.name == "data") {
+      const std::string& key = required(element, "key");
+      const std::string& name = key_names_.try_emplace(key, key).first->second;
+      parent.data[name] = trimmed(text_);
+      if (parent.name != "node" && parent.name != "edge") builder_.ignore(name);
+    } else if (element.name == "default" && parent.name == "key") {
+      set_default(parent);
+    } else if (element.name == "node") {
+      const std::string& id = required(element, "id");
+      if (!declared_.insert(builder_.vertex(id)).second) {
+        refuse(fmt::format("two nodes have the id '{}'", Value::scalar(id).show()));
+      }
+      builder_.described_vertex(id, element.data, line());
+    } else if (element.name == "edge") {
+      const std::uint32_t from = builder_.vertex(required(element, "source"));
+      const std::uint32_t to = builder_.vertex(required(element, "target"));
+      const bool directed = element.attributes.contains("directed")
+                                ? read_flag(setting(element, "directed"))
+                                : directed_;
+      builder_.described_edge(from, to, directed, element.data, line());
     }
   }
 
-  GraphDraft& draft_;
-  std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser_{XML_ParserCreate(nullptr),
-                                                                       XML_ParserFree};
+  /// A key is for all kinds of element unless it names one.
+  void set_default(Element& key) {
+    const std::string& name = key_names_[key.attributes["id"]];
+    const std::string& domain = key.attributes["for"];
+    for (const char* kind : {"node", "edge"}) {
+      if (domain == kind || domain == "all" || domain.empty()) {
+        defaults_[kind][name] = trimmed(text_);
+      }
+    }
+  }
+
+  GraphBuilder& builder_;
+  std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser_{
+      XML_ParserCreateNS(nullptr, kSeparator), XML_ParserFree};
   std::exception_ptr failure_;
+  std::string namespace_;
+  std::vector<Element> open_;
+  /// How deep the parser is inside elements that are not GraphML's.
+  std::size_t skipped_ = 0;
+  std::string text_;
   int graphs_ = 0;
   bool directed_ = false;
   Attributes key_names_;
-  Attributes node_defaults_;
-  Attributes edge_defaults_;
-  /// The XML attributes of the open key, node or edge, and its data by name.
-  Attributes element_;
-  Attributes data_;
-  std::string data_name_;
-  std::string text_;
+  /// By kind of element.
+  std::map<std::string, Attributes> defaults_;
+  std::unordered_set<std::uint32_t> declared_;
 };
 
 }  // namespace
 
-void read_graphml(const std::filesystem::path& file, GraphDraft& draft) {
+void read_graphml(const std::filesystem::path& file, GraphBuilder& builder) {
   std::ifstream stream(file, std::ios::binary);
-  GraphMlReader(draft).read(stream);
+  GraphMlReader(builder).read(stream);
 }
 
 }  // namespace flitsim

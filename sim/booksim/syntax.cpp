@@ -5,13 +5,11 @@
 #include <algorithm>
 
 #include "core/number.h"
-#include "sim/config/text_file.h"
 
 namespace flitsim::booksim {
 namespace {
 
 constexpr std::size_t kMostNesting = 64;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool is_space(char letter) { return std::isspace(static_cast<unsigned char>(letter)) != 0; }
 
@@ -50,15 +48,6 @@ Value parse_statement(std::string_view statement, Place place) {
 }
 
 }  // namespace
-
-std::string read_text_file(const std::filesystem::path& file, const Place& place) {
-  std::string text = read_whole_file(file, place);
-  if (text.find('\0') != std::string::npos) {
-    throw InputError(place, "the file is UTF-16 or binary. Save it as UTF-8 text");
-  }
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return text;
-}
 
 std::vector<Value> parse_statements(const std::string& text, Place place) {
   std::vector<Value> values;

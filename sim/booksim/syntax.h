@@ -4,14 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "core/text_file.h"
 #include "core/value.h"
 
 // The syntax of BookSim 2's files. A value stays text, placed at its file, line and key.
 
 namespace flitsim::booksim {
-
-/// The whole of a text file, without a byte-order mark.
-std::string read_text_file(const std::filesystem::path& file, const Place& place);
 
 /// The values of the `name = value;` statements, in order. The last semicolon may be left out.
 std::vector<Value> parse_statements(const std::string& text, Place place);

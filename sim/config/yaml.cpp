@@ -10,8 +10,8 @@
 #include <sstream>
 #include <unordered_map>
 
+#include "core/text_file.h"
 #include "sim/config/config.h"
-#include "sim/config/text_file.h"
 
 namespace flitsim {
 namespace {
@@ -287,8 +287,8 @@ std::string to_yaml(const Value& value) {
 Config read_config(const std::filesystem::path& file) {
   const bool piped = file == "-";
   const Place place{std::make_shared<const std::string>(piped ? "<stdin>" : file.string())};
-  const std::string text =
-      read_whole_file(piped ? "/dev/stdin" : file, place, ". Keep long lists in CSV files");
+  const std::string text = read_whole_file(piped ? "/dev/stdin" : file, place, kMostSettingsBytes,
+                                           ". Keep long lists in CSV files");
   Value root = parse_yaml(text, *place.source);
   if (root.is_null()) root = Value::map(place);
   if (!root.is_map()) root.reject("a map of settings, such as 'topology: {type: ring, nodes: 8}'");

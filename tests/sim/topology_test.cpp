@@ -238,7 +238,7 @@ TEST_F(TopologyCommand, RefusalsNameTheCause) {
       {"graph, file: apart.csv, switches: [e]", "no vertex 'e'"},
       {"graph, file: absent.csv", "does not exist"},
       {"graph, file: cut.dot", "not valid DOT"},
-      {"graph, file: deep.dot", "limit of 64"},
+      {"graph, file: deep.dot", "not valid DOT"},
       {"graph, file: cut.graphml", "cut.graphml:3"},
   };
   for (const auto& [topology, expected] : cases)

@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
+#include <unordered_map>
 #include <utility>
 
 #include "core/memory.h"
+#include "core/number.h"
 #include "core/read.h"
 #include "core/setting.h"
 #include "core/topology/living.h"
@@ -14,15 +17,23 @@
 namespace flitsim {
 namespace {
 
-constexpr Option kList{"list", Option::Type::list, Option::kOptional,
-                       "the messages, each {src, dst, size, at, after}; ids count from 0"};
+constexpr Option kList{
+    "list", Option::Type::list, Option::kOptional,
+    "the messages, each {src, dst, size, at, after, id}; ids count from 0 unless given"};
 constexpr std::size_t kAtColumn = 3;
 constexpr std::size_t kAfterColumn = 4;
+constexpr std::size_t kIdColumn = 5;
 /// While they are sorted: each record twice, its place, and what `in_playing_order` notes of it.
 constexpr double kBytesPerRow = (2 * sizeof(Record)) + sizeof(Place) + 56;
 
 std::vector<CsvColumn> columns() {
-  return endpoint_columns({{"at", false, {"time", "created"}}, {"after", false}});
+  return endpoint_columns(
+      {{"at",
+        false,
+        {"time", "created", "timestamp", "start", "start_time", "send_time", "cycle"},
+        Measure::time},
+       {"after", false, {"depends_on", "dependencies", "deps"}},
+       {.name = "id", .required = false, .common_word = true}});
 }
 
 bool earlier(Duration a, Duration b) {
@@ -30,27 +41,83 @@ bool earlier(Duration a, Duration b) {
          static_cast<__int128_t>(b.numerator) * a.denominator;
 }
 
-/// A list of ids, or one cell with any of the usual separators between them.
-void read_ids(const Value& value, std::vector<std::uint64_t>& ids) {
-  constexpr std::string_view kSeparators = " \t\r\n,;|[]";
-  for (const Value& item : read_list(value)) {
-    const std::string& text = read_text(item);
-    for (std::size_t end = 0;;) {
-      const std::size_t begin = text.find_first_not_of(kSeparators, end);
-      if (begin == std::string::npos) break;
-      end = text.find_first_of(kSeparators, begin);
-      const Value id = Value::scalar(text.substr(begin, end - begin), item.place());
-      ids.push_back(static_cast<std::uint64_t>(read_integer(id, 0)));
+/// Turns the ids that `after` names into positions in the table.
+class Ids {
+ public:
+  Ids() = default;
+  /// `open` gives the table from its start. The ids are kept only if some row refers to one.
+  explicit Ids(const std::function<Table()>& open) {
+    bool referred_to = false;
+    std::uint64_t rows = 0;
+    for (Table table = open(); table.next(); ++rows) {
+      const Value& id = table[kIdColumn];
+      if (rows == 0 && id.is_null()) return;
+      given_ = true;
+      are_positions_ = are_positions_ && key_of(id) == std::to_string(rows);
+      referred_to = referred_to || !table[kAfterColumn].is_null();
+    }
+    if (are_positions_ || !referred_to) return;
+    require_memory(kBytesPerId * static_cast<double>(rows), "the ids of these messages");
+    for (Table table = open(); table.next();) {
+      const Value& id = table[kIdColumn];
+      if (id.is_null()) id.reject("an id, as the first message has one");
+      if (!positions_.try_emplace(key_of(id), positions_.size()).second) {
+        throw InputError(id.place(), fmt::format("two messages have the id '{}'", id.show()));
+      }
     }
   }
-}
+
+  bool given() const { return given_; }
+  bool are_positions() const { return are_positions_; }
+
+  /// A list of ids, or one cell with any of the usual separators between them.
+  void read(const Value& value, std::vector<std::uint64_t>& positions) const {
+    constexpr std::string_view kSeparators = " \t\r\n,;|[]";
+    for (const Value& item : read_list(value)) {
+      const std::string& text = read_text(item);
+      for (std::size_t end = 0;;) {
+        const std::size_t begin = text.find_first_not_of(kSeparators, end);
+        if (begin == std::string::npos) break;
+        end = text.find_first_of(kSeparators, begin);
+        positions.push_back(
+            position_of(Value::scalar(text.substr(begin, end - begin), item.place())));
+      }
+    }
+  }
+
+ private:
+  static constexpr double kBytesPerId = 80;
+
+  /// pandas writes 3.0 for 3 in a column that has gaps.
+  static std::string key_of(const Value& id) {
+    const std::optional<Number> number = parse_number(id);
+    const bool whole = number && number->unit.empty() && number->amount.denominator == 1;
+    return whole ? std::to_string(number->amount.numerator) : id.text();
+  }
+
+  std::uint64_t position_of(const Value& id) const {
+    if (are_positions_) return static_cast<std::uint64_t>(read_integer(id, 0));
+    const auto found = positions_.find(key_of(id));
+    if (found == positions_.end()) id.reject("the id of a message");
+    return found->second;
+  }
+
+  bool given_ = false;
+  bool are_positions_ = true;
+  std::unordered_map<std::string, std::uint64_t> positions_;
+};
 
 /// A table's rows as they stand.
 class Rows final : public RecordStream {
  public:
   /// The times are noted in `times`, if given.
-  Rows(Table table, const Topology& topology, const Framing& framing, TimeBase* times = nullptr)
-      : table_(std::move(table)), topology_(topology), framing_(framing), times_(times) {}
+  Rows(Table table, const Ids& ids, const Topology& topology, const Framing& framing,
+       TimeBase* times = nullptr)
+      : table_(std::move(table)),
+        ids_(ids),
+        topology_(topology),
+        framing_(framing),
+        times_(times) {}
 
   const Table& table() const { return table_; }
 
@@ -64,12 +131,16 @@ class Rows final : public RecordStream {
     record_.size = size.is_null() ? Words{1} : read_words(size, framing_);
     record_.at = at.is_null() ? Duration{} : read_time(at, times_ != nullptr ? *times_ : unheard_);
     record_.after.clear();
-    if (!table_[kAfterColumn].is_null()) read_ids(table_[kAfterColumn], record_.after);
+    if (!table_[kAfterColumn].is_null()) ids_.read(table_[kAfterColumn], record_.after);
+    if (!ids_.given() && !table_[kIdColumn].is_null()) {
+      table_[kIdColumn].reject("no id, as the first message has none");
+    }
     return &record_;
   }
 
  private:
   Table table_;
+  const Ids& ids_;
   const Topology& topology_;
   Framing framing_;
   TimeBase* times_;
@@ -155,14 +226,23 @@ class Messages final : public Replay {
         topology_(context.topology),
         framing_(context.setting.framing) {
     TimeBase& times = context.setting.times;
-    Rows rows(Table(options, kList, columns(), context.setting), topology_, framing_, &times);
-    file_ = rows.table().file();
+    Table table(options, kList, columns(), context.setting);
+    file_ = table.file();
+    ids_ = Ids([&] {
+      return file_.empty() ? Table(options, kList, columns(), context.setting)
+                           : Table(file_, columns());
+    });
+    Rows rows(std::move(table), ids_, topology_, framing_, &times);
+    if (!ids_.are_positions()) {
+      context.setting.findings.notes.emplace_back(
+          "results number the messages by position, from 0, and not by their 'id'");
+    }
     if (file_.empty()) {
       hold_all(rows, options[kList].items().size());
     } else if (!can_stream(rows)) {
       const std::size_t lines = require_memory_for_lines(
           file_, kBytesPerRow, "this list, which must be sorted by 'at' to be streamed,");
-      Rows again(Table(file_, columns()), topology_, framing_, &times);
+      Rows again(Table(file_, columns()), ids_, topology_, framing_, &times);
       hold_all(again, lines);
     }
     if (!open()->next()) throw InputError(options.place(), "there are no messages; give some");
@@ -173,7 +253,7 @@ class Messages final : public Replay {
  protected:
   std::unique_ptr<RecordStream> open() const override {
     if (!loaded_.empty() || file_.empty()) return std::make_unique<Loaded>(loaded_);
-    return std::make_unique<Rows>(Table(file_, columns()), topology_, framing_);
+    return std::make_unique<Rows>(Table(file_, columns()), ids_, topology_, framing_);
   }
 
  private:
@@ -205,6 +285,7 @@ class Messages final : public Replay {
 
   const Topology& topology_;
   Framing framing_;
+  Ids ids_;
   std::filesystem::path file_;
   std::uint64_t listed_ = 0;
   /// Empty if the file is streamed.
