@@ -25,11 +25,11 @@ std::string goal(const std::vector<std::string>& blocks) {
 }
 
 /// With ts 10, th 1 and tw 1.
-std::int64_t finish(const std::string& text) {
+std::int64_t finish(const std::string& text, const char* spec = kGoal) {
   Bench bench;
   bench.timing.ts = Tick{10};
   bench.write("s.goal", text);
-  bench.play(kGoal);
+  bench.play(spec);
   EXPECT_TRUE(bench.run->finished());
   return bench.run->schedules().at(0)->completion().count;
 }
@@ -66,6 +66,32 @@ TEST(Goal, ReceivesMatchBySourceAndTag) {
   EXPECT_EQ(first_takes("-1 tag -1"), 1012);
 }
 
+TEST(Goal, ALargeSendEndsOnlyOnceItIsReceived) {
+  const auto schedule = [](int bytes, int busy) {
+    return goal({fmt::format("s: send {}b to 1 c: calc 1000000 c requires s", bytes),
+                 fmt::format("c: calc {} r: recv {}b from 0 r requires c", busy, bytes)});
+  };
+  EXPECT_EQ(finish(schedule(65535, 1'000'000)), 10 + 16384 + 1'000'000);
+  EXPECT_EQ(finish(schedule(65536, 1'000'000)), 2'000'000);
+  EXPECT_EQ(finish(schedule(65536, 0)), 10 + 16385 + 1'000'000);
+  EXPECT_EQ(finish(schedule(100'000, 1'000'000), "{type: goal, file: s.goal, eager_limit: 1MB}"),
+            10 + 25'000 + 1'000'000);
+}
+
+TEST(Goal, ItReadsWhatSchedgenAndAtlahsWrite) {
+  EXPECT_EQ(finish(goal({"l1: send 64b to 1 tag 5 cpu 1nic 0", "l1: recv 64b from 0 tag 5"})), 27);
+  for (const char* any : {"-1", "4294967295", "18446744073709551615"}) {
+    for (const char* tag : {"5", any}) {
+      EXPECT_EQ(finish(goal({fmt::format("send 64b to 1 tag {}", tag),
+                             fmt::format("recv 64b from {0} tag {0}", any)})),
+                27);
+    }
+  }
+  EXPECT_EQ(finish(goal({"first: calc 5\ncpu: calc 7 cpu 1\ncpu requires first\n"
+                         "tag: calc 1\ntag requires cpu"})),
+            13);
+}
+
 TEST(Goal, AWatcherSeesEachRanksTimeline) {
   Bench bench;
   bench.write("s.goal", goal({"c: calc 5 s: send 8b to 1 s requires c", "recv 8b from 0"}));
@@ -98,6 +124,10 @@ TEST(Goal, FaultsAreNamedWithTheirLineBeforeTheRun) {
             "cycle: a (line 4) requires b (line 5) requires a (line 4)"},
            {goal({"a: calc 1\na requires b"}), "s.goal:4: this rank has no operation labelled 'b'"},
            {goal({"a: calc 1\na: calc 2"}), "s.goal:4: this rank uses the label 'a' twice"},
+           {goal({"s: send 70000b to 1 r: recv 70000b from 1 r requires s",
+                  "s: send 70000b to 0 r: recv 70000b from 0 r requires s"}),
+            "'eager_limit', to be received by rank 0, which closes a cycle"},
+           {goal({"send 70000b to 1", ""}), "has finished without receiving it"},
            {goal({"sned 1b to 0"}), "s.goal:3: 'sned' is not"},
            {goal({"send 1b to 1"}), "a rank, a whole number from 0 to 0"},
            {goal({"send 1kb to 0"}), "'1kb'"},
@@ -180,6 +210,40 @@ TEST(Netrace, PacketsWaitForTheirCycleAndTheirCauses) {
   EXPECT_TRUE(bench.run->finished());
   EXPECT_EQ(bench.play("{type: netrace, file: t.bz2, dependencies: false}")[2].message.created,
             Tick{6});
+}
+
+TEST(Netrace, PaddingAfterTheLastPacketIsIgnored) {
+  const std::string trace = netrace({{1}, {2}, {3}});
+  const std::string zeros(600, '\0');
+  for (const std::string& content :
+       {bzip2(trace) + zeros, bzip2(trace) + "\n", bzip2(trace + zeros),
+        bzip2(trace.substr(0, 110)) + bzip2(trace.substr(110))}) {
+    Bench bench;
+    bench.write("t.bz2", content);
+    EXPECT_EQ(bench.play("{type: netrace, file: t.bz2}").size(), 3);
+  }
+}
+
+TEST(Netrace, ARegionIsPlayedFromItsOwnStart) {
+  // The first packet holds back the third, which is in the next region.
+  std::string trace = netrace({{5, 2, 0, 1, {2}}, {90}, {100, 1, 0, 1, {3}}, {101}, {300}});
+  const auto region = [](int offset, int cycles, int packets) {
+    return little_endian(offset, 8) + little_endian(cycles, 8) + little_endian(packets, 8);
+  };
+  trace.replace(trace.find(std::string(24, 'r')), 24,
+                region(0, 95, 2) + region(46, 105, 2) + region(92, 200, 1));
+  trace[60] = 3;
+  Bench bench;
+  bench.write("t.bz2", bzip2(trace));
+  EXPECT_EQ(bench.play("{type: netrace, file: t.bz2}").size(), 5);
+  EXPECT_EQ(bench.play("{type: netrace, file: t.bz2, region: 0}").size(), 2);
+  EXPECT_TRUE(bench.run->finished());
+  const auto carried = bench.play("{type: netrace, file: t.bz2, region: 1}");
+  ASSERT_EQ(carried.size(), 2);
+  EXPECT_EQ(carried[0].message.id, 2);
+  EXPECT_EQ(carried[0].message.created, Tick{5});
+  EXPECT_EQ(carried[1].message.created, Tick{5 + 2 + 1});
+  EXPECT_THAT(bench.refusal("{type: netrace, file: t.bz2, region: 3}"), HasSubstr("from 0 to 2"));
 }
 
 TEST(Netrace, DamagedTracesAreRefused) {

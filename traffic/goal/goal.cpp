@@ -19,13 +19,23 @@ namespace flitsim {
 namespace {
 
 constexpr Option kFile{"file", Option::Type::file, Option::kRequired, "the schedule, as text"};
+constexpr Option kEagerLimit{"eager_limit", Option::Type::size, "65535",
+                             "a send of more bytes ends only once it has been received"};
 constexpr std::int64_t kMostCpu = 255;
+/// What a send's tag of -1 is to LogGOPSim. Only a receive of any tag takes it.
+constexpr std::int64_t kHighestTag = 0xFFFFFFFF;
 constexpr double kMemoryPerByte = 8;
 
 /// Where an operation was written, and its label if it has one.
 struct Statement {
   int line = 0;
   std::string label;
+};
+
+/// What turns a size in bytes into a message.
+struct Protocol {
+  std::int64_t word_bytes = 0;
+  std::int64_t eager_limit = 0;
 };
 
 struct RankBlock {
@@ -37,8 +47,8 @@ struct RankBlock {
 
 class BlockReader {
  public:
-  BlockReader(GoalTokens& tokens, Rank ranks, const Framing& framing)
-      : tokens_(tokens), ranks_(ranks), framing_(framing) {}
+  BlockReader(GoalTokens& tokens, Rank ranks, const Protocol& protocol)
+      : tokens_(tokens), ranks_(ranks), protocol_(protocol) {}
 
   RankBlock read() && {
     tokens_.expect("{");
@@ -75,7 +85,7 @@ class BlockReader {
   }
 
   void read_statement() {
-    if (read_operation({})) return;
+    if (!tokens_.at_label() && read_operation({})) return;
     const int line = tokens_.line();
     const std::string_view label = tokens_.take("an operation or '}'");
     if (tokens_.accept(":")) {
@@ -101,13 +111,13 @@ class BlockReader {
     if (tokens_.accept("calc")) {
       operation.amount = tokens_.number("a time", 0, kLastTick.count);
     } else if (tokens_.accept("send")) {
-      operation = read_transfer(Operation::Kind::send, "to", 0);
+      operation = read_transfer(Operation::Kind::send, "to");
     } else if (tokens_.accept("recv")) {
-      operation = read_transfer(Operation::Kind::receive, "from", kAny);
+      operation = read_transfer(Operation::Kind::receive, "from");
     } else {
       return false;
     }
-    while (read_attribute(operation)) {
+    while (!tokens_.at_label() && read_attribute(operation)) {
     }
     block_.operations.push_back(operation);
     block_.statements.push_back({line, std::string(label)});
@@ -115,22 +125,25 @@ class BlockReader {
   }
 
   /// An empty message still takes a word to cross the network.
-  Operation read_transfer(Operation::Kind kind, std::string_view preposition, Rank least_peer) {
+  Operation read_transfer(Operation::Kind kind, std::string_view preposition) {
     const std::int64_t bytes = tokens_.number("a size in bytes", 0, kMostWords.count, "b");
     if (!tokens_.accept(preposition)) {
       tokens_.accept("b");
       tokens_.expect(preposition);
     }
+    const bool sends = kind == Operation::Kind::send;
+    const bool any_peer = !sends && tokens_.accept_wildcard();
     return {.kind = kind,
-            .peer = tokens_.number("a rank", least_peer, ranks_ - 1),
-            .amount = std::max<std::int64_t>(1, divide_up(bytes, framing_.word_bytes))};
+            .rendezvous = sends && bytes > protocol_.eager_limit,
+            .peer = any_peer ? kAny : tokens_.number("a rank", 0, ranks_ - 1),
+            .amount = std::max<std::int64_t>(1, divide_up(bytes, protocol_.word_bytes))};
   }
 
   /// A `nic` is read and dropped: the network decides which port a message takes.
   bool read_attribute(Operation& operation) {
     if (tokens_.accept("tag")) {
-      const bool receives = operation.kind == Operation::Kind::receive;
-      operation.tag = tokens_.number("a tag", receives ? kAny : 0, kAnyInteger);
+      const std::int64_t any = operation.kind == Operation::Kind::receive ? kAny : kHighestTag;
+      operation.tag = tokens_.accept_wildcard() ? any : tokens_.number("a tag", 0, kAnyInteger);
     } else if (tokens_.accept("cpu")) {
       operation.cpu = static_cast<std::uint16_t>(tokens_.number("a cpu", 0, kMostCpu));
     } else if (tokens_.accept("nic")) {
@@ -143,7 +156,7 @@ class BlockReader {
 
   GoalTokens& tokens_;
   Rank ranks_;
-  const Framing& framing_;
+  const Protocol& protocol_;
   RankBlock block_{.present = true};
   std::unordered_map<std::string_view, std::uint32_t> labels_;
   std::vector<Requirement> requirements_;
@@ -151,7 +164,7 @@ class BlockReader {
 
 class Goal final : public Schedule {
  public:
-  Goal(GoalTokens& tokens, Rank ranks, const Framing& framing)
+  Goal(GoalTokens& tokens, Rank ranks, const Protocol& protocol)
       : Schedule(ranks, 1), source_(tokens.place().source), blocks_(ranks) {
     do {
       tokens.expect("rank");
@@ -159,7 +172,7 @@ class Goal final : public Schedule {
       const Rank rank = tokens.number("a rank", 0, ranks - 1);
       if (blocks_[rank].present)
         throw InputError(place, fmt::format("rank {} is given twice", rank));
-      blocks_[rank] = BlockReader(tokens, ranks, framing).read();
+      blocks_[rank] = BlockReader(tokens, ranks, protocol).read();
     } while (!tokens.peek().empty());
     for (const RankBlock& block : blocks_) survey(block);
   }
@@ -216,10 +229,11 @@ void rehearse(Job job, std::uint32_t nodes) {
 std::unique_ptr<Traffic> build(Options& options, const Traffic::Context& context) {
   const Setting& setting = context.setting;
   const std::filesystem::path file = setting.file(options, kFile);
-  Job job{.nodes = read_placement(options, context), .tc = {1}};
+  Job job{.nodes = read_placement(options, context), .tc = {1}, .matches_in_order = true};
   setting.times.note(job.tc);
   require_memory(kMemoryPerByte * static_cast<double>(std::filesystem::file_size(file)),
                  "the schedule", options[kFile].place());
+  const Protocol protocol{setting.framing.word_bytes, read_bytes(options[kEagerLimit])};
   GoalTokens tokens(file);
   tokens.expect("num_ranks");
   const Place place = tokens.place();
@@ -229,7 +243,7 @@ std::unique_ptr<Traffic> build(Options& options, const Traffic::Context& context
                                         ranks, job.nodes.size()));
   }
   job.nodes.resize(ranks);
-  const auto goal = std::make_shared<const Goal>(tokens, ranks, setting.framing);
+  const auto goal = std::make_shared<const Goal>(tokens, ranks, protocol);
   job.schedule = goal;
   job.title = fmt::format("{} on {} nodes", file.filename().string(), ranks);
   if (!goal->has_wildcards()) rehearse(job, context.topology.graph.nodes());
@@ -245,7 +259,7 @@ std::unique_ptr<Traffic> build(Options& options, const Traffic::Context& context
 void register_goal(Registry& registry) {
   registry.add<Traffic>({"goal",
                          "a LogGOPSim schedule of sends, receives and computation",
-                         {kFile, kRankNodes, kPlacement}},
+                         {kFile, kEagerLimit, kRankNodes, kPlacement}},
                         build);
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <optional>
 #include <queue>
 #include <tuple>
 #include <utility>
@@ -64,9 +66,10 @@ class Executor final : public ScheduleRun {
     now_ = now;
     const Rank rank = flights_[message.tag].envelope.source;
     const std::uint32_t operation = flights_[message.tag].operation;
-    land(message);
+    --events_ahead_;
     --account(rank).sending;
-    end(rank, operation);
+    if (!flights_[message.tag].rendezvous) end(rank, operation);
+    drop(static_cast<std::uint32_t>(message.tag));
     settle(rank);
     explain_stall();
   }
@@ -74,10 +77,16 @@ class Executor final : public ScheduleRun {
   void delivered(const Message& message, Tick now) override {
     now_ = now;
     const Rank rank = rank_of_[message.destination.index];
-    const auto receive =
-        processes_[rank].mailbox.arrive(flights_[message.tag].envelope, message.size);
-    land(message);
-    if (receive) received(rank, *receive, message.size);
+    const auto slot = static_cast<std::uint32_t>(message.tag);
+    --events_ahead_;
+    flights_[slot].arrived = true;
+    if (flights_[slot].receive) {
+      take_message(rank, *flights_[slot].receive, slot);
+    } else if (job_.matches_in_order) {
+      offer_up_to(rank, slot);
+    } else {
+      offer(rank, slot);
+    }
     settle(rank);
     explain_stall();
   }
@@ -101,12 +110,19 @@ class Executor final : public ScheduleRun {
  private:
   static constexpr std::uint32_t kNoRank = std::numeric_limits<std::uint32_t>::max();
 
-  /// A message from its creation until it has been sent and every copy has arrived.
+  /// A message from its creation until it has been sent and a receive has taken every copy.
   struct Flight {
     Envelope envelope;
     std::uint32_t operation = 0;
-    std::uint32_t events_left = 0;
-    std::unique_ptr<std::vector<Node>> group;
+    Words size;
+    /// Its position among the job's messages.
+    std::uint64_t order = 0;
+    bool rendezvous = false;
+    std::uint32_t uses_left = 2;
+    bool arrived = false;
+    /// The receive that was matched with it while it was still on its way.
+    std::optional<std::uint32_t> receive = {};
+    std::unique_ptr<std::vector<Node>> group = {};
   };
 
   /// When an operation gets its processor, or `ends` its work on it.
@@ -122,7 +138,7 @@ class Executor final : public ScheduleRun {
     }
   };
 
-  bool quiet() const { return timers_.empty() && free_flights_.size() == flights_.size(); }
+  bool quiet() const { return timers_.empty() && events_ahead_ == 0; }
   Operation& operation_of(Rank rank, std::uint32_t index) {
     return processes_[rank].current.operations[index];
   }
@@ -145,8 +161,20 @@ class Executor final : public ScheduleRun {
     }
   }
 
-  /// Issues the rank's ready operations, and those that they make ready, in that order.
+  /// Lets the rank go on, and then the ranks whose rendezvous sends that ends.
   void settle(Rank rank) {
+    issue_ready(rank);
+    while (!taken_sends_.empty()) {
+      const auto [sender, index] = taken_sends_.front();
+      taken_sends_.pop();
+      processes_[sender].unmatched.erase(index);
+      end(sender, index);
+      issue_ready(sender);
+    }
+  }
+
+  /// Issues the rank's ready operations, and those that they make ready, in that order.
+  void issue_ready(Rank rank) {
     while (!ready_.empty()) {
       issuing_.swap(ready_);
       for (const std::uint32_t index : issuing_) issue(rank, index);
@@ -162,13 +190,40 @@ class Executor final : public ScheduleRun {
       return;
     }
     release(process, index, true);
-    if (const auto size =
+    if (const auto slot =
             process.mailbox.post({process.step, operation.peer, operation.tag}, index)) {
-      received(rank, index, *size);
+      match(rank, index, *slot);
     }
   }
 
-  void received(Rank rank, std::uint32_t index, Words size) {
+  void offer(Rank rank, std::uint32_t slot) {
+    if (const auto receive = processes_[rank].mailbox.arrive(flights_[slot].envelope, slot)) {
+      match(rank, *receive, slot);
+    }
+  }
+
+  /// Messages that this one has overtaken choose their receives before it does.
+  void offer_up_to(Rank rank, std::uint32_t slot) {
+    const Rank source = flights_[slot].envelope.source;
+    const auto first = unoffered_.lower_bound({source, rank, 0});
+    const auto last = unoffered_.upper_bound({source, rank, flights_[slot].order});
+    for (auto entry = first; entry != last; ++entry) offer(rank, entry->second);
+    unoffered_.erase(first, last);
+  }
+
+  void match(Rank rank, std::uint32_t index, std::uint32_t slot) {
+    if (flights_[slot].arrived) {
+      take_message(rank, index, slot);
+    } else {
+      flights_[slot].receive = index;
+    }
+  }
+
+  void take_message(Rank rank, std::uint32_t index, std::uint32_t slot) {
+    const Flight& flight = flights_[slot];
+    const Words size = flight.size;
+    if (flight.rendezvous) taken_sends_.emplace(flight.envelope.source, flight.operation);
+    drop(slot);
     Operation& operation = operation_of(rank, index);
     if (operation.merge == Merge::replace || tc_ == Tick{0}) {
       end(rank, index);
@@ -247,20 +302,23 @@ class Executor final : public ScheduleRun {
                      .destination = job_.nodes[operation.peer],
                      .tag = free_flights_.back()};
     free_flights_.pop_back();
-    Flight& flight = flights_[message.tag] = {{process.step, rank, operation.tag}, index, 2};
+    Flight& flight = flights_[message.tag] = {
+        {process.step, rank, operation.tag}, index, message.size, messages_, operation.rendezvous};
     if (operation.kind == Kind::multicast) {
       flight.group = std::make_unique<std::vector<Node>>();
       for (const Rank member : process.current.group) flight.group->push_back(job_.nodes[member]);
-      flight.events_left = static_cast<std::uint32_t>(flight.group->size()) + 1;
+      flight.uses_left = static_cast<std::uint32_t>(flight.group->size()) + 1;
       message.destination = flight.group->front();
     }
+    if (job_.matches_in_order) unoffered_[{rank, operation.peer, messages_}] = message.tag;
+    if (operation.rendezvous) process.unmatched.insert(index);
+    events_ahead_ += flight.uses_left;
     ++messages_;
     if (process.outbox.add(message)) host_->poke(job_.nodes[rank]);
   }
 
-  void land(const Message& message) {
-    if (--flights_[message.tag].events_left > 0) return;
-    free_flights_.push_back(static_cast<std::uint32_t>(message.tag));
+  void drop(std::uint32_t slot) {
+    if (--flights_[slot].uses_left == 0) free_flights_.push_back(slot);
   }
 
   /// Books the time up to now. It is called before the rank's activity changes.
@@ -296,6 +354,12 @@ class Executor final : public ScheduleRun {
   std::uint64_t messages_ = 0;
   std::vector<Flight> flights_;
   std::vector<std::uint32_t> free_flights_;
+  /// The calls of `sent` and `delivered` that are still to come.
+  std::uint64_t events_ahead_ = 0;
+  /// With `matches_in_order`: the flights that no mailbox knows yet, by source, receiver and order.
+  std::map<std::tuple<Rank, Rank, std::uint64_t>, std::uint32_t> unoffered_;
+  /// Rendezvous sends that have been taken and are about to end: each rank and operation.
+  std::queue<std::pair<Rank, std::uint32_t>> taken_sends_;
   std::priority_queue<Timer> timers_;
   /// Operations of the rank being settled.
   std::vector<std::uint32_t> ready_;

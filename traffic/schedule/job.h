@@ -40,6 +40,9 @@ struct Job {
   /// If it is not known, every step is produced once to find it.
   std::optional<Words> largest_message = {};
   bool has_multicast = false;
+  /// Whether one rank's messages to another must be matched in the order sent, as in MPI. It
+  /// matters only where a receive could take either of two. Not with multicast.
+  bool matches_in_order = false;
   /// Algorithm bandwidth is `volume` words over the time, and bus bandwidth is that times
   /// `bus_factor`. 0 where they mean nothing.
   double volume = 0;

@@ -43,7 +43,7 @@ Mailbox::Entries::iterator Mailbox::oldest_message(const Envelope& wanted) {
   return oldest(messages_, found->second);
 }
 
-std::optional<Words> Mailbox::post(const Envelope& wanted, std::uint32_t operation) {
+std::optional<std::uint32_t> Mailbox::post(const Envelope& wanted, std::uint32_t operation) {
   const auto found = oldest_message(wanted);
   if (found == messages_.end()) {
     receives_.emplace(wanted, Entry{entered_++, operation});
@@ -54,10 +54,10 @@ std::optional<Words> Mailbox::post(const Envelope& wanted, std::uint32_t operati
       by_pattern_.erase({pattern, found->second.order});
     }
   }
-  return Words{messages_.extract(found).mapped().content};
+  return messages_.extract(found).mapped().content;
 }
 
-std::optional<std::uint32_t> Mailbox::arrive(const Envelope& envelope, Words size) {
+std::optional<std::uint32_t> Mailbox::arrive(const Envelope& envelope, std::uint32_t message) {
   auto found = oldest(receives_, envelope);
   if (has_wildcards_) {
     for (const Envelope& pattern : patterns(envelope)) {
@@ -65,18 +65,18 @@ std::optional<std::uint32_t> Mailbox::arrive(const Envelope& envelope, Words siz
     }
   }
   if (found == receives_.end()) {
-    const auto kept = messages_.emplace(envelope, Entry{entered_++, size.count});
+    const auto kept = messages_.emplace(envelope, Entry{entered_++, message});
     if (has_wildcards_) index(*kept);
     return std::nullopt;
   }
-  return static_cast<std::uint32_t>(receives_.extract(found).mapped().content);
+  return receives_.extract(found).mapped().content;
 }
 
 std::optional<std::uint32_t> Mailbox::first_waiting() const {
   if (receives_.empty()) return std::nullopt;
   const auto first =
       std::ranges::min_element(receives_, {}, [](const auto& entry) { return entry.second.order; });
-  return static_cast<std::uint32_t>(first->second.content);
+  return first->second.content;
 }
 
 }  // namespace flitsim

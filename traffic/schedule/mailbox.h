@@ -22,18 +22,18 @@ struct Envelope {
 /// other, and among several that fit the oldest is taken.
 class Mailbox {
  public:
-  /// The size of the message that the receive takes. Without one it is kept for `arrive`.
-  std::optional<Words> post(const Envelope& wanted, std::uint32_t operation);
+  /// The message that the receive takes. Without one it is kept for `arrive`.
+  std::optional<std::uint32_t> post(const Envelope& wanted, std::uint32_t operation);
   /// The receive that takes the message. Without one it is kept for `post`.
-  std::optional<std::uint32_t> arrive(const Envelope& envelope, Words size);
+  std::optional<std::uint32_t> arrive(const Envelope& envelope, std::uint32_t message);
   /// The oldest receive that is still waiting.
   std::optional<std::uint32_t> first_waiting() const;
 
  private:
   struct Entry {
     std::uint64_t order = 0;
-    /// A receive's operation, or a message's words.
-    std::int64_t content = 0;
+    /// A receive's operation, or the caller's number for a message.
+    std::uint32_t content = 0;
   };
   using Entries = std::multimap<Envelope, Entry>;
 

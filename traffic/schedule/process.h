@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "traffic/outbox.h"
@@ -22,6 +23,8 @@ struct Process {
   std::uint64_t earlier_operations = 0;
   /// By processor: when it has done all that it was given.
   std::vector<Tick> cpu_free;
+  /// The rendezvous sends that no receive has taken yet.
+  std::set<std::uint32_t> unmatched;
   Mailbox mailbox;
   Outbox outbox;
 

@@ -31,6 +31,8 @@ struct Operation {
   Merge merge = Merge::replace;
   /// The processor that a computation holds, or that a send holds for `ts`.
   std::uint16_t cpu = 0;
+  /// A send that ends only once a receive has taken its message.
+  bool rendezvous = false;
   Rank peer = 0;
   /// Words, or for a computation multiples of `tc`.
   std::int64_t amount = 0;

@@ -10,7 +10,13 @@ namespace {
 
 constexpr int kMostLines = 8;
 
-/// A rank with no receive posted is held by its own dependencies. Each operation that has not
+/// A receive that has no message, or else a rendezvous send that has no receive.
+std::optional<std::uint32_t> waiting_operation(const Process& process) {
+  const auto receive = process.mailbox.first_waiting();
+  return receive || process.unmatched.empty() ? receive : *process.unmatched.begin();
+}
+
+/// A rank that waits for no other is held by its own dependencies. Each operation that has not
 /// started waits for another such, so following them leads into a cycle.
 std::vector<std::uint32_t> dependency_cycle(const Process& process) {
   std::vector<std::uint32_t> blocker(process.awaited.size());
@@ -33,17 +39,22 @@ class Explanation {
 
   /// Adds why the rank stands still.
   void add(Rank rank, const Process& process) {
-    const auto receive = process.mailbox.first_waiting();
-    if (!receive) {
+    const auto waiting = waiting_operation(process);
+    if (!waiting) {
       add_cycle(rank, process);
       return;
     }
-    const Operation& operation = process.current.operations[*receive];
+    const Operation& operation = process.current.operations[*waiting];
+    sends_ = operation.kind == Operation::Kind::send;
     text_ += fmt::format(
-        "\n  rank {} waits at {} for a message from {}{}", rank, name(rank, process, *receive),
+        "\n  rank {} waits at {} for {} {}{}", rank, name(rank, process, *waiting),
+        sends_ ? "its message, which is above 'eager_limit', to be received by" : "a message from",
         operation.peer == kAny ? "any rank" : fmt::format("rank {}", operation.peer),
         operation.tag > 0 ? fmt::format(" with tag {}", operation.tag) : "");
   }
+
+  /// Whether the last rank added waits at a send.
+  bool sends() const { return sends_; }
 
   [[noreturn]] void raise(std::string_view ending) const {
     throw InputError(place_, fmt::format("the schedule is stuck:{}{}", text_, ending));
@@ -68,6 +79,7 @@ class Explanation {
   const Schedule& schedule_;
   Place place_;
   std::string text_;
+  bool sends_ = false;
 };
 
 }  // namespace
@@ -81,15 +93,17 @@ void throw_stuck(const Schedule& schedule, const std::vector<Process>& processes
   while (next != kAny && !seen[next] && is_stuck(processes[next])) {
     seen[next] = true;
     chain.push_back(next);
-    const auto receive = processes[next].mailbox.first_waiting();
-    next = receive ? processes[next].current.operations[*receive].peer : kAny;
+    const auto waiting = waiting_operation(processes[next]);
+    next = waiting ? processes[next].current.operations[*waiting].peer : kAny;
   }
   Explanation explanation(schedule);
   const std::size_t first = chain.size() - std::min<std::size_t>(chain.size(), kMostLines);
   for (std::size_t i = first; i < chain.size(); ++i) explanation.add(chain[i], processes[chain[i]]);
   std::string ending;
   if (next != kAny) {
-    ending = seen[next] ? ", which closes a cycle" : ", which has finished without sending it";
+    ending = seen[next] ? ", which closes a cycle"
+                        : fmt::format(", which has finished without {} it",
+                                      explanation.sends() ? "receiving" : "sending");
   }
   explanation.raise(fmt::format("{}\n  {} of {} ranks cannot finish", ending,
                                 std::ranges::count_if(processes, is_stuck), processes.size()));
