@@ -4,7 +4,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
-cores=${JOBS:-$(getconf _NPROCESSORS_ONLN)}
+cores=${JOBS:-$(nproc)}
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -80,8 +80,8 @@ need_python() {
   cmp -s "$root/pyproject.toml" "$stamp" && return 0
   say "Installing the Python package and what it needs into $venv"
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv" >&2 || return
-  "$venv/bin/pip" install --quiet --disable-pip-version-check \
-    --editable "$root${extra:+[$extra]}" --config-settings wheel.cmake=false >&2 || return
+  SKBUILD_WHEEL_CMAKE=false "$venv/bin/pip" install --quiet --disable-pip-version-check \
+    --editable "$root${extra:+[$extra]}" >&2 || return
   cp "$root/pyproject.toml" "$stamp"
 }
 
