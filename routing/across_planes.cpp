@@ -54,8 +54,8 @@ class AcrossPlanes final : public RoutingWrapper {
 
 Registry::Built<Routing> build_across_planes(const Value& spec, const Routing::Context& context) {
   const Planes& planes = *context.topology.view<Planes>();
-  Registry::Built<Routing> built =
-      build_on_structure(spec, {context.setting, *planes.base, context.vcs, context.demand});
+  Registry::Built<Routing> built = build_on_structure(
+      spec, {context.setting, *planes.base, context.vcs, context.demand, context.timing});
   built.product = std::make_unique<AcrossPlanes>(std::move(built.product), planes);
   return built;
 }

@@ -14,7 +14,7 @@ bool wants_whole_graph(std::string_view name, const Topology& topology) {
   if (name == "valiant")
     return topology.graph.has_failures() || topology.view<Clusters>() != nullptr;
   if (name == "adaptive") return topology.graph.has_failures();
-  return name == "table" || name == "source" || name == "up_down";
+  return name == "table" || name == "source" || name == "up_down" || name == "fault_tolerant";
 }
 
 }  // namespace
@@ -22,15 +22,21 @@ bool wants_whole_graph(std::string_view name, const Topology& topology) {
 Registry::Built<Routing> build_on_structure(const Value& spec, const Routing::Context& context) {
   const Registry& registry = context.setting.registry;
   const Topology& topology = context.topology;
-  const Value named = spec.is_null() ? Value::scalar(topology.default_routing, spec.place()) : spec;
-  const std::string_view name = registry.find(Routing::kKind, named).info.name;
-  if (!wants_whole_graph(name, topology)) {
-    if (topology.view<Planes>() != nullptr) return build_across_planes(named, context);
-    if (topology.view<Concentration>() != nullptr) return build_concentrated(named, context);
-    if (topology.view<Clusters>() != nullptr && name != "hierarchical")
-      return build_clustered(named, context);
+  if (spec.is_null() || (spec.is_map() && spec.find("type") == nullptr)) {
+    // This lets `--set routing.dateline=false` reach the default.
+    Value usual = spec.is_map() ? spec : Value::map(spec.place());
+    const bool table = topology.graph.has_failures() && usual.find("file") != nullptr;
+    usual.set("type", Value::scalar(table ? "table" : topology.default_routing, spec.place()));
+    return build_fault_tolerant(usual, context);
   }
-  return registry.build<Routing>(named, context);
+  const std::string_view name = registry.find(Routing::kKind, spec).info.name;
+  if (!wants_whole_graph(name, topology)) {
+    if (topology.view<Planes>() != nullptr) return build_across_planes(spec, context);
+    if (topology.view<Concentration>() != nullptr) return build_concentrated(spec, context);
+    if (topology.view<Clusters>() != nullptr && name != "hierarchical")
+      return build_clustered(spec, context);
+  }
+  return registry.build<Routing>(spec, context);
 }
 
 }  // namespace flitsim

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/registry.h"
+#include "core/topology/topology.h"
 #include "routing/routing.h"
 
 // Wrappers that let an algorithm work unchanged on a topology built around the one that it knows.
@@ -10,7 +11,7 @@
 namespace flitsim {
 
 /// Builds what `spec` names, or the default, on the part of the topology that it is meant for. The
-/// result is blind to parallel and failed links.
+/// result may be blind to parallel and failed links.
 Registry::Built<Routing> build_on_structure(const Value& spec, const Routing::Context& context);
 
 /// For a topology with a `Concentration` view. The algorithm routes between the switches.
@@ -23,9 +24,12 @@ Registry::Built<Routing> build_clustered(const Value& spec, const Routing::Conte
 /// For a topology with a `Planes` view. The algorithm routes within a plane, drawn at random.
 Registry::Built<Routing> build_across_planes(const Value& spec, const Routing::Context& context);
 
-/// Adds to each candidate the links parallel to it, and drops the links that have failed.
-std::unique_ptr<Routing> over_working_links(std::unique_ptr<Routing> routing,
-                                            const Topology& topology);
+/// Keeps what `spec` names, or the topology's own routing, wherever it avoids the failures. If it
+/// leaves some pairs no path, the result is the routing `fault_tolerant`.
+Registry::Built<Routing> build_fault_tolerant(const Value& spec, const Routing::Context& context);
+
+/// Adds to each candidate the links parallel to it.
+std::unique_ptr<Routing> over_parallel_links(std::unique_ptr<Routing> routing, const Graph& graph);
 
 /// Passes every question about the algorithm as a whole on to another routing.
 class RoutingWrapper : public Routing {

@@ -4,8 +4,7 @@
 #include "core/topology/grid.h"
 #include "core/topology/topology.h"
 #include "routing/build.h"
-#include "routing/computed_table.h"
-#include "routing/search.h"
+#include "routing/tables/computed_table.h"
 
 namespace flitsim {
 namespace {
@@ -26,8 +25,9 @@ class Adaptive : public Routing {
   }
 
  protected:
+  std::uint8_t adaptive_class() const { return static_cast<std::uint8_t>(escape_vcs_); }
   void add_adaptive(Port port, Candidates& out) const {
-    out.add({.port = port, .vc_class = static_cast<std::uint8_t>(escape_vcs_)});
+    out.add({.port = port, .vc_class = adaptive_class()});
   }
   /// The escape routing's state for a packet that joins it here.
   RouteState joining(const Header& header) const {
@@ -82,65 +82,54 @@ class GridAdaptive final : public Adaptive {
 };
 
 /// Elsewhere a packet stays on the escape VCs once it has taken one, since adaptive hops between
-/// them could close a cycle. Its state is then the escape routing's, doubled, plus one.
+/// them could close a cycle. Its state is that of the table of fastest paths, doubled, or else the
+/// escape routing's, doubled, plus one.
 class GraphAdaptive final : public Adaptive {
  public:
-  GraphAdaptive(std::unique_ptr<Routing> escape, const Graph& graph)
-      : Adaptive(std::move(escape)),
-        graph_(graph),
-        distances_(std::size_t{graph.nodes()} * graph.vertices()) {
-    const Graph incoming = working_graph(graph, true);
-    for (Node node; node.index < graph.nodes(); ++node.index) {
-      find_distances(incoming, node, std::span(distances_).subspan(row(node), graph.vertices()));
-    }
-  }
+  GraphAdaptive(std::unique_ptr<Routing> escape, std::unique_ptr<Routing> fastest)
+      : Adaptive(std::move(escape)), fastest_(std::move(fastest)) {}
 
   void route(const Header& header, Candidates& out) const override {
-    if (header.state == 0) add_shortest(header, out);
-    const RouteState state = header.state == 0 ? joining(header) : header.state / 2;
+    RouteState state = header.state / 2;
+    if (header.state % 2 == 0) {
+      const std::size_t first = out.size();
+      fastest_->route({header.at, header.destination, state}, out);
+      for (Candidate& hop : out.all().subspan(first)) {
+        hop = {.port = hop.port, .vc_class = adaptive_class(), .state = header.state};
+      }
+      state = joining(header);
+    }
     for (Candidate& hop : add_escapes(header, state, out)) hop.state = 2 * hop.state + 1;
   }
+  RouteState start(Node source, Node destination, std::uint64_t which) const override {
+    return 2 * fastest_->start(source, destination, which);
+  }
+  bool knows_links() const override { return true; }
 
  private:
-  std::size_t row(Node destination) const {
-    return std::size_t{destination.index} * graph_.vertices();
-  }
-
-  void add_shortest(const Header& header, Candidates& out) const {
-    const std::uint32_t* distances = &distances_[row(header.destination)];
-    const auto beyond = [&](Port port) {
-      const Channel channel = graph_.channel(header.at, port);
-      return graph_.failed(channel) ? kOutOfReach : distances[graph_.target(channel).index];
-    };
-    std::uint32_t least = kOutOfReach - 1;
-    for (Port port; port.index < graph_.degree(header.at); ++port.index) {
-      least = std::min(least, beyond(port));
-    }
-    for (Port port; port.index < graph_.degree(header.at); ++port.index) {
-      if (beyond(port) == least) add_adaptive(port, out);
-    }
-  }
-
-  const Graph& graph_;
-  /// By destination, then by vertex.
-  std::vector<std::uint32_t> distances_;
+  std::unique_ptr<Routing> fastest_;
 };
 
 std::unique_ptr<Routing> make_adaptive(Options& options, const Routing::Context& context) {
   const Topology& topology = context.topology;
   const Graph& graph = topology.graph;
   const Routing::Context for_escape{context.setting, topology,
-                                    context.vcs == 0 ? 0 : std::max(1, context.vcs - 1)};
+                                    context.vcs == 0 ? 0 : std::max(1, context.vcs - 1), nullptr,
+                                    context.timing};
   const Value by_default = Value::null(options.place());
   if (const Grid* grid = topology.view<Grid>(); grid != nullptr && !graph.has_failures()) {
     return std::make_unique<GridAdaptive>(build_part(by_default, for_escape).product, *grid);
   }
-  require_table_size(topology, options.place());
-  // The default routing is known to be safe only along its own paths from nodes.
-  return std::make_unique<GraphAdaptive>(graph.vertices() == graph.nodes()
-                                             ? build_part(by_default, for_escape).product
-                                             : compute_escape_table(for_escape, options.place()),
-                                         graph);
+  const auto table = [&](TableRequest::Use use) {
+    return compute_table(context, {use, for_escape.vcs, Spread::Kind::adaptive}, options.place());
+  };
+  std::unique_ptr<Routing> fastest = table(TableRequest::Use::unrestricted);
+  // A family's routing is known to be safe only along its own paths from nodes.
+  const bool by_family = graph.vertices() == graph.nodes() && !graph.has_failures() &&
+                         topology.default_routing != "table";
+  return std::make_unique<GraphAdaptive>(
+      by_family ? build_part(by_default, for_escape).product : table(TableRequest::Use::escape),
+      std::move(fastest));
 }
 
 }  // namespace

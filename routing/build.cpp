@@ -4,7 +4,7 @@
 
 #include "core/setting.h"
 #include "core/topology/topology.h"
-#include "routing/adapt.h"
+#include "routing/adapters/surviving_paths.h"
 
 namespace flitsim {
 namespace {
@@ -34,12 +34,19 @@ void require_vcs(const Registry::Built<Routing>& built, const Value& spec,
 
 Registry::Built<Routing> build_part(const Value& spec, const Routing::Context& context) {
   Registry::Built<Routing> built = build_on_structure(spec, context);
-  built.product = over_working_links(std::move(built.product), context.topology);
+  if (built.product->knows_links()) return built;
+  const Topology& topology = context.topology;
+  built.product = topology.graph.has_failures()
+                      ? std::make_unique<SurvivingPaths>(std::move(built.product), topology)
+                      : over_parallel_links(std::move(built.product), topology.graph);
   return built;
 }
 
-Registry::Built<Routing> build_routing(const Value& spec, const Routing::Context& context) {
-  Registry::Built<Routing> built = build_part(spec, context);
+Registry::Built<Routing> build_routing(const Value& spec, const Routing::Context& context,
+                                       int class_vcs) {
+  Routing::Context for_one_class = context;
+  if (class_vcs > 0) for_one_class.vcs = class_vcs;
+  Registry::Built<Routing> built = build_part(spec, for_one_class);
   require_vcs(built, spec, context);
   return built;
 }

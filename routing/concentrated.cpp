@@ -76,8 +76,8 @@ double BetweenSwitches::cost_of_gathering(const Demand& demand) const {
 Registry::Built<Routing> build_concentrated(const Value& spec, const Routing::Context& context) {
   const Concentration& view = *context.topology.view<Concentration>();
   const GroupedDemand demand(context.demand, view.per_switch);
-  Registry::Built<Routing> built =
-      build_on_structure(spec, {context.setting, *view.base, context.vcs, demand.get()});
+  Registry::Built<Routing> built = build_on_structure(
+      spec, {context.setting, *view.base, context.vcs, demand.get(), context.timing});
   built.product = std::make_unique<Concentrated>(std::move(built.product), view);
   return built;
 }

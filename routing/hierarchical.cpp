@@ -150,12 +150,13 @@ class Hierarchical final : public Routing {
 Registry::Built<Routing> build_outer(const Value& spec, const Clusters& clusters,
                                      const Routing::Context& context) {
   const GroupedDemand demand(context.demand, clusters.inner->graph.nodes());
-  return build_on_structure(spec, {context.setting, *clusters.outer, 0, demand.get()});
+  return build_on_structure(spec,
+                            {context.setting, *clusters.outer, 0, demand.get(), context.timing});
 }
 
 Registry::Built<Routing> build_inner(const Value& spec, const Clusters& clusters,
                                      const Routing::Context& context) {
-  return build_on_structure(spec, {context.setting, *clusters.inner});
+  return build_on_structure(spec, {context.setting, *clusters.inner, 0, nullptr, context.timing});
 }
 
 std::unique_ptr<Routing> combine(const Clusters& clusters, Registry::Built<Routing>& outer,

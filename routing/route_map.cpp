@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/topology/reach.h"
+
 namespace flitsim {
 namespace {
 
@@ -112,10 +114,7 @@ void RouteMap::add_hops(StopId id) {
       add_fault(id, fmt::format("the routing names port {} at {}, which has {} ports",
                                 candidate.port.index, describe(at, topology_), graph.degree(at)));
     } else if (graph.failed(channel)) {
-      add_fault(id,
-                fmt::format("the route takes the failed link from {} to {}; routing 'table' "
-                            "without a file goes round failures",
-                            describe(at, topology_), describe(graph.target(channel), topology_)));
+      add_fault(id, explain_failed_link(topology_, channel));
     } else {
       hops_.push_back({channel, kArrived, candidate.vc_class, candidate.escape, candidate.weight});
       next_states_.push_back(candidate.state);
@@ -161,6 +160,16 @@ std::string RouteMap::describe_loop(StopId again) const {
   }
   if (path_.end() - first > kShown) text += "... -> ";
   return text + describe(stops_[again].at, topology_);
+}
+
+std::string explain_failed_link(const Topology& topology, Channel channel) {
+  return fmt::format(
+      "the route takes the failed link from {} to {}{}",
+      describe(topology.graph.source(channel), topology),
+      describe(topology.graph.target(channel), topology),
+      nodes_may_relay(topology)
+          ? "; routing 'fault_tolerant', with this one as its 'base', goes round failures"
+          : "");
 }
 
 double estimate_stops(const Topology& topology, const Routing& routing, const Demand& demand) {

@@ -118,6 +118,8 @@ class RouteMap {
   Candidates candidates_;
 };
 
+std::string explain_failed_link(const Topology& topology, Channel channel);
+
 /// About how many starts and stops the maps of all destinations have together. It asks the demand
 /// about a few destinations and follows one path to each.
 double estimate_stops(const Topology& topology, const Routing& routing, const Demand& demand);

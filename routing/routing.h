@@ -69,6 +69,18 @@ class Candidates {
   std::size_t size_ = 0;
 };
 
+/// What the choice of the fastest route needs to know, in the config's unit of time.
+struct RouteTiming {
+  /// Of the links that have none of their own.
+  double th = 1;
+  double tw = 1;
+  double switch_latency = 0;
+  /// The message that the routes are for.
+  double words = 1;
+  /// How many of them each router receives before it sends any on.
+  double stored_words = 0;
+};
+
 /// A pure function from a header to the hops that may follow. It never sees a buffer, so the
 /// simulation, the deadlock proof and the channel load can all walk it, from several threads.
 class Routing {
@@ -82,6 +94,7 @@ class Routing {
     int vcs = 0;
     /// Who will send to whom, or null if the config has no traffic. Valid only while building.
     const Demand* demand = nullptr;
+    RouteTiming timing = {};
   };
 
   /// How a router decides among several candidates.
@@ -110,6 +123,8 @@ class Routing {
   virtual Choice choice() const { return Choice::adaptive; }
   /// A promise that `route` never adds more than one candidate, which makes a run faster.
   virtual bool deterministic() const { return false; }
+  /// Whether it deals with parallel and failed links itself. If not, that is done for it.
+  virtual bool knows_links() const { return false; }
   /// For `least_delay`: how much less than the first candidate's another's product must be.
   virtual std::int64_t threshold() const { return 0; }
   /// Whether a message between two nodes of one switch takes a route, as any other does.

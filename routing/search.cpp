@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <boost/graph/breadth_first_search.hpp>
+#include <boost/graph/topological_sort.hpp>
+#include <iterator>
 
 #include "core/topology/boost_graph.h"
 
@@ -31,6 +33,21 @@ std::vector<std::uint32_t> breadth_first_ranks(const Graph& graph, Vertex root) 
     if (colors[start] != boost::white_color) continue;
     boost::breadth_first_visit(boost_graph(graph), start, queue, visitor, colors.data());
   }
+  return ranks;
+}
+
+std::optional<std::vector<std::uint32_t>> topological_ranks(const Graph& graph) {
+  std::vector<std::uint32_t> last_first;
+  std::vector<boost::default_color_type> colors(graph.vertices());
+  try {
+    boost::topological_sort(boost_graph(graph), std::back_inserter(last_first),
+                            boost::color_map(colors.data()));
+  } catch (const boost::not_a_dag&) {
+    return std::nullopt;
+  }
+  std::vector<std::uint32_t> ranks(graph.vertices());
+  std::uint32_t rank = graph.vertices();
+  for (const std::uint32_t vertex : last_first) ranks[vertex] = --rank;
   return ranks;
 }
 

@@ -5,8 +5,8 @@
 
 #include "core/csv.h"
 #include "core/setting.h"
-#include "routing/computed_table.h"
 #include "routing/route_file.h"
+#include "routing/tables/computed_table.h"
 
 namespace flitsim {
 namespace {
@@ -68,6 +68,7 @@ class SourceRoutes final : public Routing {
     if (paths.empty()) return kNoPath;
     return paths[which].first_hop;
   }
+  bool knows_links() const override { return true; }
   int vc_classes() const override { return classes_; }
 
  private:
@@ -132,8 +133,8 @@ class SourceRoutes final : public Routing {
 };
 
 std::unique_ptr<Routing> make_source(Options& options, const Routing::Context& context) {
-  // The table gives each pair one path, known at the source, in far less memory than a list would.
-  if (!options.has(kFile)) return compute_table(context, options.place());
+  // The table's choices do not depend on congestion, so they are as if made at the source.
+  if (!options.has(kFile)) return compute_table(context, {.vcs = context.vcs}, options.place());
   return std::make_unique<SourceRoutes>(context.setting.file(options, kFile), context);
 }
 

@@ -12,9 +12,12 @@ inline constexpr Option kSpread{
     "spread", Option::Type::text, "random",
     "how one of several equally good links is picked: random, adaptive or destination"};
 
-/// The free choices on the way up a fat tree, or to the middle of a Clos or Benes network.
+/// The free choices on the way up a fat tree, to the middle of a Clos or Benes network, or among a
+/// computed table's equal paths.
 class Spread {
  public:
+  enum class Kind : std::uint8_t { random, adaptive, destination };
+
   explicit Spread(const Value& name)
       : kind_(static_cast<Kind>(read_choice(name, {"random", "adaptive", "destination"}))) {}
 
@@ -28,12 +31,12 @@ class Spread {
     }
   }
 
+  Kind kind() const { return kind_; }
   Routing::Choice choice() const {
     return kind_ == Kind::random ? Routing::Choice::oblivious : Routing::Choice::adaptive;
   }
 
  private:
-  enum class Kind : std::uint8_t { random, adaptive, destination };
   Kind kind_;
 };
 

@@ -8,8 +8,8 @@
 #include "core/memory.h"
 #include "core/read.h"
 #include "core/setting.h"
-#include "routing/computed_table.h"
 #include "routing/route_file.h"
+#include "routing/tables/computed_table.h"
 #include "routing/tabulate.h"
 
 namespace flitsim {
@@ -74,6 +74,7 @@ class FileTable final : public Routing {
   }
 
   Choice choice() const override { return weighted_ ? Choice::oblivious : Choice::adaptive; }
+  bool knows_links() const override { return true; }
   bool has_escape() const override { return has_escape_; }
   int vc_classes() const override { return classes_; }
 
@@ -162,16 +163,23 @@ class FileTable final : public Routing {
 };
 
 std::unique_ptr<Routing> make_table(Options& options, const Routing::Context& context) {
-  if (!options.has(kFile)) return compute_table(context, options.place());
+  if (!options.has(kFile)) {
+    const Spread spread(options[kSpread]);
+    return compute_table(context, {.vcs = context.vcs, .spread = spread.kind()}, options.place());
+  }
+  if (options.has(kSpread)) options[kSpread].reject("no spread beside a file, whose rows decide");
+  options.record(kSpread, Value::null());
   return std::make_unique<FileTable>(context.setting.file(options, kFile), context);
 }
 
 }  // namespace
 
 void register_table(Registry& registry) {
-  registry.add<Routing>(
-      {"table", "each router looks up the next hop, on any graph", {kFile}, {"table_based"}},
-      make_table);
+  registry.add<Routing>({"table",
+                         "each router looks up the next hop, on any graph",
+                         {kFile, kSpread},
+                         {"table_based"}},
+                        make_table);
 }
 
 }  // namespace flitsim

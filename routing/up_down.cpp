@@ -1,6 +1,6 @@
 #include "core/registry.h"
 #include "core/topology/topology.h"
-#include "routing/computed_table.h"
+#include "routing/tables/computed_table.h"
 
 namespace flitsim {
 namespace {
@@ -16,10 +16,10 @@ void register_up_down(Registry& registry) {
                          {kRoot},
                          {"up*/down*"}},
                         [](Options& options, const Routing::Context& context) {
-                          const Vertex root = options.has(kRoot)
-                                                  ? read_vertex(options[kRoot], context.topology)
-                                                  : Vertex{0};
-                          return compute_up_down(context.topology, root, options.place());
+                          TableRequest request{.vcs = 1};
+                          if (options.has(kRoot))
+                            request.root = read_vertex(options[kRoot], context.topology);
+                          return compute_table(context, request, options.place());
                         });
 }
 

@@ -65,6 +65,7 @@ class Valiant final : public Routing {
 
   Choice choice() const override { return base_->choice(); }
   bool has_escape() const override { return base_->has_escape(); }
+  bool knows_links() const override { return true; }
   int vc_classes() const override { return 2 * classes_; }
   VcMask vcs_of(int vc_class, int vcs) const override {
     const int lower = vcs / 2;
@@ -117,7 +118,8 @@ std::unique_ptr<Routing> make_valiant(Options& options, const Routing::Context& 
   const auto* dragonfly = context.topology.view<Dragonfly>();
   if (dragonfly != nullptr && !options.has(kBase)) return make_group_valiant(*dragonfly);
   const int vcs = context.vcs == 0 ? 0 : std::max(1, context.vcs / 2);
-  auto [base, used] = build_part(options[kBase], {context.setting, context.topology, vcs});
+  auto [base, used] =
+      build_part(options[kBase], {context.setting, context.topology, vcs, nullptr, context.timing});
   if (base->each_of_two_phases() != nullptr) options[kBase].reject("a routing with one phase");
   options.record(kBase, std::move(used));
   return std::make_unique<Valiant>(std::move(base), context.topology, context.setting.seed);

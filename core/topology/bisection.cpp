@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <csignal>
 #include <map>
 #include <new>
+#include <stdexcept>
 #include <vector>
 
 #include "core/topology/metrics.h"
@@ -68,10 +70,14 @@ class MetisGraph {
     idx_t parts = 2;
     idx_t cut = 0;
     Sides sides(vertices);
-    if (METIS_PartGraphRecursive(&vertices, &constraints, first_.data(), neighbors_.data(),
-                                 sizes.data(), nullptr, weights_.data(), &parts, nullptr, nullptr,
-                                 options.data(), &cut, sides.data()) != METIS_OK) {
-      throw std::bad_alloc();
+    const int status = METIS_PartGraphRecursive(
+        &vertices, &constraints, first_.data(), neighbors_.data(), sizes.data(), nullptr,
+        weights_.data(), &parts, nullptr, nullptr, options.data(), &cut, sides.data());
+    if (status == METIS_ERROR_MEMORY) throw std::bad_alloc();
+    if (status != METIS_OK) {
+      // METIS catches SIGTERM while it runs, and returns this for it.
+      std::raise(SIGTERM);
+      throw std::runtime_error("the search for a bisection was interrupted");
     }
     even_out(sides);
     return sides;

@@ -88,7 +88,6 @@ Registry::Built<Topology> build_topology(const Value& spec, const Setting& setti
   apply_failures(topology, options, setting);
   if (topology.graph.has_failures()) {
     topology.description += " with failures";
-    topology.default_routing = "table";
     topology.bisection.reset();
   }
   for (const Option& option : kCommon) {

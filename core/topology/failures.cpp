@@ -203,20 +203,28 @@ class Damage {
     note(failed, things);
   }
 
+  bool is_cut() const {
+    if (living_.count() == 0) return true;
+    if (nodes_may_relay(topology_))
+      return find_cut_pair(living_, graph_.vertices(), channels_).has_value();
+    return !stages_join_all(living_, graph_.nodes(), graph_.vertices(), channels_);
+  }
+
   /// Takes parts in order, but skips each that would cut the network. They are tried in batches,
   /// because every check walks the whole graph.
   std::vector<Part> fail_first(std::span<const Part> parts, std::size_t wanted) {
     constexpr std::size_t kMostChannelsWalked = 200'000'000;
     std::vector<Part> failed;
+    const std::size_t walks = nodes_may_relay(topology_) ? 1 : 1 + graph_.nodes() / 1024;
     std::size_t size = wanted;
     for (std::size_t walked = 0;
          failed.size() < wanted && !parts.empty() && walked < kMostChannelsWalked;
-         walked += channels_.size()) {
+         walked += walks * channels_.size()) {
       const std::span<const Part> batch =
           parts.first(std::min({size, parts.size(), wanted - failed.size()}));
       set_lost(batch, true);
       settle();
-      if (living_.count() == 0 || find_cut_pair(living_, graph_.vertices(), channels_)) {
+      if (is_cut()) {
         set_lost(batch, false);
         if (batch.size() == 1) parts = parts.subspan(1);
         size = (batch.size() + 1) / 2;

@@ -65,9 +65,11 @@ Metrics measure(const Topology& topology, std::span<const double> rates) {
   if (metrics.bisection.weight == metrics.connectivity) metrics.bisection.exact = true;
 
   for (std::uint32_t link = 0; link < links.size(); ++link) {
-    // The mean over the cut's two directions, of which a one-way link serves one.
+    // The mean over the cut's two directions. A one-way link serves one, and a medium one at a
+    // time.
     const std::span<const Channel> channels = links.channels(link);
-    weights[link] = rates[graph.link_class(channels.front())] / (channels.size() == 1 ? 2 : 1);
+    const bool both_at_once = channels.size() > 1 && graph.medium(channels.front()) == kNoMedium;
+    weights[link] = rates[graph.link_class(channels.front())] / (both_at_once ? 1 : 2);
   }
   if (std::ranges::adjacent_find(weights, std::not_equal_to{}) != weights.end()) {
     metrics.bandwidth = find_bisection(graph, links, weights);

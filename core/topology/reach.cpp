@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/graph/breadth_first_search.hpp>
 #include <vector>
 
 #include "core/topology/boost_graph.h"
+#include "core/topology/multistage.h"
 
 namespace flitsim {
 
@@ -29,6 +31,30 @@ std::optional<std::pair<Node, Node>> find_cut_pair(const Living& living, std::ui
     for (ChannelSpec& channel : working) std::swap(channel.from, channel.to);
   }
   return std::nullopt;
+}
+
+bool nodes_may_relay(const Topology& topology) { return topology.view<Multistage>() == nullptr; }
+
+bool stages_join_all(const Living& living, std::uint32_t nodes, std::uint32_t vertices,
+                     std::span<const ChannelSpec> channels) {
+  // The sources that reach each vertex, 64 at a time.
+  std::vector<std::uint64_t> reached(vertices);
+  for (std::uint32_t first = 0; first < living.count(); first += 64) {
+    const std::uint32_t count = std::min(64U, living.count() - first);
+    std::ranges::fill(reached, 0);
+    for (const ChannelSpec& channel : channels) {
+      if (channel.failed) continue;
+      if (channel.from.index >= nodes) {
+        reached[channel.to.index] |= reached[channel.from.index];
+      } else if (const std::uint32_t bit = living.position(channel.from) - first; bit < count) {
+        reached[channel.to.index] |= std::uint64_t{1} << bit;
+      }
+    }
+    for (std::uint32_t position = 0; position < living.count(); ++position) {
+      if (reached[living.at(position).index] != ~std::uint64_t{0} >> (64 - count)) return false;
+    }
+  }
+  return true;
 }
 
 void require_connected(const Topology& topology, std::string_view cause, const Place& place) {

@@ -42,26 +42,29 @@ Duration read_speedup(const Value& value) {
   return fraction(std::llround(steps), kSpeedupSteps);
 }
 
-TrafficClass read_class(const Value& given, const NetworkSetup& network) {
+TrafficClass read_class(const Value& given, int vcs) {
   const Options options(given, std::array{kPriority, kVcs}, "a class of traffic");
   TrafficClass read{
       .priority = static_cast<int>(read_integer(options[kPriority], -kMostPriority, kMostPriority)),
-      .vcs = network.vcs};
+      .vcs = vcs};
   if (!options.has(kVcs)) return read;
   const std::vector<Value> ends = read_list(options[kVcs]);
   if (ends.empty() || ends.size() > 2) options[kVcs].reject("one VC, or [first, last]");
-  read.first_vc = static_cast<int>(read_integer(ends.front(), 0, network.vcs - 1));
-  read.vcs = static_cast<int>(read_integer(ends.back(), read.first_vc, network.vcs - 1)) + 1 -
-             read.first_vc;
-  if (read.vcs < network.routing->vc_classes()) {
-    throw InputError(ends.back().place(),
-                     fmt::format("the routing needs {} VCs for each class, but this one has {}",
-                                 network.routing->vc_classes(), read.vcs));
-  }
+  read.first_vc = static_cast<int>(read_integer(ends.front(), 0, vcs - 1));
+  read.vcs =
+      static_cast<int>(read_integer(ends.back(), read.first_vc, vcs - 1)) + 1 - read.first_vc;
   return read;
 }
 
 }  // namespace
+
+int fewest_class_vcs(const Value& pipeline, int vcs) {
+  const Value* classes = pipeline.find(key::kClasses.name);
+  if (classes == nullptr || vcs == 0) return vcs;
+  int fewest = vcs;
+  for (const Value& item : classes->items()) fewest = std::min(fewest, read_class(item, vcs).vcs);
+  return fewest;
+}
 
 PipelineSettings::PipelineSettings(const Value& given, const Setting& setting)
     : options_(given, key::kPipelineKeys, "router.pipeline") {
@@ -163,7 +166,13 @@ std::vector<TrafficClass> PipelineSettings::read_classes(const NetworkSetup& net
   const Value& given = options_[key::kClasses];
   if (given.items().empty()) given.reject("a list such as [{vcs: [0, 1]}, {priority: 1}]");
   std::vector<TrafficClass> classes;
-  for (const Value& item : given.items()) classes.push_back(read_class(item, network));
+  for (const Value& item : given.items()) {
+    classes.push_back(read_class(item, network.vcs));
+    if (classes.back().vcs >= network.routing->vc_classes()) continue;
+    throw InputError(item.find(kVcs.name)->place(),
+                     fmt::format("the routing needs {} VCs for each class, but this one has {}",
+                                 network.routing->vc_classes(), classes.back().vcs));
+  }
   return classes;
 }
 

@@ -9,6 +9,9 @@
 
 namespace flitsim {
 
+/// The fewest VCs that a class of traffic in `router.pipeline` has, out of `vcs`.
+int fewest_class_vcs(const Value& pipeline, int vcs);
+
 /// The config's `router.pipeline`, between being read and the choice of the tick.
 class PipelineSettings {
  public:

@@ -32,7 +32,7 @@ Value without_nulls(const Value& map) {
   return kept;
 }
 
-/// Lets `--set routing.dateline=false` reach the default component.
+/// Lets `--set switching.acknowledge=true` reach the default component.
 Value with_default_type(Value spec, std::string_view type) {
   if (spec.is_map() && spec.find("type") == nullptr) {
     spec.append("type", Value::scalar(std::string(type), spec.place()));
@@ -172,9 +172,11 @@ Scenario::Scenario(const Config& config, const Registry& registry, Extent extent
     }
     const int vcs =
         router.has(key::kVcs) ? static_cast<int>(read_integer(router[key::kVcs], 1, kMostVcs)) : 0;
-    const Value algorithm = with_default_type(top[key::kRouting], topology_->default_routing);
-    routing_ = keep(build_routing(algorithm, {setting, *topology_, vcs, traffic_.get()}), top,
-                    key::kRouting);
+    const Routing::Context context{setting, *topology_, vcs, traffic_.get(),
+                                   timing.for_routes(network_)};
+    routing_ = keep(
+        build_routing(top[key::kRouting], context, fewest_class_vcs(router[key::kPipeline], vcs)),
+        top, key::kRouting);
     selection_ =
         keep(registry.build<Selection>(router[key::kSelection], setting), router, key::kSelection);
     network_.routing = routing_.get();

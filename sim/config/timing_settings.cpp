@@ -40,6 +40,15 @@ double TimingSettings::startup_words() const {
          tw_.value_or(one).approximate();
 }
 
+RouteTiming TimingSettings::for_routes(const NetworkSetup& network) const {
+  const Duration one{1};
+  const Words message = std::max(network.largest_message, Words{1});
+  const Words stored = network.mode.stores ? network.framing.first_packet(message) : Words{0};
+  return {th_.value_or(one).approximate(), tw_.value_or(one).approximate(),
+          switch_latency_.value_or(Duration{}).approximate(), static_cast<double>(message.count),
+          static_cast<double>(std::min(stored, message).count)};
+}
+
 void TimingSettings::add_defaults(const Topology& topology, TimeBase& times,
                                   std::vector<std::string>& notes) {
   const auto fill = [&](std::optional<Duration>& time, const Option& option,

@@ -7,6 +7,8 @@
 #include "core/options.h"
 #include "core/timing.h"
 #include "core/topology/topology.h"
+#include "routing/routing.h"
+#include "switching/network.h"
 
 namespace flitsim {
 
@@ -18,6 +20,8 @@ class TimingSettings {
 
   /// `(ts + th) / tw`, for choices that are made before the tick is.
   double startup_words() const;
+  /// Likewise. Routes are the fastest for the network's largest message.
+  RouteTiming for_routes(const NetworkSetup& network) const;
   /// Notes the defaults, once every other time is known and so is the unit. One that is
   /// in nanoseconds is unlikely to be meant, so the user is told.
   void add_defaults(const Topology& topology, TimeBase& times, std::vector<std::string>& notes);

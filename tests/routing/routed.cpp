@@ -84,13 +84,19 @@ Routed::Routed(const Graph& graph, const std::string& routing, int vcs)
   add_routing(routing, vcs, "");
 }
 
+Routed::Routed(const Topology& topology, const std::string& routing, int vcs,
+               const RouteTiming& timing)
+    : topology_(std::make_unique<Topology>(topology)), timing_(timing) {
+  add_routing(routing, vcs, "");
+}
+
 Setting Routed::setting() { return {routing_registry(), times_, findings_}; }
 
 void Routed::add_routing(const std::string& routing, int vcs, const std::string& file) {
   Value spec = spec_of(routing);
   std::optional<TemporaryFile> saved;
   if (!file.empty()) spec.set("file", Value::scalar(saved.emplace(file).path.string()));
-  routing_ = build_routing(spec, {setting(), *topology_, vcs}).product;
+  routing_ = build_routing(spec, {setting(), *topology_, vcs, nullptr, timing_}).product;
   vcs_ = std::max(vcs, routing_->vc_classes());
 }
 

@@ -33,6 +33,7 @@ class Routed {
   Routed(const std::string& topology, const std::string& routing, int vcs = 0,
          const std::string& file = "");
   Routed(const Graph& graph, const std::string& routing, int vcs = 0);
+  Routed(const Topology& topology, const std::string& routing, int vcs, const RouteTiming& timing);
 
   const Topology& topology() const { return *topology_; }
   const Routing& routing() const { return *routing_; }
@@ -53,6 +54,7 @@ class Routed {
   Findings findings_;
   std::unique_ptr<Topology> topology_;
   std::unique_ptr<Routing> routing_;
+  RouteTiming timing_;
   int vcs_ = 0;
 };
 

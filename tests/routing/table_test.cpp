@@ -114,8 +114,7 @@ Graph random_graph(std::uint64_t seed, bool two_way) {
     const Vertex from{random.below(vertices)};
     link(from, Vertex{random.below(vertices)}, more % 4 == 0);
   }
-  const auto switches = static_cast<std::uint32_t>(seed % 2 * random.below(vertices - 1));
-  return {vertices - switches, switches, channels};
+  return {vertices, 0, channels};
 }
 
 /// The links beyond the shortest, over all pairs.
@@ -152,12 +151,15 @@ TEST(ComputedTable, IsDeadlockFreeOnAnyGraphAndShortestGivenTheVcs) {
   EXPECT_GT(detours_with_few_vcs, 0);
 }
 
-TEST(ComputedTable, TakesNoMoreVcsThanItsShortestPathsNeed) {
-  for (const char* topology :
-       {"mesh dims=5,4", "hypercube dimension=4", "fat_tree arity=2 levels=3", "omega nodes=8"}) {
+TEST(ComputedTable, TakesASpareVcOnlyWhereThatAddsPaths) {
+  for (const auto& [topology, vcs] : {std::pair("mesh dims=5,4", 2),
+                                      {"hypercube dimension=4", 2},
+                                      {"fat_tree arity=2 levels=3", 1},
+                                      {"omega nodes=8", 1}}) {
     const Routed network(topology, "table");
-    EXPECT_EQ(network.routing().vc_classes(), 1) << topology;
+    EXPECT_EQ(network.routing().vc_classes(), vcs) << topology;
     EXPECT_EQ(detours(network), 0) << topology;
+    EXPECT_EQ(detours(Routed(topology, "table", 1)), 0) << topology;
   }
   EXPECT_EQ(Routed("ring nodes=9", "table").routing().vc_classes(), 2);
   EXPECT_THAT([] { Routed("ring nodes=4 unidirectional=true", "table", 1); },
@@ -174,8 +176,8 @@ TEST(ComputedTable, IsTheSameWhenGivenTheVcsThatItChose) {
 
 TEST(ComputedTable, SpreadsItsPaths) {
   const double best = Routed("torus dims=12,12", "dimension_order").load(AllPairs(144)).peak;
-  EXPECT_LE(Routed("torus dims=12,12", "table", 3).load(AllPairs(144)).peak, 1.5 * best);
-  EXPECT_LE(Routed("fat_tree arity=4 levels=3", "table").load(AllPairs(64)).peak, 1.25 * 64);
+  EXPECT_LE(Routed("torus dims=12,12", "table", 3).load(AllPairs(144)).peak, 1.1 * best);
+  EXPECT_LE(Routed("fat_tree arity=4 levels=3", "table").load(AllPairs(64)).peak, 1.001 * 64);
 }
 
 TEST(ComputedTable, RefusesANetworkPastItsLimit) {

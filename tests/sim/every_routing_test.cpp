@@ -29,7 +29,8 @@ bool is_minimal(const RoutedSample& sample) {
   // A dragonfly's minimal route, which is also the adaptive routing's escape, takes one global link
   // even where two would make a shorter path.
   if (sample.topology.starts_with("{type: dragonfly")) {
-    return sample.routing != "minimal" && sample.routing != "adaptive";
+    return sample.routing != "minimal" && sample.routing != "adaptive" &&
+           sample.routing != "fault_tolerant";
   }
   // A tree's rings are short cuts that the nearest common ancestor does not take.
   return sample.routing != "nca" || sample.topology.find("rings") == std::string::npos;
@@ -183,6 +184,7 @@ TEST_P(EveryRouting, ExportsATableThatLoadsBackToTheSamePaths) {
     SCOPED_TRACE(sample.yaml());
     const Scenario original = build(sample);
     const Topology& topology = original.topology();
+    std::filesystem::remove(sandbox.path("table.csv"));
     write_routing_table(sandbox.path("table.csv"), topology, original.routing());
     const Scenario loaded = build({sample.topology, "{type: table, file: table.csv}"});
     for (Node node; node.index < topology.graph.nodes(); ++node.index) {

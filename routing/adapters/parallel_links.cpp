@@ -1,8 +1,6 @@
-#include <fmt/core.h>
-
 #include <utility>
 
-#include "core/topology/topology.h"
+#include "core/topology/graph.h"
 #include "routing/adapt.h"
 
 namespace flitsim {
@@ -29,19 +27,15 @@ std::vector<Port> find_twins(const Graph& graph) {
   return twins;
 }
 
-class WorkingLinks final : public RoutingWrapper {
+class ParallelLinks final : public RoutingWrapper {
  public:
-  WorkingLinks(std::unique_ptr<Routing> routing, const Topology& topology, std::vector<Port> twins)
-      : RoutingWrapper(std::move(routing)),
-        topology_(topology),
-        graph_(topology.graph),
-        twins_(std::move(twins)) {}
+  ParallelLinks(std::unique_ptr<Routing> routing, Graph graph, std::vector<Port> twins)
+      : RoutingWrapper(std::move(routing)), graph_(std::move(graph)), twins_(std::move(twins)) {}
 
   void route(const Header& header, Candidates& out) const override {
     const std::size_t first = out.size();
     inner().route(header, out);
-    if (!twins_.empty()) add_twins(header, first, out);
-    if (graph_.has_failures()) drop_failed(header.at, first, out);
+    add_twins(header, first, out);
   }
 
   std::uint64_t starts(Node source, Node destination) const override {
@@ -50,8 +44,6 @@ class WorkingLinks final : public RoutingWrapper {
   RouteState start(Node source, Node destination, std::uint64_t which) const override {
     return inner().start(source, destination, which);
   }
-  /// Its phases are built through this wrapper too.
-  const Routing* each_of_two_phases() const override { return inner().each_of_two_phases(); }
 
  private:
   Port twin(Vertex at, Port port) const { return twins_[graph_.channel(at, port).index]; }
@@ -86,34 +78,16 @@ class WorkingLinks final : public RoutingWrapper {
     }
   }
 
-  void drop_failed(Vertex at, std::size_t first, Candidates& out) const {
-    std::size_t kept = first;
-    for (const Candidate& hop : out.all().subspan(first)) {
-      if (hop.port.index >= graph_.degree(at) || !graph_.failed(graph_.channel(at, hop.port)))
-        out.all()[kept++] = hop;
-    }
-    if (kept == first && out.size() > first) {
-      throw InputError(
-          fmt::format("the route takes the failed link from {} to {}; routing 'table' without a "
-                      "file goes round failures",
-                      describe(at, topology_),
-                      describe(graph_.neighbor(at, out.all()[first].port), topology_)));
-    }
-    out.keep_first(kept);
-  }
-
-  const Topology& topology_;
-  const Graph& graph_;
+  Graph graph_;
   std::vector<Port> twins_;
 };
 
 }  // namespace
 
-std::unique_ptr<Routing> over_working_links(std::unique_ptr<Routing> routing,
-                                            const Topology& topology) {
-  std::vector<Port> twins = find_twins(topology.graph);
-  if (twins.empty() && !topology.graph.has_failures()) return routing;
-  return std::make_unique<WorkingLinks>(std::move(routing), topology, std::move(twins));
+std::unique_ptr<Routing> over_parallel_links(std::unique_ptr<Routing> routing, const Graph& graph) {
+  std::vector<Port> twins = find_twins(graph);
+  if (twins.empty()) return routing;
+  return std::make_unique<ParallelLinks>(std::move(routing), graph, std::move(twins));
 }
 
 }  // namespace flitsim

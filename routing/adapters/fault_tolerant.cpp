@@ -1,0 +1,174 @@
+#include "core/setting.h"
+#include "core/topology/living.h"
+#include "core/topology/reach.h"
+#include "routing/adapters/surviving_paths.h"
+#include "routing/channel_load.h"
+#include "routing/tables/computed_table.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kBase{"base", Option::Type::component, Option::kOptional,
+                       "the routing to keep where it works; by default the topology's own"};
+
+/// Uniform traffic, among either the pairs that have a path left or those that have none. The first
+/// node of each group stands for the rest.
+class Pairs final : public Demand {
+ public:
+  Pairs(const SurvivingPaths& base, const Topology& topology, bool cut)
+      : base_(base), living_(topology), nodes_(topology.graph.nodes()), cut_(cut) {}
+
+  void senders_to(Node destination, const Visitor& visit) const override {
+    if (destination.index % base_.group() != 0 || !living_.has(destination)) return;
+    for (Node source; source.index < nodes_; source.index += base_.group()) {
+      if (living_.has(source) && base_.is_cut(source, destination) == cut_) visit(source, 1);
+    }
+  }
+
+  bool empty() const {
+    bool none = true;
+    for (Node destination; destination.index < nodes_ && none; ++destination.index) {
+      senders_to(destination, [&none](Node /*source*/, double /*amount*/) { none = false; });
+    }
+    return none;
+  }
+
+ private:
+  const SurvivingPaths& base_;
+  Living living_;
+  std::uint32_t nodes_;
+  bool cut_;
+};
+
+/// A pair that has a path left in the base keeps to those paths. Any other goes all the way by a
+/// computed table, on VCs of its own, so neither kind of packet ever waits for the other's VCs. The
+/// lowest bit of the state says which, and the rest is that routing's.
+class FaultTolerant final : public Routing {
+ public:
+  FaultTolerant(std::unique_ptr<SurvivingPaths> base, std::unique_ptr<Routing> detours,
+                const Graph& graph)
+      : base_(std::move(base)),
+        detours_(std::move(detours)),
+        graph_(graph),
+        base_classes_(base_->vc_classes()),
+        choice_(base_->deterministic() ? detours_->choice() : base_->choice()),
+        has_escape_(base_->has_escape()) {}
+
+  void route(const Header& header, Candidates& out) const override {
+    const RouteState detours = header.state & 1U;
+    const std::size_t first = out.size();
+    const Routing& routing = detours != 0 ? *detours_ : *base_;
+    routing.route(
+        {header.at, header.destination, (header.state & kMarks) | (header.state & ~kMarks) >> 1U},
+        out);
+    for (Candidate& hop : out.all().subspan(first)) {
+      hop.state = pack(hop.state) | detours;
+      if (detours != 0) {
+        if (hop.vc_class != kAnyVc) hop.vc_class += base_classes_;
+        if (choice_ != Choice::oblivious) hop.weight = 1;
+        hop.escape = has_escape_;
+      } else if (hop.vc_class == kAnyVc && !is_terminal(header.at) &&
+                 !is_terminal(graph_.neighbor(header.at, hop.port))) {
+        hop.vc_class = 0;
+      }
+    }
+  }
+
+  std::uint64_t starts(Node source, Node destination) const override {
+    return base_->is_cut(source, destination) ? 1 : base_->starts(source, destination);
+  }
+  RouteState start(Node source, Node destination, std::uint64_t which) const override {
+    if (base_->is_cut(source, destination))
+      return pack(detours_->start(source, destination, 0)) | 1U;
+    return pack(base_->start(source, destination, which));
+  }
+
+  Choice choice() const override { return choice_; }
+  std::int64_t threshold() const override { return base_->threshold(); }
+  bool has_escape() const override { return has_escape_; }
+  bool knows_links() const override { return true; }
+  int vc_classes() const override { return base_classes_ + detours_->vc_classes(); }
+  /// Few packets take detours, so those have one VC for each class.
+  VcMask vcs_of(int vc_class, int vcs) const override {
+    const int lower = vcs - detours_->vc_classes();
+    if (vc_class < base_classes_) return base_->vcs_of(vc_class, lower);
+    return VcMask{1} << static_cast<unsigned>(lower + vc_class - base_classes_);
+  }
+
+ private:
+  /// The highest bits of a state are marks, which stay in place.
+  static constexpr RouteState kMarks = kDetour | kDetour >> 1U | kDetour >> 2U;
+
+  static RouteState pack(RouteState state) { return (state & kMarks) | (state & ~kMarks) << 1U; }
+  /// No cycle can pass through such a node's link.
+  bool is_terminal(Vertex vertex) const {
+    return graph_.is_node(vertex) && graph_.degree(vertex) == 1 && graph_.hangs_off_switch(vertex);
+  }
+
+  std::unique_ptr<SurvivingPaths> base_;
+  std::unique_ptr<Routing> detours_;
+  const Graph& graph_;
+  int base_classes_;
+  Choice choice_;
+  bool has_escape_;
+};
+
+/// By channel, how many of the pairs that keep their paths use it.
+std::vector<double> load_of(const SurvivingPaths& base, const Topology& topology) {
+  const LinkTiming link{.tw = Tick{1}};
+  const Timing timing{.base = link, .links = std::vector(topology.link_classes.size(), link)};
+  return channel_load({topology, base, Pairs(base, topology, false), timing}).channels;
+}
+
+}  // namespace
+
+Registry::Built<Routing> build_fault_tolerant(const Value& spec, const Routing::Context& context) {
+  const Topology& topology = context.topology;
+  const Place& place = spec.place();
+  Registry::Built<Routing> built = build_on_structure(
+      spec.is_null() ? Value::scalar(topology.default_routing, place) : spec, context);
+  if (built.product->knows_links() || !topology.graph.has_failures()) return built;
+
+  const auto with = [&built](std::unique_ptr<Routing> product) {
+    Value used = Value::map(built.used.place());
+    used.set("type", Value::scalar("fault_tolerant"));
+    used.set(kBase.name, built.used);
+    return Registry::Built<Routing>{std::move(product), std::move(used)};
+  };
+  const auto table_alone = [&] {
+    return with(compute_table(context, {.vcs = context.vcs}, place));
+  };
+  auto base = std::make_unique<SurvivingPaths>(std::move(built.product), topology);
+  // Where no node may relay, the base knows every path that there is.
+  if (!nodes_may_relay(topology)) return {std::move(base), built.used};
+  const int spare = context.vcs == 0 ? kMostVcs : context.vcs - base->vc_classes();
+  if (spare < 0) return table_alone();
+  const std::uint64_t groups = topology.graph.nodes() / base->group();
+  require_table_size(topology,
+                     groups * (groups + topology.graph.vertices() - topology.graph.nodes()), place);
+  const Pairs cut(*base, topology, true);
+  if (cut.empty()) return {std::move(base), built.used};
+  if (spare == 0) return table_alone();
+
+  const std::vector<double> background = load_of(*base, topology);
+  std::unique_ptr<Routing> detours = compute_table(
+      context, {.vcs = context.vcs == 0 ? 0 : spare, .pairs = &cut, .background = background},
+      place);
+  if (detours->vc_classes() > spare) return table_alone();
+  return with(std::make_unique<FaultTolerant>(std::move(base), std::move(detours), topology.graph));
+}
+
+void register_fault_tolerant(Registry& registry) {
+  registry.add<Routing>(
+      {"fault_tolerant",
+       "another routing where it avoids the failures, and computed detours where it cannot",
+       {kBase}},
+      [](Options& options, const Routing::Context& context) {
+        auto [routing, used] = build_fault_tolerant(options[kBase], context);
+        const bool wrapped = used.find("type")->text() == "fault_tolerant";
+        options.record(kBase, wrapped ? *used.find(kBase.name) : used);
+        return std::move(routing);
+      });
+}
+
+}  // namespace flitsim

@@ -1,0 +1,165 @@
+#include "routing/adapters/surviving_paths.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "routing/concentrated.h"
+#include "routing/route_map.h"
+
+namespace flitsim {
+namespace {
+
+using StopId = RouteMap::StopId;
+
+constexpr double kMostWeight = 4096;
+
+std::uint32_t group_of(const Routing& routing) {
+  const BetweenSwitches* core = routing.between_switches();
+  return core == nullptr ? 1 : core->view.per_switch;
+}
+
+/// By stop, the chance that a packet arrives if it chooses without regard to failures.
+std::vector<double> chances_of(const RouteMap& map, const Routing& routing, Node destination) {
+  std::vector<double> chances(map.size());
+  Candidates all;
+  for (const StopId id : map.backwards()) {
+    double arriving = 0;
+    for (const RouteMap::Hop& hop : map.hops(id)) {
+      arriving += hop.weight * (hop.to == RouteMap::kArrived ? 1 : chances[hop.to]);
+    }
+    if (map.arrives(id) || arriving == 0) {
+      chances[id] = map.arrives(id) ? 1 : 0;
+      continue;
+    }
+    // The map leaves out the failed hops.
+    all.clear();
+    routing.route({map.stop(id).at, destination, map.stop(id).state}, all);
+    double total = 0;
+    for (const Candidate& hop : all.all()) total += hop.weight;
+    chances[id] = arriving / total;
+  }
+  return chances;
+}
+
+}  // namespace
+
+SurvivingPaths::SurvivingPaths(std::unique_ptr<Routing> routing, const Topology& topology)
+    : SurvivingPaths(group_of(*routing), routing, topology) {}
+
+SurvivingPaths::SurvivingPaths(std::uint32_t group, std::unique_ptr<Routing>& routing,
+                               const Topology& topology)
+    : RoutingWrapper(over_parallel_links(std::move(routing), topology.graph)),
+      topology_(topology),
+      graph_(topology.graph),
+      group_(group),
+      rows_(graph_.nodes() / group) {}
+
+void SurvivingPaths::route(const Header& header, Candidates& out) const {
+  const std::size_t first = out.size();
+  inner().route(header, out);
+  drop_failed(header.at, first, out);
+  if (out.size() - first < 2) return;
+  const Row& row = row_for(header.destination);
+  if (row.chances.empty()) return;
+
+  const std::span<Candidate> hops = out.all().subspan(first);
+  const auto chance = [&](const Candidate& hop) {
+    if (hop.port.index >= graph_.degree(header.at)) return 1.0;
+    return row.chance({graph_.neighbor(header.at, hop.port), hop.state});
+  };
+  double most = 0;
+  bool all_safe = true;
+  for (const Candidate& hop : hops) {
+    const double each = chance(hop);
+    most = std::max(most, each * hop.weight);
+    all_safe = all_safe && each == 1;
+  }
+  if (all_safe || most == 0) return;
+  const bool at_random = choice() == Choice::oblivious;
+  std::size_t kept = first;
+  for (Candidate hop : hops) {
+    const double share = chance(hop) * hop.weight / most;
+    if (share == 0) continue;
+    if (at_random) hop.weight = static_cast<std::uint16_t>(std::ceil(share * kMostWeight));
+    out.all()[kept++] = hop;
+  }
+  out.keep_first(kept);
+}
+
+/// A start that has no path left gives way to another, which differs from pair to pair.
+RouteState SurvivingPaths::start(Node source, Node destination, std::uint64_t which) const {
+  const RouteState own = inner().start(source, destination, which);
+  const std::uint64_t count = starts(source, destination);
+  if (count == 1) return own;
+  const Row& row = row_for(destination);
+  const Node listed{source.index - source.index % group_};
+  if (row.chance({listed, own}) > 0 || is_cut(source, destination)) return own;
+  const std::uint64_t offset =
+      scale_below(scramble(scramble(scramble(source.index) + destination.index) + which), count);
+  for (std::uint64_t step = 0; step < count; ++step) {
+    const RouteState other = inner().start(source, destination, (offset + step) % count);
+    if (row.chance({listed, other}) > 0) return other;
+  }
+  return own;
+}
+
+double SurvivingPaths::Row::chance(const Key& key) const {
+  if (chances.empty() || !listed[key.first.index]) return 1;
+  const auto found = std::ranges::lower_bound(chances, key, {}, &std::pair<Key, double>::first);
+  return found != chances.end() && found->first == key ? found->second : 1;
+}
+
+const SurvivingPaths::Row& SurvivingPaths::row_for(Node destination) const {
+  const std::uint32_t position = destination.index / group_;
+  return rows_.get(position, [this, position] { return make_row(Node{position * group_}); });
+}
+
+SurvivingPaths::Row SurvivingPaths::make_row(Node destination) const {
+  RouteMap map(topology_, inner());
+  map.reset(destination);
+  const Living living(topology_);
+  std::vector<std::pair<Node, StopId>> entries;
+  for (Node source; source.index < graph_.nodes(); source.index += group_) {
+    if (!living.has(source)) continue;
+    for (std::uint64_t which = 0, count = map.starts(source); which < count; ++which) {
+      entries.emplace_back(source, map.enter(source, which));
+    }
+  }
+  const std::vector<double> chances = chances_of(map, inner(), destination);
+
+  Row row;
+  std::vector<bool> chosen(map.size());
+  row.cut.assign(graph_.nodes() / group_, true);
+  for (const auto& [source, stop] : entries) {
+    if (stop == RouteMap::kArrived || chances[stop] > 0) row.cut[source.index / group_] = false;
+    if (!map.arrives(stop) && map.starts(source) > 1) chosen[stop] = true;
+  }
+  for (StopId id = 0; id < map.size(); ++id) {
+    if (map.arrives(id) || map.hops(id).size() < 2) continue;
+    for (const RouteMap::Hop& hop : map.hops(id)) {
+      if (!map.arrives(hop.to)) chosen[hop.to] = true;
+    }
+  }
+  for (StopId id = 0; id < map.size(); ++id) {
+    if (!chosen[id]) continue;
+    row.chances.emplace_back(Key{map.stop(id).at, map.stop(id).state}, chances[id]);
+    row.listed.resize(graph_.vertices());
+    row.listed[map.stop(id).at.index] = true;
+  }
+  std::ranges::sort(row.chances);
+  return row;
+}
+
+void SurvivingPaths::drop_failed(Vertex at, std::size_t first, Candidates& out) const {
+  std::size_t kept = first;
+  for (const Candidate& hop : out.all().subspan(first)) {
+    if (hop.port.index >= graph_.degree(at) || !graph_.failed(graph_.channel(at, hop.port)))
+      out.all()[kept++] = hop;
+  }
+  if (kept == first && out.size() > first) {
+    throw InputError(explain_failed_link(topology_, graph_.channel(at, out.all()[first].port)));
+  }
+  out.keep_first(kept);
+}
+
+}  // namespace flitsim

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/demand.h"
+#include "routing/spread.h"
+#include "routing/tables/layers.h"
+#include "routing/tables/router_graph.h"
+
+namespace flitsim {
+
+struct TableRequest {
+  enum class Use : std::uint8_t {
+    /// Packets start at nodes.
+    whole_paths,
+    /// They may also join at a switch, and VCs are scarce.
+    escape,
+    /// Any turn is allowed, as something else prevents deadlock.
+    unrestricted
+  };
+
+  Use use = Use::whole_paths;
+  /// The VCs that it may take, or 0 for as many as its paths need, up to 8.
+  int vcs = 0;
+  Spread::Kind spread = Spread::Kind::random;
+  /// By default the first living node.
+  std::optional<Vertex> root = std::nullopt;
+  /// The pairs that will use the table. Null for all.
+  const Demand* pairs = nullptr;
+  /// By channel, the traffic that goes by other routes, in the units of `pairs`.
+  std::span<const double> background = {};
+};
+
+/// What holds for all of a table's destinations. Each one's routes follow from it alone.
+struct TablePlan {
+  TablePlan(const Topology& topology, const RouteTiming& timing, const TableRequest& request,
+            const Place& place);
+
+  RouterGraph routers;
+  /// The different ends of paths, in order.
+  std::vector<RouterGraph::End> targets;
+  /// By node, a position in `targets`.
+  std::vector<std::uint32_t> target_of;
+  Layers layers;
+  int phases = 1;
+  /// By arc.
+  std::vector<float> tolls;
+  /// False only if no packet ever has a choice of arcs, or of routers.
+  bool offers_arcs = true;
+  bool offers_routers = true;
+};
+
+}  // namespace flitsim
