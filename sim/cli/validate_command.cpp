@@ -27,6 +27,7 @@ std::string shown(std::optional<double> number) {
 
 std::string verdict(const Check& check) {
   if (!check.ok()) return "MISMATCH";
+  if (check.tolerance.at_least) return "no closed form";
   if (check.tolerance.at_most) return "ok, a bound";
   if (check.tolerance.share < kLeastTolerance) return "ok, exact";
   return fmt::format("ok, to {:g}%", 100 * check.tolerance.share);
@@ -63,7 +64,8 @@ Field check_fields(const std::vector<Check>& checks) {
                              {"simulated", check.shown.simulated},
                              {"ok", check.ok()},
                              {"tolerance", check.tolerance.share},
-                             {"bound", check.tolerance.at_most},
+                             {"bound", check.tolerance.at_most || check.tolerance.at_least},
+                             {"closed_form", !check.tolerance.at_least},
                              {"cases", check.cases},
                              {"failures", check.failures},
                              {"case", check.shown.settings}}));
@@ -77,7 +79,7 @@ std::string format_fit(const ZeroLoadStudy& study) {
     rows.push_back({time.name, shown(time.configured), fmt::format("{:.7g}", time.fitted)});
   }
   std::string text = "\nTimes fitted to the simulated latencies\n";
-  text += study.fit.empty() ? "  None: the buffers allow only one size of message.\n"
+  text += study.fit.empty() ? "  None: the messages that have a closed form are all of one size.\n"
                             : format_table(rows, "lrr", 2);
   for (const std::string& remark : study.remarks) text += fmt::format("  {}\n", remark);
   return text;
@@ -141,7 +143,7 @@ Exit validate_network(const Invocation& invocation) {
   const Scenario scenario(config, registry, Scenario::Extent::network);
   const RunOptions options = run_options(invocation, scenario.clock());
   invocation.report(scenario.findings());
-  TestedFormula formula(config, scenario);
+  UsersFormula formula(config, scenario);
 
   const ZeroLoadStudy empty = study_zero_load(config, scenario, registry, formula);
   Field fields = check_fields(empty.checks);

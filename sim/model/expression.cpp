@@ -9,6 +9,26 @@
 
 namespace flitsim {
 
+namespace {
+
+/// The library takes a lone `=` for an assignment, which no formula means.
+void refuse_assignment(const Value& text) {
+  const std::string& formula = read_text(text);
+  for (std::size_t at = 0; at < formula.size(); ++at) {
+    if (std::string_view("=<>!").find(formula[at]) == std::string_view::npos) continue;
+    if (formula[at + 1] == '=') {
+      ++at;
+    } else if (formula[at] == '=') {
+      throw InputError(text.place(),
+                       fmt::format("the formula '{}' has a single '='; to compare, write '==', "
+                                   "'<=' or '>=', and give only the right side of an equation",
+                                   text.show()));
+    }
+  }
+}
+
+}  // namespace
+
 struct Expression::Parser {
   mu::Parser parser;
   /// The parser reads them through their addresses.
@@ -17,6 +37,7 @@ struct Expression::Parser {
 
 Expression::Expression(const Value& text, const std::vector<std::string>& names)
     : text_(text), parser_(std::make_unique<Parser>()) {
+  refuse_assignment(text);
   mu::Parser& parser = parser_->parser;
   try {
     parser.DefineFun("ceil", +[](double x) { return std::ceil(x); });

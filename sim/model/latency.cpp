@@ -39,15 +39,21 @@ Tick LatencyModel::latency(Words size, std::uint32_t hops, std::span<const Chann
   return head + (words + (hops - 1) * framing_.first_packet(size).count) * tw;
 }
 
+LatencyModel::Packets LatencyModel::packets(Words size) const {
+  const Words all = framing_.on_wire(size);
+  const std::int64_t count = mode_.holds_path ? 1 : framing_.packets(size);
+  const Words first = count == 1 ? all : framing_.first_packet(size);
+  return {count, first, all - first * (count - 1), mode_.whole_packets, mode_.stores};
+}
+
 /// The longest way through the grid of (packet, link): the first packet goes as far as some link,
 /// the middle packets queue at the slowest link up to there, and the last goes on from it.
 Tick LatencyModel::stored_over_unequal_links(Words size, std::span<const Channel> path) const {
-  const std::int64_t packets = framing_.packets(size);
-  const std::int64_t full = framing_.first_packet(size).count;
-  const std::int64_t last = framing_.on_wire(size).count - (packets - 1) * full;
+  const Packets sent = packets(size);
+  const std::int64_t full = sent.first.count;
   Tick ahead;
   for (const Channel channel : path) ahead += timing_of(channel).tw;
-  if (packets == 1) return full * ahead;
+  if (sent.count == 1) return full * ahead;
 
   Tick behind;
   Tick slowest;
@@ -56,7 +62,8 @@ Tick LatencyModel::stored_over_unequal_links(Words size, std::span<const Channel
     const Tick tw = timing_of(channel).tw;
     behind += tw;
     slowest = std::max(slowest, tw);
-    longest = std::max(longest, full * behind + (packets - 2) * full * slowest + last * ahead);
+    longest = std::max(longest,
+                       full * behind + (sent.count - 2) * full * slowest + sent.last.count * ahead);
     ahead -= tw;
   }
   return longest;

@@ -13,11 +13,23 @@ namespace flitsim {
 /// compared with the simulation, which knows nothing of it.
 class LatencyModel {
  public:
+  /// How the switching mode sends a message.
+  struct Packets {
+    std::int64_t count = 1;
+    /// With their headers. All but the last are like the first.
+    Words first;
+    Words last;
+    /// Whether a head needs room for its whole packet, and whether it waits for all of it.
+    bool whole = false;
+    bool stored = false;
+  };
+
   /// The graph outlives the model.
   explicit LatencyModel(const NetworkSetup& network);
 
   /// `path` is needed only where links differ in timing.
   Tick latency(Words size, std::uint32_t hops, std::span<const Channel> path) const;
+  Packets packets(Words size) const;
   /// Such as "ts + l*th + m*tw".
   std::string formula() const;
   bool has_equal_links() const { return equal_links_; }

@@ -7,12 +7,13 @@
 namespace flitsim {
 namespace {
 
-/// As a share of the model. Below a bound it is negative.
+/// As a share of the model. Within a bound it is negative.
 double error_of(const Check::Case& one, Tolerance tolerance) {
   if (one.simulated == one.model) return 0;
   const double error = (one.simulated - one.model) / std::abs(one.model);
   if (std::isnan(error)) return std::numeric_limits<double>::infinity();
   if (std::abs(error) <= Tolerance::kExact) return 0;
+  if (tolerance.at_least) return -error;
   return tolerance.at_most ? error : std::abs(error);
 }
 

@@ -13,6 +13,8 @@ struct Tolerance {
   double share = kExact;
   /// The model is an upper bound.
   bool at_most = false;
+  /// The model is a lower bound, for want of a closed form.
+  bool at_least = false;
 };
 
 /// A formula beside the simulation over some cases. It shows the case that agrees least, and the

@@ -8,6 +8,7 @@
 
 #include "sim/experiment/saturation_search.h"
 #include "sim/model/load_bound.h"
+#include "sim/model/self_delay.h"
 #include "sim/validate/probes.h"
 
 namespace flitsim {
@@ -62,7 +63,7 @@ std::optional<double> LoadPoint::error() const {
 }
 
 LoadStudy study_load(Config config, const Scenario& scenario, const Registry& registry,
-                     TestedFormula& formula, RunOptions options) {
+                     UsersFormula& formula, RunOptions options) {
   LoadStudy study{"the config's traffic"};
   if (!takes_load(config, scenario, registry)) {
     const Words size = std::min(kDefaultSize, largest_that_fits(config, scenario));
@@ -73,8 +74,15 @@ LoadStudy study_load(Config config, const Scenario& scenario, const Registry& re
   const auto measure = [&](double load) {
     const Scenario run(with_load(config, load, registry), registry);
     double total = 0;
+    const LatencyModel model(run.network());
+    options.record_paths = !formula.is_given();
     options.on_message = [&](const MessageRecord& record) {
-      total += formula.latency(record, run);
+      if (formula.is_given()) {
+        total += formula.latency(record);
+        return;
+      }
+      const SelfDelay own = self_delay(run.network(), model, record.message.size, {record.path});
+      total += run.clock().units(record.model + own.time);
     };
     const RunResult result = run_experiment(run, options);
     if (result.status == Status::completed && !result.latency) {

@@ -37,6 +37,6 @@ struct LoadStudy {
 /// Raises the load of the config's traffic, or of uniform traffic if that takes none, until the
 /// mean latency parts from the formula. The scenario is the config's.
 LoadStudy study_load(Config config, const Scenario& scenario, const Registry& registry,
-                     TestedFormula& formula, RunOptions options);
+                     UsersFormula& formula, RunOptions options);
 
 }  // namespace flitsim

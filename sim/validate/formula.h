@@ -9,19 +9,19 @@
 
 namespace flitsim {
 
-/// The latency formula under test: the config's `model`, or else the network's closed form.
-class TestedFormula {
+/// The config's `model`: a latency formula that takes the place of the network's closed form.
+class UsersFormula {
  public:
-  /// The scenario is the config's, and outlives this.
-  TestedFormula(const Config& config, const Scenario& scenario);
+  /// The scenario is the config's.
+  UsersFormula(const Config& config, const Scenario& scenario);
 
-  bool is_users() const { return users_.has_value(); }
-  /// Both are of a run on the config's network, whose clock and largest message may be its own.
-  std::string text(const Scenario& run) const;
-  double latency(const MessageRecord& record, const Scenario& run);
+  bool is_given() const { return formula_.has_value(); }
+  /// These two need a formula. The latency is in units of the clock.
+  const std::string& text() const;
+  double latency(const MessageRecord& record);
 
  private:
-  std::optional<Expression> users_;
+  std::optional<Expression> formula_;
   Variables variables_;
 };
 

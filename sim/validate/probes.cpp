@@ -55,14 +55,19 @@ Pairs pairs_of(const Traffic& traffic, std::uint32_t nodes) {
   return pairs;
 }
 
-/// Whole flits, for which short buffers have a closed form, and a size that spans several packets.
+/// Sizes that fill whole flits together with a header, and sizes that span several packets, of
+/// which the last is short or full.
 std::set<Words> sizes_for(const Framing& framing, Words largest) {
-  std::set<Words> sizes{std::min(framing.flit, largest)};
-  const std::int64_t packet = framing.flits(framing.packet.value_or(framing.flit));
-  for (const std::int64_t flits : {std::int64_t{2}, std::int64_t{5}, std::int64_t{16},
-                                   std::int64_t{64}, std::min((2 * packet) + 1, kLongestProbe)}) {
-    sizes.insert(std::min(framing.flit * flits, largest));
+  std::set<Words> sizes;
+  const auto add = [&](Words size) {
+    sizes.insert(std::min({std::max(size, Words{1}), framing.flit * kLongestProbe, largest}));
+  };
+  for (const std::int64_t flits : {1, 2, 5, 16, 64}) {
+    add(framing.flit * (flits + framing.flits(framing.header)) - framing.header);
   }
+  const Words packet = framing.packet.value_or(framing.flit);
+  add(packet * 2 + framing.flit);
+  add(packet * 3);
   return sizes;
 }
 
@@ -71,11 +76,15 @@ double quiet_time(const Scenario& scenario, Words size, std::uint32_t furthest) 
   const Timing& timing = scenario.timing();
   const Framing& framing = scenario.network().framing;
   const Clock& clock = scenario.clock();
+  const NetworkSetup& network = scenario.network();
+  Tick in_routers = router_latency(network);
+  if (const std::optional<Pipeline>& stages = network.pipeline) {
+    in_routers += stages->switch_delay + stages->credit_processing + stages->node_credit_processing;
+  }
   double delay = 0;
   double tw = clock.units(timing.base.tw);
   for (const LinkTiming& link : timing.links) {
-    delay = std::max(delay,
-                     clock.units(link.th + link.credit_delay + router_latency(scenario.network())));
+    delay = std::max(delay, clock.units(link.th + link.credit_delay + in_routers));
     tw = std::max(tw, clock.units(link.tw));
   }
   const auto words = static_cast<double>(framing.on_wire(size).count);

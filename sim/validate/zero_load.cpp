@@ -5,9 +5,11 @@
 #include <boost/math/statistics/linear_regression.hpp>
 #include <map>
 #include <set>
+#include <unordered_map>
+#include <utility>
 
 #include "sim/experiment/experiment.h"
-#include "sim/model/latency.h"
+#include "sim/model/self_delay.h"
 #include "sim/output/text.h"
 #include "sim/validate/probes.h"
 
@@ -73,27 +75,87 @@ std::vector<FittedTime> fit_times(const std::vector<Sample>& samples, const Scen
   return {{"ts", ts, start}, {"th", th, per_hop}, per_word};
 }
 
+/// The routes of the packets of each message, from a run that only watches where heads go.
+class PacketRoutes {
+ public:
+  explicit PacketRoutes(const Scenario& run) : graph_(run.topology().graph) {
+    const NetworkSetup& network = run.network();
+    if (network.framing.packets(network.largest_message) == 1) return;
+    run_experiment(run, {.on_crossing = [&](const Crossing& flit) {
+                     if (flit.head) heads_[flit.message][flit.channel].push_back(flit.vc);
+                   }});
+  }
+
+  MessageRoute of(const MessageRecord& record, std::int64_t packets) const {
+    MessageRoute route{record.path};
+    const auto found = heads_.find(record.message.id);
+    if (packets == 1 || found == heads_.end()) return route;
+    const Heads& heads = found->second;
+    std::int64_t crossings = 0;
+    for (const auto& [channel, vcs] : heads) {
+      crossings += std::ssize(vcs);
+      if (std::ssize(vcs) != packets * std::ranges::count(record.path, channel)) {
+        route.paths = MessageRoute::Paths::equally_long;
+      }
+    }
+    if (route.paths != MessageRoute::Paths::one) {
+      if (crossings > packets * record.hops || !keep_in_step(heads, record)) {
+        route.paths = MessageRoute::Paths::different;
+      }
+      return route;
+    }
+    for (const Channel channel : record.path) {
+      const std::vector<int>& vcs = heads.at(channel);
+      std::map<int, std::int64_t> last_taken;
+      std::int64_t turn = packets;
+      for (std::int64_t packet = 0; const int vc : vcs) {
+        const auto [earlier, is_new] = last_taken.try_emplace(vc, packet);
+        if (!is_new) turn = std::min(turn, packet - std::exchange(earlier->second, packet));
+        ++packet;
+      }
+      route.vcs.push_back(turn);
+      route.vcs_in_turn = route.vcs_in_turn && turn == std::ssize(last_taken);
+    }
+    return route;
+  }
+
+ private:
+  /// By channel, the VC that each head took.
+  using Heads = std::map<Channel, std::vector<int>>;
+
+  /// Whether every packet that crosses a channel does so after the same number of hops.
+  bool keep_in_step(const Heads& heads, const MessageRecord& record) const {
+    std::set<Vertex> reached{record.message.source};
+    std::size_t steps = 0;
+    for (std::uint32_t hop = 0; hop < record.hops; ++hop) {
+      std::set<Vertex> next;
+      for (const auto& [channel, vcs] : heads) {
+        if (!reached.contains(graph_.source(channel))) continue;
+        next.insert(graph_.target(channel));
+        ++steps;
+      }
+      reached = std::move(next);
+    }
+    return steps == heads.size();
+  }
+
+  const Graph& graph_;
+  /// By message.
+  std::unordered_map<std::uint64_t, Heads> heads_;
+};
+
 /// Says why the fit need not give back the configured times, if it need not.
-std::vector<std::string> remarks_on(const RunResult& result, const Scenario& run) {
-  const NetworkSetup& network = run.network();
+std::vector<std::string> remarks_on(const RunResult& result, const LatencyModel& model,
+                                    bool has_stalls) {
   std::vector<std::string> remarks;
-  if (!LatencyModel(network).has_equal_links()) {
+  if (!model.has_equal_links()) {
     remarks.emplace_back("The links differ, so the fitted times are averages over the paths.");
   }
+  if (!has_stalls) return remarks;
+  remarks.emplace_back("Even a lone message stalls, which the fit takes for a slower link.");
   if (result.buffer_needed) {
-    remarks.push_back(fmt::format(
-        "Short buffers stall even a lone message, which the fit takes for a slower link. With "
-        "router.buffer at {} they would not.",
-        *result.buffer_needed));
-  }
-  if (network.timing.header_delay > Tick{0} &&
-      network.framing.packets(network.largest_message) > 1) {
-    remarks.emplace_back("Each packet pays header_delay, which the fit takes for a slower link.");
-  }
-  const Node last{network.graph->nodes() - 1};
-  if (network.framing.packets(network.largest_message) > 1 &&
-      run.routing().starts(Node{0}, last) > 1) {
-    remarks.emplace_back("A message's packets may take different paths, but l is the shortest's.");
+    remarks.push_back(fmt::format("With router.buffer at {} it would not wait for credits.",
+                                  *result.buffer_needed));
   }
   return remarks;
 }
@@ -101,34 +163,55 @@ std::vector<std::string> remarks_on(const RunResult& result, const Scenario& run
 }  // namespace
 
 ZeroLoadStudy study_zero_load(const Config& config, const Scenario& scenario,
-                              const Registry& registry, TestedFormula& formula) {
+                              const Registry& registry, UsersFormula& formula) {
   const Scenario run(with_probes(config, scenario), registry);
   check_before_run(run);
   const Timing& timing = run.timing();
-  const LinkTiming& link =
-      LatencyModel(run.network()).has_equal_links() ? timing.links.front() : timing.base;
-  const std::string text = formula.text(run);
+  const LatencyModel model(run.network());
+  const LinkTiming& link = model.has_equal_links() ? timing.links.front() : timing.base;
+  const PacketRoutes routes(run);
   std::map<std::uint32_t, Check> by_hops;
+  std::map<std::string_view, Check> without_form;
   std::vector<Sample> samples;
+  bool has_stalls = false;
   double longest = 0;
   const auto take = [&](const MessageRecord& record) {
-    // Where no link is crossed nothing is stored, so a store-and-forward formula does not apply.
-    if (record.hops == 0 && formula.is_users() && run.network().mode.stores) return;
     const Message& message = record.message;
-    const double latency = run.clock().units(record.latency());
-    Check& check = by_hops[record.hops];
-    check.name = fmt::format("l = {}", record.hops);
-    check.add({text, formula.latency(record, run), latency,
-               fmt::format("{} from {} to {}", counted(message.size.count, "word"),
-                           describe(message.source, run.topology()),
-                           describe(message.destination, run.topology()))});
-    longest = std::max(longest, latency);
-    if (record.hops > 0 || link.tw == timing.base.tw) samples.push_back(sample_of(record, run));
+    const LatencyModel::Packets packets = model.packets(message.size);
+    // Where no link is crossed nothing is stored, so a store-and-forward formula does not apply.
+    if (record.hops == 0 && formula.is_given() && packets.stored) return;
+    const SelfDelay own =
+        self_delay(run.network(), model, message.size, routes.of(record, packets.count));
+    Check::Case one{model.formula(), run.clock().units(record.model + own.time),
+                    run.clock().units(record.latency()),
+                    fmt::format("{} from {} to {}", counted(message.size.count, "word"),
+                                describe(message.source, run.topology()),
+                                describe(message.destination, run.topology()))};
+    if (!own.term.empty()) one.formula += fmt::format(" + {}", own.term);
+    longest = std::max(longest, one.simulated);
+    if (formula.is_given()) {
+      one.formula = formula.text();
+      one.model = formula.latency(record);
+    }
+    if (formula.is_given() || own.no_form.empty()) {
+      by_hops.try_emplace(record.hops, Check{fmt::format("l = {}", record.hops)})
+          .first->second.add(std::move(one));
+    } else {
+      one.formula = fmt::format("only a lower bound, since {}", own.no_form);
+      without_form.try_emplace(own.no_form, Check{"any l", {.at_least = true}})
+          .first->second.add(std::move(one));
+    }
+    if (!own.no_form.empty() || (record.hops == 0 && link.tw != timing.base.tw)) return;
+    // A message to its own node turns back on a link, which says nothing of the others.
+    if (message.source == message.destination && own.time > Tick{0}) return;
+    has_stalls = has_stalls || own.time > Tick{0};
+    samples.push_back(sample_of(record, run));
   };
-  const RunResult result = run_experiment(run, {.on_message = take});
+  const RunResult result = run_experiment(run, {.record_paths = true, .on_message = take});
 
-  ZeroLoadStudy study{{}, fit_times(samples, run, link), remarks_on(result, run)};
+  ZeroLoadStudy study{{}, fit_times(samples, run, link), remarks_on(result, model, has_stalls)};
   for (auto& [hops, check] : by_hops) study.checks.push_back(std::move(check));
+  for (auto& [reason, check] : without_form) study.checks.push_back(std::move(check));
   if (result.status != Status::completed) {
     study.checks.emplace_back(Check{"lone messages arrive"})
         .add({"messages sent", static_cast<double>(result.created),

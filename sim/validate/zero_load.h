@@ -17,7 +17,8 @@ struct FittedTime {
 };
 
 struct ZeroLoadStudy {
-  /// One for each distance, and one for each fitted time that ought to be the configured one.
+  /// One for each distance, one for each reason why messages have no closed form, and one for each
+  /// fitted time that ought to be the configured one.
   std::vector<Check> checks;
   /// Times that the messages cannot tell apart are fitted as their sum.
   std::vector<FittedTime> fit;
@@ -27,6 +28,6 @@ struct ZeroLoadStudy {
 
 /// Sends messages over a range of distances and sizes, one at a time. The scenario is the config's.
 ZeroLoadStudy study_zero_load(const Config& config, const Scenario& scenario,
-                              const Registry& registry, TestedFormula& formula);
+                              const Registry& registry, UsersFormula& formula);
 
 }  // namespace flitsim

@@ -156,6 +156,36 @@ TEST(Validate, CopesWithNetworksThatHideATime) {
   EXPECT_TRUE(alone["load"].is_null());
 }
 
+TEST(Validate, HasFormsForWhatALoneMessageLosesToItself) {
+  const std::string mesh = "topology: {type: mesh, dims: [4, 4]}\n";
+  for (const auto& [config, term] : std::vector<std::pair<std::string, std::string>>{
+           {mesh + "timing: {switch_latency: 3}\nrouter: {buffer: 4}", "floor((F-1)/B)"},
+           {mesh + "switching: circuit\ntiming: {th: 2, header_delay: 2}\nframing: {packet: 4}",
+            "ts + l*th + m*tw"},
+           {"topology: {type: crossbar, nodes: 4, duplex: half}", "(m*tw - D)"},
+           {mesh + "router: {buffer: 2, pipeline: {vc_delay: 1, switch_delay: 1}}", "(R - B*tf)"},
+           {mesh + "router: {buffer: 64, pipeline: {switch_delay: 2}}", "(switch_delay - tf)"}}) {
+    const Outcome outcome = Sandbox().command("validate", config + kQuick);
+    EXPECT_EQ(outcome.exit_code, 0) << outcome.out;
+    EXPECT_THAT(outcome.out, HasSubstr(term));
+    EXPECT_THAT(outcome.out, testing::Not(HasSubstr("no closed form")));
+  }
+}
+
+TEST(Validate, ACaseWithNoFormSaysSoAndFailsOnlyBelowItsBound) {
+  const Outcome outcome =
+      Sandbox().command("validate", kMesh + "}\nrouting: valiant\nframing: {packet: 2}" + kQuick);
+  EXPECT_EQ(outcome.exit_code, 0);
+  EXPECT_THAT(outcome.out, HasSubstr("no closed form"));
+  EXPECT_THAT(outcome.out, HasSubstr("paths that differ in time"));
+
+  Check bound{"bound", {.at_least = true}};
+  bound.add({"", 10, 11});
+  EXPECT_TRUE(bound.ok());
+  bound.add({"", 10, 9});
+  EXPECT_FALSE(bound.ok());
+}
+
 TEST(Validate, TheErrorOfAnMD1QueuePassesATenthWhereTheoryHasIt) {
   // The wait, rho*S/(2*(1 - rho)), is a tenth of S at rho = 1/6.
   const Field result = Sandbox().json(
@@ -185,6 +215,7 @@ TEST(Validate, AUsersFormulaPassesOnlyIfItIsRight) {
     return box.command("validate", kMesh + "}" + kQuick + "model: '" + formula + "'");
   };
   EXPECT_EQ(with("ts + l*th + m*tw").exit_code, 0);
+  EXPECT_EQ(with("ts + l*th + m*tw + (l == -1) + (l <= -1) + (0 >= m) + (l != l)").exit_code, 0);
   EXPECT_EQ(with("ceil(ts) - 0.5 + 3*l + m*log(2^(p/24))").exit_code, 0);
   for (const char* wrong :
        {"ts + l*th + m*tw + 5", "ts + l*(th + m*tw)", "ts + l*th + m*tw*1.000001"}) {
@@ -195,6 +226,8 @@ TEST(Validate, AUsersFormulaPassesOnlyIfItIsRight) {
   for (const auto& [bad, said] : {std::pair{"ts + l*thh", "did you mean 'th'"},
                                   {"ts + (l", "config.yaml:4: model"},
                                   {"0,5*m", "one formula"},
+                                  {"(l = 1) ? 2 : 3", "'=='"},
+                                  {"l =< 1", "'=='"},
                                   {"m/l", "l = 0"},
                                   {"", "model"}}) {
     const Outcome outcome = with(bad);

@@ -1,0 +1,347 @@
+#include "sim/model/self_delay.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "routing/routing.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Tick kZero{0};
+constexpr std::string_view kIrregular =
+    "its packets stall, and take their paths or VCs in no fixed order";
+
+SelfDelay no_form(std::string_view why) { return {.no_form = why}; }
+SelfDelay loss(Tick time, std::string_view term) {
+  return time > kZero ? SelfDelay{time, term} : SelfDelay{};
+}
+
+/// A link of the path, and the router that sends on it.
+struct Hop {
+  Tick th;
+  Tick tw;
+  /// From when a flit that is no head starts on the link until its credit lets another start.
+  Tick loop;
+  /// What a head waits before the link, and the flits behind it do not.
+  Tick head_delay;
+  std::int64_t vcs = 1;
+};
+
+/// The symbols are those of docs/validate.md.
+class LoneMessage {
+ public:
+  LoneMessage(const NetworkSetup& network, const LatencyModel& model, Words size,
+              const MessageRoute& route)
+      : network_(network),
+        stages_(network.pipeline ? &*network.pipeline : nullptr),
+        route_(route),
+        sent_(model.packets(size)),
+        buffer_(network.buffer),
+        packet_flits_(network.framing.flits(sent_.first)),
+        flits_((sent_.count - 1) * packet_flits_ + network.framing.flits(sent_.last)) {
+    for (std::size_t index = 0; index < route.path.size(); ++index) hops_.push_back(hop(index));
+    const auto [fastest, slowest] = std::ranges::minmax(hops_, {}, &Hop::tw);
+    tw_ = slowest.tw;
+    equal_speeds_ = fastest.tw == slowest.tw;
+    flit_time_ = tw_ * network.framing.flit.count;
+    const std::int64_t odd_words = sent_.first.count % network.framing.flit.count;
+    whole_flits_ = sent_.count == 1 || odd_words == 0;
+    shortest_flit_ = fastest.tw * (whole_flits_ ? network.framing.flit.count : odd_words);
+  }
+
+  /// Each cause has a form where it acts alone.
+  SelfDelay delay() const {
+    SelfDelay found;
+    for (const SelfDelay& cause : {clock(), credits(), later_heads(), slow_switch()}) {
+      if (!cause.no_form.empty()) return cause;
+      if (cause.time == kZero) continue;
+      if (found.time > kZero) return no_form("several kinds of stall act on it together");
+      found = cause;
+    }
+    return with_second_crossing(found);
+  }
+
+ private:
+  Hop hop(std::size_t index) const {
+    const Channel channel = route_.path[index];
+    const Timing& timing = network_.timing;
+    const LinkTiming& link = timing.links[network_.graph->link_class(channel)];
+    const bool first = index == 0;
+    const bool last = index + 1 == route_.path.size();
+    Hop made{link.th, link.tw, link.th + link.credit_delay - timing.header_delay,
+             timing.header_delay,
+             route_.vcs.empty() || waits_for_empty_vcs() ? 1 : route_.vcs[index]};
+    if (stages_ == nullptr) {
+      if (!last) made.loop += timing.switch_latency;
+      return made;
+    }
+    made.loop += last ? link.tw * network_.framing.flit.count : stages_->switch_delay;
+    made.loop += network_.graph->is_node(network_.graph->source(channel))
+                     ? stages_->node_credit_processing
+                     : stages_->credit_processing;
+    if (first) return made;
+    made.loop += stages_->switch_delay + timing.switch_latency;
+    made.head_delay = stages_->route_delay + vc_delay();
+    return made;
+  }
+
+  Tick vc_delay() const { return stages_->speculative ? kZero : stages_->vc_delay; }
+  /// Whether the path has a router with pipeline stages in it.
+  bool is_staged() const { return stages_ != nullptr && hops_.size() > 1; }
+  bool has_speedup() const { return is_staged() && stages_->switch_tw > kZero; }
+  /// Then only an escape VC is sure to take a packet that follows another.
+  bool waits_for_empty_vcs() const { return sent_.count > 1 && network_.routing->has_escape(); }
+  bool is_regular() const {
+    return route_.paths == MessageRoute::Paths::one && route_.vcs_in_turn && !waits_for_empty_vcs();
+  }
+  bool passes_a_router_twice() const {
+    std::set<Vertex> routers;
+    for (const Channel channel : route_.path) routers.insert(network_.graph->source(channel));
+    return routers.size() < route_.path.size();
+  }
+  Tick packet_time() const { return tw_ * sent_.first.count; }
+  Tick longest_head_delay() const {
+    return std::ranges::max(hops_, {}, &Hop::head_delay).head_delay;
+  }
+
+  /// A clock or a batch makes a flit wait for as long as its phase dictates.
+  SelfDelay clock() const {
+    if (stages_ == nullptr) return {};
+    if (is_staged() && stages_->batches && flits_ > 1 &&
+        (network_.timing.switch_latency > shortest_flit_ || passes_a_router_twice() ||
+         (sent_.count > 1 && stages_->route_delay > packet_time()))) {
+      return no_form("its flits wait for the batches of a router's stages");
+    }
+    const auto on_beat = [&](Tick time) { return time.count % flit_time_.count == 0; };
+    if (stages_->clocked &&
+        !(tw_.count % stages_->switch_tw.count == 0 && on_beat(network_.timing.ts) &&
+          on_beat(network_.timing.switch_latency) && on_beat(stages_->route_delay) &&
+          on_beat(stages_->vc_delay) && on_beat(stages_->switch_delay) && whole_flits_ &&
+          std::ranges::all_of(hops_, on_beat, &Hop::th))) {
+      return no_form("it meets the routers' clocks out of phase");
+    }
+    return {};
+  }
+
+  /// The longest that a credit can take, with the delays of a head and of a clock.
+  Tick longest_loop(std::size_t index) const {
+    const bool last = index + 1 == hops_.size();
+    return hops_[index].loop + (last ? kZero : hops_[index + 1].head_delay) +
+           (sent_.stored && !last ? packet_time() : kZero) +
+           (has_speedup() ? flit_time_ * 2 : kZero);
+  }
+
+  /// The least time in which the message can use up the credits of one VC of a link.
+  Tick time_to_fill(const Hop& link) const {
+    const std::int64_t slots = buffer_ - (sent_.whole ? packet_flits_ - 1 : 0);
+    const Tick shortfall = flit_time_ * packet_flits_ - packet_time();
+    return flit_time_ * slots -
+           (sent_.count > 1 ? shortfall * divide_up(slots, packet_flits_) : kZero) +
+           packet_time() * ((link.vcs - 1) * (buffer_ / packet_flits_));
+  }
+
+  SelfDelay credits() const {
+    const bool waits_for_tail = stages_ != nullptr && stages_->waits_for_tail_credit;
+    if (stages_ != nullptr && stages_->switch_tw > kZero && !whole_flits_ &&
+        (flits_ > buffer_ || waits_for_tail)) {
+      return no_form("the credits of its short flits queue behind a faster switch");
+    }
+    bool can_stall = false;
+    for (std::size_t index = 0; index < hops_.size(); ++index) {
+      const Hop& link = hops_[index];
+      if (waits_for_tail && link.vcs < sent_.count &&
+          longest_loop(index) > packet_time() * (link.vcs - 1) + shortest_flit_) {
+        return no_form("its packets wait for each other's tail credits");
+      }
+      const std::int64_t on_one_vc = link.vcs < sent_.count ? flits_ : packet_flits_;
+      can_stall = can_stall || (on_one_vc > buffer_ && longest_loop(index) > time_to_fill(link));
+    }
+    if (!can_stall) return {};
+    const Tick cycle = std::ranges::min(network_.timing.links, {}, &LinkTiming::tw).tw *
+                       network_.framing.flit.count;
+    const bool heads_wait = longest_head_delay() > kZero;
+    if (has_speedup() || (stages_ != nullptr && stages_->holds_switch) ||
+        (is_staged() && stages_->switch_delay > std::min(shortest_flit_, cycle))) {
+      return no_form("short buffers stall it in routers that act only at certain times");
+    }
+    if ((!equal_speeds_ && (heads_wait || sent_.whole || stages_ != nullptr)) ||
+        (sent_.count > 1 && heads_wait)) {
+      return no_form("short buffers stall it together with head delays or links of unequal speed");
+    }
+    if (!is_regular()) return no_form(kIrregular);
+    if (sent_.whole) return whole_packet_stall();
+    const Hop& longest = *std::ranges::max_element(hops_, {}, &Hop::loop);
+    // Where the first link holds a packet up, the next waits at the source.
+    if (packet_flits_ > buffer_ && std::ranges::min(hops_, {}, &Hop::vcs).vcs > 1 &&
+        equal_speeds_ && longest.loop == hops_.front().loop) {
+      return loss(stream_stall(packet_flits_) * (sent_.count - 1) +
+                      stream_stall(network_.framing.flits(sent_.last)),
+                  "sum(floor((f-1)/B))*(R - B*tf)");
+    }
+    if (longest.vcs > 1 || !whole_flits_) {
+      return no_form("short buffers stall packets that differ in their VCs or end in short flits");
+    }
+    return loss(stream_stall(flits_), (heads_wait && stages_ != nullptr) || !equal_speeds_
+                                          ? "floor((F-1)/B)*(R - B*tf) - hidden"
+                                          : "floor((F-1)/B)*(R - B*tf)");
+  }
+
+  /// Each bufferful of flits after the first goes once round a credit loop, at best the longest.
+  /// But credits start to come back only behind the head: if that gets as far as link `far` first,
+  /// they come back through each loop on the way, and the head delays further on are hidden. So
+  /// is the last flit's time on a slow link, if it stalls after that link.
+  Tick stream_stall(std::int64_t flits) const {
+    const std::int64_t rounds = (flits - 1) / buffer_;
+    const auto idle = [&](std::size_t index) { return hops_[index].loop - flit_time_ * buffer_; };
+    const std::int64_t last_words = (sent_.last.count - 1) % network_.framing.flit.count + 1;
+    const auto hidden_time = [&](std::size_t from) {
+      if (equal_speeds_) return kZero;
+      return (tw_ - std::ranges::max(std::span(hops_).subspan(from), {}, &Hop::tw).tw) * last_words;
+    };
+    Tick most;
+    Tick hidden;
+    Tick idle_ahead;
+    for (std::size_t far = hops_.size(); far-- > 0; hidden += hops_[far].head_delay) {
+      idle_ahead = std::max(idle_ahead, idle(far));
+      Tick longest = equal_speeds_ ? idle_ahead : std::max(kZero, idle(far));
+      Tick on_the_way;
+      for (std::int64_t back = 0; back <= std::min<std::int64_t>(rounds, far); ++back) {
+        if (back > 0) {
+          on_the_way += idle(far - back);
+          longest = std::max(longest, idle(far - back));
+        }
+        most = std::max(most,
+                        on_the_way + longest * (rounds - back) - hidden - hidden_time(far - back));
+      }
+    }
+    return most;
+  }
+
+  /// A head waits for the credit of the flit that makes room for all of its packet.
+  SelfDelay whole_packet_stall() const {
+    if (sent_.last != sent_.first || !whole_flits_ ||
+        std::ranges::max(hops_, {}, &Hop::vcs).vcs > 1) {
+      return no_form("short buffers stall packets that differ in their VCs or their sizes");
+    }
+    const std::int64_t held = buffer_ / packet_flits_;
+    Tick loop;
+    for (std::size_t index = 0; index < hops_.size(); ++index) {
+      loop = std::max(loop, longest_loop(index));
+    }
+    const Tick idle = loop - flit_time_ * (buffer_ - packet_flits_ + 1);
+    return loss(idle * ((sent_.count - 1) / held), "floor((k-1)/floor(B/f))*(R - (B-f+1)*tf)");
+  }
+
+  /// Each head after the first starts its delays only when the packet before it has left.
+  SelfDelay later_heads() const {
+    if (sent_.count == 1 || longest_head_delay() == kZero) return {};
+    const bool one_vc = std::ranges::max(hops_, {}, &Hop::vcs).vcs == 1;
+    if (!equal_speeds_ || has_speedup() || (sent_.stored && !one_vc && sent_.last != sent_.first)) {
+      return no_form("the head delays of its later packets partly overlap other waits");
+    }
+    if (route_.paths != MessageRoute::Paths::one ||
+        (!is_regular() && (stages_ != nullptr || sent_.stored))) {
+      return no_form(kIrregular);
+    }
+    if (stages_ == nullptr) {
+      return loss(longest_head_delay() * (sent_.count - 1), "(k-1)*header_delay");
+    }
+    if (one_vc) return loss(longest_head_delay() * (sent_.count - 1), "(k-1)*head_delay");
+    const std::int64_t fewest = std::ranges::min(hops_, {}, &Hop::vcs).vcs;
+    if (fewest == sent_.count || packet_time() * (fewest - 1) >= longest_head_delay()) return {};
+    return no_form("the head delays of its later packets partly overlap other waits");
+  }
+
+  /// A VC asks for the switch for one flit at a time.
+  SelfDelay slow_switch() const {
+    if (!is_staged() || flits_ == 1 || stages_->switch_delay <= shortest_flit_) return {};
+    if (sent_.count > 1 || !equal_speeds_ || has_speedup() || stages_->holds_switch) {
+      return no_form("a switch_delay longer than a flit holds up some of its flits and not others");
+    }
+    return loss((stages_->switch_delay - flit_time_) * (flits_ - 1), "(F-1)*(switch_delay - tf)");
+  }
+
+  /// A bus or half-duplex link that the path crosses twice carries the message twice, and is never
+  /// idle once the head is back, which takes D.
+  SelfDelay with_second_crossing(const SelfDelay& stall) const {
+    const Graph& graph = *network_.graph;
+    const Tick duration = tw_ * (sent_.first * (sent_.count - 1) + sent_.last).count;
+    const Tick at_router = router_latency(network_);
+    // How long after its due time the tail may still be on a link, or in the router beyond it.
+    const Tick lag = equal_speeds_ ? kZero : (longest_head_delay() + at_router) * std::ssize(hops_);
+    // By medium or else by channel: when the head last reached it, and by which channel.
+    std::map<std::pair<Medium, Channel>, std::pair<Tick, Channel>> reached;
+    Tick now;
+    std::vector<Tick> overlaps;
+    bool same_channel = false;
+    for (std::size_t index = 0; index < hops_.size(); ++index) {
+      const Channel channel = route_.path[index];
+      const Medium medium = graph.medium(channel);
+      const auto [entry, is_new] =
+          reached.try_emplace({medium, medium == kNoMedium ? channel : Channel{0}}, now, channel);
+      const auto [then, before] = std::exchange(entry->second, {now, channel});
+      const Tick overlap = duration - (now - then);
+      if (!is_new &&
+          (stall.time > kZero || overlap + lag + (before == channel ? at_router : kZero) > kZero)) {
+        overlaps.push_back(overlap);
+        same_channel = same_channel || before == channel;
+      }
+      now += hops_[index].th + at_router +
+             (sent_.stored ? hops_[index].tw * sent_.first.count : kZero);
+    }
+    if (overlaps.empty() || (sent_.stored && sent_.count == 1)) return stall;
+    const bool flows_evenly = sent_.whole ? sent_.count == 1 : flit_time_ * flits_ == duration;
+    if (overlaps.size() > 1 || same_channel || !flows_evenly || stall.time > kZero ||
+        !equal_speeds_ || stages_ != nullptr || longest_head_delay() > kZero ||
+        (flits_ > buffer_ && hops_.size() > 2)) {
+      return no_form("it crosses a link twice, and is in its own way there");
+    }
+    return loss(overlaps.front(), "(m*tw - D)");
+  }
+
+  const NetworkSetup& network_;
+  /// Null unless the routers are pipelined.
+  const Pipeline* stages_;
+  const MessageRoute& route_;
+  LatencyModel::Packets sent_;
+  std::int64_t buffer_;
+  std::int64_t packet_flits_;
+  std::int64_t flits_;
+  std::vector<Hop> hops_;
+  /// Both are of the slowest link.
+  Tick tw_;
+  Tick flit_time_;
+  bool equal_speeds_ = true;
+  /// These two leave out the message's last flit, which holds up no other.
+  bool whole_flits_ = true;
+  Tick shortest_flit_;
+};
+
+/// No path is quicker than one of as many links that are all as good as the best.
+Tick least_latency(const Timing& timing, Words size, std::int64_t hops) {
+  return timing.ts + std::ranges::min(timing.links, {}, &LinkTiming::th).th * hops +
+         std::ranges::min(timing.links, {}, &LinkTiming::tw).tw * size.count;
+}
+
+}  // namespace
+
+SelfDelay self_delay(const NetworkSetup& network, const LatencyModel& model, Words size,
+                     const MessageRoute& route) {
+  if (route.path.empty()) return {};
+  const LatencyModel::Packets sent = model.packets(size);
+  const bool paths_alike = route.paths == MessageRoute::Paths::equally_long &&
+                           model.has_equal_links() && network.graph->media() == 0 &&
+                           (!sent.stored || sent.last == sent.first);
+  if (route.paths != MessageRoute::Paths::one && !paths_alike) {
+    const auto hops = static_cast<std::uint32_t>(route.path.size());
+    return {
+        .time = least_latency(network.timing, size, hops) - model.latency(size, hops, route.path),
+        .no_form = "its packets take paths that differ in time"};
+  }
+  return LoneMessage(network, model, size, route).delay();
+}
+
+}  // namespace flitsim
