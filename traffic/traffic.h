@@ -51,6 +51,14 @@ class TrafficRun : public Workload {
   virtual Tick reaction_time() const { return Tick{0}; }
 };
 
+/// The config's `timing` in its own unit, for choices that are made before the tick is.
+struct NominalTimes {
+  double ts = 0;
+  double th = 1;
+  double tw = 1;
+  double switch_latency = 0;
+};
+
 /// Checked traffic, from which any number of identical runs can start.
 class Traffic : public Demand {
  public:
@@ -63,6 +71,7 @@ class Traffic : public Demand {
     bool store_and_forward = false;
     /// `(ts + th) / tw`: the words that could be sent in the time it takes to start a message.
     double startup_words = 1;
+    NominalTimes times = {};
   };
 
   /// The traffic outlives the run.

@@ -163,9 +163,10 @@ Scenario::Scenario(const Config& config, const Registry& registry, Extent extent
     network_.mode = *keep(registry.build<SwitchingMode>(mode, setting), top, key::kSwitching);
     if (top.has(key::kTraffic)) {
       Value used;
-      traffic_ =
-          build_traffic(top[key::kTraffic],
-                        {setting, *topology_, network_.mode.stores, timing.startup_words()}, used);
+      traffic_ = build_traffic(top[key::kTraffic],
+                               {setting, *topology_, network_.mode.stores,
+                                timing.startup_words(*topology_), timing.nominal()},
+                               used);
       top.record(key::kTraffic, std::move(used));
       network_.largest_message = traffic_->largest_message();
       network_.multicast = traffic_->has_multicast();

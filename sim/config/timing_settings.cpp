@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "core/read.h"
 #include "sim/config/keys.h"
@@ -34,18 +35,28 @@ TimingSettings::TimingSettings(const Value& given, const Framing& framing, TimeB
   switch_latency_ = read(key::kSwitchLatency);
 }
 
-double TimingSettings::startup_words() const {
+NominalTimes TimingSettings::nominal() const {
   const Duration one{1};
-  return (ts_.value_or(Duration{}).approximate() + th_.value_or(one).approximate()) /
-         tw_.value_or(one).approximate();
+  return {ts_.value_or(Duration{}).approximate(), th_.value_or(one).approximate(),
+          tw_.value_or(one).approximate(), switch_latency_.value_or(Duration{}).approximate()};
+}
+
+double TimingSettings::startup_words(const Topology& topology) const {
+  const NominalTimes base = nominal();
+  double th = std::numeric_limits<double>::infinity();
+  double tw = 0;
+  for (const LinkClass& links : topology.link_classes) {
+    th = std::min(th, links.th ? links.th->approximate() : base.th);
+    tw = std::max(tw, links.tw ? links.tw->approximate() : base.tw);
+  }
+  return (base.ts + th) / tw;
 }
 
 RouteTiming TimingSettings::for_routes(const NetworkSetup& network) const {
-  const Duration one{1};
+  const NominalTimes base = nominal();
   const Words message = std::max(network.largest_message, Words{1});
   const Words stored = network.mode.stores ? network.framing.first_packet(message) : Words{0};
-  return {th_.value_or(one).approximate(), tw_.value_or(one).approximate(),
-          switch_latency_.value_or(Duration{}).approximate(), static_cast<double>(message.count),
+  return {base.th, base.tw, base.switch_latency, static_cast<double>(message.count),
           static_cast<double>(std::min(stored, message).count)};
 }
 

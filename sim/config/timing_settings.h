@@ -9,6 +9,7 @@
 #include "core/topology/topology.h"
 #include "routing/routing.h"
 #include "switching/network.h"
+#include "traffic/traffic.h"
 
 namespace flitsim {
 
@@ -18,9 +19,11 @@ class TimingSettings {
   /// Notes the times that were given.
   TimingSettings(const Value& given, const Framing& framing, TimeBase& times);
 
-  /// `(ts + th) / tw`, for choices that are made before the tick is.
-  double startup_words() const;
-  /// Likewise. Routes are the fastest for the network's largest message.
+  /// For choices that are made before the tick is.
+  NominalTimes nominal() const;
+  /// `(ts + th) / tw`, with the least `th` and the slowest `tw` of any class of link.
+  double startup_words(const Topology& topology) const;
+  /// Routes are the fastest for the network's largest message.
   RouteTiming for_routes(const NetworkSetup& network) const;
   /// Notes the defaults, once every other time is known and so is the unit. One that is
   /// in nanoseconds is unlikely to be meant, so the user is told.

@@ -156,6 +156,10 @@ ScaleStudy run_study(std::vector<ScaleCurve> curves, const Registry& registry,
       row.set("n", point.theory ? Field(point.theory->n) : Field());
       row.set("status", run["status"]);
       row.set("time_unit", run["time_unit"]);
+      if (const Field& algorithm = result.settings["traffic.algorithm.type"];
+          !algorithm.is_null()) {
+        row.set("algorithm", algorithm);
+      }
       if (sweep.checked().adds_vcs()) row.set("vcs", result.settings["router.vcs"]);
       if (!run["completion.time"].is_null()) add_members(row, figures(point, run, baseline));
     }

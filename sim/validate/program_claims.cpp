@@ -37,12 +37,15 @@ std::vector<Claim> program_claims() {
   const std::vector cubes{Shape::hypercube(1), Shape::hypercube(3), Shape::hypercube(4)};
   const std::vector squares{Shape::hypercube(2), Shape::hypercube(4)};
   const std::vector tori{Shape::torus(2), Shape::torus(3), Shape::torus(4)};
+  // Cannon's exact form is for a skew from neighbour to neighbour, which is the default there.
+  std::vector storing_tori = tori;
+  for (Shape& torus : storing_tori) torus.setting += ", switching: store_and_forward";
   const std::vector free{without_contention(4), without_contention(8)};
   return {
       claim_of("matvec_1d", kCube, cubes, {50, 64}),
       claim_of("matvec_1d", "torus", tori, {50, 144}),
       claim_of("matvec_2d", kCube, squares, {50, 64}),
-      claim_of("cannon", "torus", tori, {10, 24}),
+      claim_of("cannon", "torus", storing_tori, {10, 24}),
       claim_of("dns", kCube, {Shape::hypercube(3), Shape::hypercube(6)}, {14, 24}),
       claim_of("gauss", kCube, cubes, {7, 32}),
       claim_of("gauss", "pipelined, no contention", free, {7, 32}, ", pivot: pipelined"),
@@ -55,7 +58,7 @@ std::vector<Claim> program_claims() {
       claim_of("prim", kCube, cubes, {10, 32}),
       claim_of("dijkstra", kCube, cubes, {10, 32}),
       claim_of("floyd", kCube, squares, {10, 16}),
-      claim_of("all_pairs_squaring", "torus", tori, {5, 12}),
+      claim_of("all_pairs_squaring", "torus", storing_tori, {5, 12}),
       claim_of("components", kCube, cubes, {50, 64}),
       claim_of("luby", kFree, free, {30, 300}),
   };

@@ -23,6 +23,15 @@ def test_speedup_is_drawn_with_the_ideal_and_amdahl_curves() -> None:
     np.testing.assert_allclose(np.asarray(amdahl)[[0, -1]], np.asarray(simulated)[[0, -1]])
 
 
+def test_a_row_records_the_algorithm_that_a_collective_got() -> None:
+    config = {
+        "topology": {"type": "crossbar", "nodes": 2},
+        "traffic": {"type": "collective", "op": "all_reduce", "size": 8000},
+        "scale": {"nodes": [2, 8]},
+    }
+    assert list(flitsim.scale(config).points["algorithm"]) == ["recursive_doubling", "ring"]
+
+
 def test_amdahls_law_is_drawn_with_and_without_the_network() -> None:
     scaling = flitsim.scale(PROGRAMS / "amdahl.yaml", {"scale.nodes": [64, 128]}, out="out")
     _, _, free, estimated = scale_charts(scaling)[0].figure.axes[0].lines

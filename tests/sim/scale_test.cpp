@@ -15,7 +15,7 @@ using testing::HasSubstr;
 
 const std::string kCannon =
     "topology: {type: torus, dims: [4, 4]}\ntiming: {ts: 100, th: 3, tw: 2}\n"
-    "traffic: {type: program, name: cannon, n: 48}\n";
+    "traffic: {type: program, name: {type: cannon, skew: neighbor}, n: 48}\n";
 
 double cannon_time(double n, double p) {
   const double q = std::sqrt(p);

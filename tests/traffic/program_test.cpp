@@ -125,9 +125,11 @@ TEST(Programs, MatrixProductsMultiplyEachPairOfBlocksWhereItIsHeld) {
   for (const auto& square : kSquares) {
     SCOPED_TRACE(square.first);
     const Rank q = square.second;
-    const Program cannon = build("cannon", square.first, 2 * q);
-    follow(cannon, 4, [&](Rank rank) { return std::vector{rank, (q * q) + rank}; });
-    expect_whole_product(cannon, q);
+    for (const char* name : {"cannon", "{type: cannon, skew: neighbor}"}) {
+      const Program cannon = build(name, square.first, 2 * q);
+      follow(cannon, 4, [&](Rank rank) { return std::vector{rank, (q * q) + rank}; });
+      expect_whole_product(cannon, q);
+    }
   }
   for (const auto& cube : {std::pair<std::string, Rank>{"hypercube, dimension: 6", 4},
                            {"torus, dims: [3, 3, 3]", 3},

@@ -79,9 +79,8 @@ void Plan::Context::require(std::initializer_list<Op> ops) const {
   if (std::ranges::find(ops, collective.op) != ops.end()) return;
   std::string names;
   for (const Op op : ops) names += fmt::format("{}{}", names.empty() ? "" : ", ", name_of(op));
-  throw InputError(place,
-                   fmt::format("this algorithm does {}, but not {}; the default here is {}", names,
-                               name_of(collective.op), default_algorithm(collective)));
+  throw InputError(place, fmt::format("this algorithm does {}, but not {}; {} does", names,
+                                      name_of(collective.op), default_algorithm(collective)));
 }
 
 /// Where routers store and forward, distance multiplies a message's time, so neighbours talk. Where

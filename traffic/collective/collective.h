@@ -77,7 +77,8 @@ struct Plan {
   bool has_multicast = false;
 };
 
-/// The name of the algorithm that suits the collective's layout and switching mode.
+/// The textbooks' algorithm for the collective's layout and switching mode. Where they have none,
+/// it is the hypercube's.
 std::string_view default_algorithm(const Collective& collective);
 
 /// Plans with the algorithm of that name, or with the default one.

@@ -7,7 +7,7 @@
 #include "core/setting.h"
 #include "core/topology/living.h"
 #include "core/topology/topology.h"
-#include "traffic/collective/collective.h"
+#include "traffic/collective/choice.h"
 #include "traffic/schedule/job.h"
 #include "traffic/schedule/placement.h"
 
@@ -17,8 +17,9 @@ namespace {
 constexpr Option kOp{"op", Option::Type::text, Option::kRequired,
                      "broadcast, reduce, all_gather, reduce_scatter, all_reduce, scan, scatter, "
                      "gather, all_to_all, shift or barrier"};
-constexpr Option kAlgorithm{"algorithm", Option::Type::component, Option::kOptional,
-                            "by default one that suits the topology and the switching mode"};
+constexpr Option kAlgorithm{
+    "algorithm", Option::Type::component, Option::kOptional,
+    "by default one that suits the topology, the switching mode and the size"};
 constexpr Option kSize{"size", Option::Type::size, "1",
                        "one node's block; one pair's for all_to_all; the vector for all_reduce"};
 constexpr Option kRoot{"root", Option::Type::node, Option::kOptional,
@@ -78,7 +79,10 @@ std::unique_ptr<Traffic> build(Options& options, const Traffic::Context& context
   job.nodes = read_placement(options, context, !algorithm.is_null() && name() == "gray_code");
   job.tc = read_time(options[kTc], context.setting.times);
   const Collective collective = read_collective(options, job.nodes, context);
-  if (algorithm.is_null()) algorithm = Value::scalar(std::string(default_algorithm(collective)));
+  if (algorithm.is_null()) {
+    algorithm = Value::scalar(
+        std::string(choose_algorithm(collective, job.nodes, job.tc.approximate(), context)));
+  }
   auto built = registry.build<Plan>(algorithm, {collective, registry, algorithm.place()});
   options.record(kAlgorithm, std::move(built.used));
 

@@ -12,13 +12,16 @@ namespace {
 constexpr Option kSegments{"segments", Option::Type::integer, Option::kOptional,
                            "the pieces that the message is cut into; by default near the best"};
 constexpr std::int64_t kMostSegments = 1 << 20;
+/// With so many, filling the chain takes 1% of the time, and more would gain less than that.
+constexpr std::int64_t kMostSegmentsPerRank = 100;
 
 /// The minimum of (k + p - 2) * (startup + m/k) over k.
 std::int64_t best_segments(const Collective& collective) {
   const double words = static_cast<double>(collective.blocks.of(0).count);
   const auto forwarders = static_cast<double>(std::max<Rank>(0, collective.ranks() - 2));
   const double best = std::sqrt(forwarders * words / std::max(1.0, collective.startup_words));
-  return std::clamp<std::int64_t>(std::llround(best), 1, kMostSegments);
+  return std::clamp<std::int64_t>(
+      std::llround(best), 1, std::min(kMostSegments, kMostSegmentsPerRank * collective.ranks()));
 }
 
 /// The segments follow each other along the chain of ranks from the root.

@@ -129,6 +129,18 @@ Plan exchange_blocks(const Collective& collective) {
   return {sequence(ranks, {reversed(gather, Merge::combine), gather}), pieces};
 }
 
+/// The halves go to the nearest partner and the smallest pieces to the farthest, so that little
+/// crosses the top of a hierarchy. Reversing the bits of each rank gives that order.
+Plan rabenseifner(const Collective& collective) {
+  const Rank ranks = collective.ranks();
+  Plan planned = exchange_blocks(collective);
+  if (!is_power_of_2(ranks)) return planned;
+  std::vector<Rank> members(ranks);
+  for (Rank i = 1; i < ranks; ++i) members[i] = (members[i / 2] / 2) + (i % 2 * ranks / 2);
+  planned.schedule = side_by_side(ranks, {{std::move(members), planned.schedule}});
+  return planned;
+}
+
 Plan recursive_doubling(const Collective& collective) {
   const Rank ranks = collective.ranks();
   const BlockSizes& blocks = collective.blocks;
@@ -167,7 +179,7 @@ void register_recursive_doubling(Registry& registry) {
       {"rabenseifner", "a reduce-scatter by halving, then an all-gather by doubling"},
       [](Options&, const Plan::Context& context) {
         context.require({Op::all_reduce, Op::barrier});
-        return std::make_unique<Plan>(exchange_blocks(context.collective));
+        return std::make_unique<Plan>(rabenseifner(context.collective));
       });
 }
 

@@ -3,10 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/read.h"
 #include "traffic/program/program.h"
 
 namespace flitsim {
 namespace {
+
+constexpr Option kSkew{"skew", Option::Type::text, Option::kOptional,
+                       "direct (one message for each block) or neighbor (shifts of one place); by "
+                       "default direct, unless a torus stores and forwards"};
 
 /// One of the two matrices. A's blocks move along the rows, and B's along the columns.
 struct Operand {
@@ -25,15 +30,15 @@ struct Operand {
   }
 };
 
-/// On a torus long shifts would share links, so a line turns the shorter way from neighbour to
-/// neighbour. Every line makes half a turn and its ranks keep the blocks that they need: a line
-/// that stopped early would run ahead, and send to ranks that are still receiving.
-SchedulePtr skew(Rank ranks, const Operand& operand, bool on_torus) {
+/// Each block goes straight to its place, or else a line turns the shorter way from neighbour to
+/// neighbour. Every line then makes half a turn and its ranks keep the blocks that they need: a
+/// line that stopped early would run ahead, and send to ranks that are still receiving.
+SchedulePtr skew(Rank ranks, const Operand& operand, bool by_neighbors) {
   const Rank q = operand.axis.size;
-  return make_schedule(ranks, on_torus ? q / 2 : 1, [=](Rank rank, Rank step, Step& out) {
+  return make_schedule(ranks, by_neighbors ? q / 2 : 1, [=](Rank rank, Rank step, Step& out) {
     const Rank distance = operand.across.position(rank);
     const Rank direction = 2 * distance <= q ? 1 : -1;
-    if (on_torus) {
+    if (by_neighbors) {
       operand.shift(rank, step * direction, direction, out);
     } else if (distance > 0) {
       operand.shift(rank, 0, distance, out);
@@ -41,7 +46,7 @@ SchedulePtr skew(Rank ranks, const Operand& operand, bool on_torus) {
   });
 }
 
-Program cannon(const Problem& problem) {
+std::unique_ptr<Program> cannon(Options& options, const Problem& problem) {
   const Rank ranks = problem.ranks();
   const Rank q = problem.side(2);
   const std::int64_t size = problem.n(kMostCubic);
@@ -51,6 +56,10 @@ Program cannon(const Problem& problem) {
   const auto is_ring = [](const RankAxis& axis) { return axis.wrap == Grid::Wrap::both_ways; };
   const std::vector<RankAxis>& axes = problem.layout.axes;
   const bool on_torus = problem.layout.is_grid_of(is_ring) && axes.size() == 2 && axes[0].size == q;
+  // Up to three a side, no block is more than one link from its place.
+  const bool by_neighbors = options.has(kSkew)
+                                ? read_choice(options[kSkew], {"direct", "neighbor"}) == 1
+                                : on_torus && (problem.store_and_forward || q <= 3);
   // Multiply, shift A, shift B, and so on to the last multiplication.
   const SchedulePtr rounds =
       make_schedule(ranks, (3 * q) - 2, [=](Rank rank, Rank step, Step& out) {
@@ -72,17 +81,18 @@ Program cannon(const Problem& problem) {
     return t.tc * power(n, 3) / p +
            2 * (floor(sqrt(p) / 2) + sqrt(p) - 1) * (t.ts + t.th + t.tw * power(n, 2) / p);
   };
-  return {sequence(ranks, {skew(ranks, a, on_torus), skew(ranks, b, on_torus), rounds}),
-          {size, q, std::pow(size, 3), 3, textbook, p * sqrt(p)},
-          problem.exact_if(on_torus, exact),
-          a.size};
+  return std::make_unique<Program>(
+      Program{sequence(ranks, {skew(ranks, a, by_neighbors), skew(ranks, b, by_neighbors), rounds}),
+              {size, q, std::pow(size, 3), 3, textbook, p * sqrt(p)},
+              problem.exact_if(on_torus && by_neighbors, exact),
+              a.size});
 }
 
 }  // namespace
 
 void register_cannon(Registry& registry) {
-  registry.add<Program>({"cannon", "matrix product on a square: skew, then multiply and shift"},
-                        make_program<cannon>);
+  registry.add<Program>(
+      {"cannon", "matrix product on a square: skew, then multiply and shift", {kSkew}}, cannon);
 }
 
 }  // namespace flitsim

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/read.h"
@@ -32,7 +33,8 @@ std::unique_ptr<Traffic> build(Options& options, const Traffic::Context& context
       spec,
       {setting.registry, Layout(job.nodes, context.topology), Value::scalar(name, spec.place()),
        options[kN], setting.seed, context.store_and_forward, context.startup_words});
-  const bool has_options = built.used.entries().size() > 1;
+  const auto is_set = [](const Value::Entry& entry) { return !entry.value.is_null(); };
+  const bool has_options = std::ranges::count_if(built.used.entries(), is_set) > 1;
   options.record(kName, has_options ? std::move(built.used) : Value::scalar(name, spec.place()));
 
   const Program& program = *built.product;

@@ -64,7 +64,7 @@ def _draw_vertices(axes: Axes, layout: Layout, positions: np.ndarray, result: Re
     for vertex, (x, y) in enumerate(positions if numbered else []):
         label = short(result.vertex_label(vertex), _LONGEST_LABEL)
         # A name too long for the marker gets a frame of the marker's shape.
-        shape = "round,pad=0.4,rounding_size=0.8" if vertex < nodes else "square,pad=0.4"
+        shape = "round,pad=0.55,rounding_size=1" if vertex < nodes else "square,pad=0.55"
         frame = {"boxstyle": shape, "facecolor": "white", "edgecolor": "#444444", "linewidth": 0.5}
         text = axes.text(x, y, label, ha="center", va="center_baseline", fontsize=6, zorder=4)
         if len(label) > 2:
