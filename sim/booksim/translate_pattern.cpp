@@ -5,6 +5,7 @@
 
 #include "core/random.h"
 #include "core/topology/wiring.h"
+#include "sim/booksim/randperm.h"
 #include "sim/booksim/syntax.h"
 
 namespace flitsim::booksim {
@@ -19,6 +20,12 @@ Value argument(const Call& call, std::size_t position, const Value& otherwise) {
 
 Value permutation(const Value& function) {
   return component("permutation", function, {{"function", function}});
+}
+
+Value listed_permutation(const std::vector<std::uint32_t>& destinations, const Value& from) {
+  Value map = Value::list({}, from.place());
+  for (const std::uint32_t to : destinations) map.items().push_back(derived(to, from));
+  return component("permutation", from, {{"map", map}});
 }
 
 /// Each node's number is `n` digits of base `k * xr`, and each digit moves on by the same amount.
@@ -37,15 +44,15 @@ Value digit_shift(const Call& call, const Settings& settings, std::uint32_t node
     return permutation(call.name);
   }
   const std::uint64_t step = call.name.text() == "neighbor" ? 1 : (base + 1) / 2 - 1;
-  std::vector<Value> map;
+  std::vector<std::uint32_t> map;
   for (std::uint32_t node = 0; node < nodes; ++node) {
     std::uint64_t to = 0;
     for (std::uint64_t digit = 0, weight = 1; digit < digits && base > 1; ++digit, weight *= base) {
       to += (node / weight + step) % base * weight;
     }
-    map.push_back(derived(to, call.name));
+    map.push_back(static_cast<std::uint32_t>(to));
   }
-  return component("permutation", call.name, {{"map", Value::list(map, call.name.place())}});
+  return listed_permutation(map, call.name);
 }
 
 Value to_only(const std::map<std::int64_t, std::int64_t>& weights, const Value& from) {
@@ -96,9 +103,8 @@ Value counterpart(const Call& call, const Settings& settings, std::uint32_t node
   if (name == "hotspot") return hotspot(call, nodes);
   if (name == "background") return background(call, nodes);
   if (name != "randperm") return {};
-  notes.emplace_back("randperm draws another permutation than BookSim does from the same seed");
-  return permutation(component(
-      "random", call.name, {{"seed", read_seed(argument(call, 0, settings["perm_seed"]), notes)}}));
+  const Value seed = read_seed(argument(call, 0, settings["perm_seed"]), notes);
+  return listed_permutation(randperm(nodes, read_integer(seed, 0)), call.name);
 }
 
 }  // namespace

@@ -115,6 +115,16 @@ TEST_F(BookSim, EveryRoutingFunctionAndPatternDeliversItsLoad) {
   }
 }
 
+TEST_F(BookSim, RandpermIsBookSimsOwnPermutation) {
+  EXPECT_THAT(run({"k=3; traffic=randperm", "--yaml"}).out,
+              HasSubstr("[2, 6, 1, 5, 4, 3, 7, 8, 0]"));
+  EXPECT_THAT(run({"k=3; traffic=randperm(7)", "--yaml"}).out,
+              HasSubstr("[7, 2, 3, 1, 6, 5, 0, 8, 4]"));
+  const Field many = run({"k=16; traffic=randperm; perm_seed=123456", "--yaml", "--json"}).json();
+  EXPECT_EQ(many["traffic.map.0"].integer(), 88);
+  EXPECT_EQ(many["traffic.map.255"].integer(), 137);
+}
+
 TEST_F(BookSim, TheOuterVectorIsByClass) {
   const Field two = figures("classes=2; packet_size={1,5}");
   EXPECT_EQ(two["1.packet_latency.min"].number(), two["0.packet_latency.min"].number() + 4);
