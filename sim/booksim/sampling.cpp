@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "sim/experiment/meter.h"
-#include "sim/experiment/overload.h"
+#include "sim/experiment/saturation_watch.h"
 #include "sim/model/load_bound.h"
 
 namespace flitsim::booksim {
@@ -14,7 +14,6 @@ namespace {
 constexpr std::int64_t kMostPeriods = 1'000'000;
 constexpr std::int64_t kLongestPeriod = 1'000'000'000'000;
 constexpr double kLargestThreshold = 1e18;
-constexpr double kMostBoundSteps = 4e4;
 /// While it drains, BookSim looks at `latency_thres` once in so many cycles.
 constexpr std::int64_t kDrainCheck = 1000;
 
@@ -27,7 +26,7 @@ class Sampler {
       : rule_(rule),
         simulation_(simulation),
         statistics_(statistics),
-        monitor_(simulation, kRunTolerance),
+        watch_(simulation),
         cycle_(simulation.scenario().clock().ticks_per_unit()),
         earlier_(rule.classes.size()) {}
 
@@ -44,14 +43,15 @@ class Sampler {
     simulation_.close_window();
     simulation_.begin_phase("draining");
     if (rule_.mode == Mode::latency) drain_recorded();
-    const bool saturated = run_.unstable_class || monitor_.probably_overloaded();
+    watch_.look_once_more(true);
+    const bool saturated = run_.unstable_class || watch_.saturated();
     drain_the_rest();
     simulation_.look_for_deadlock();
 
     run_.result = saturated ? simulation_.result(Status::saturated, Stop::saturation)
                             : simulation_.result(Status::completed, Stop::window);
     run_.result.carried = std::move(carried);
-    run_.result.load_bound = load_bound(simulation_.scenario(), kMostBoundSteps);
+    run_.result.load_bound = watch_.bound();
     return std::move(run_);
   }
 
@@ -62,9 +62,9 @@ class Sampler {
   void advance(Tick span) {
     const Tick end = checked_sum(now(), span);
     while (now() < end && !simulation_.deadlocked()) {
-      simulation_.advance_to(std::min(end, monitor_.next_sample()));
-      if (now() < monitor_.next_sample()) continue;
-      monitor_.sample();
+      simulation_.advance_to(std::min(end, watch_.next_sample()));
+      if (now() < watch_.next_sample()) continue;
+      watch_.sample();
       simulation_.watch_for_deadlock();
     }
   }
@@ -170,7 +170,7 @@ class Sampler {
   const SamplingRule& rule_;
   Simulation& simulation_;
   Statistics& statistics_;
-  OverloadMonitor monitor_;
+  SaturationWatch watch_;
   Tick cycle_;
   /// Since the figures were last cleared.
   std::optional<Meter> meter_;

@@ -4,32 +4,64 @@
 #include "sim/cli/command.h"
 #include "sim/cli/watching.h"
 #include "sim/experiment/saturation_search.h"
-#include "sim/model/load_bound.h"
 #include "sim/output/summary.h"
 #include "sim/output/text.h"
 
 namespace flitsim {
 namespace {
 
-/// A few seconds, which the search outlasts on any network that large.
-constexpr double kMostBoundSteps = 1e8;
-
 std::string deadlock_text(const Config& config, double load, const Registry& registry) {
   return fmt::format("Deadlocked at a load of {}. 'flitsim run' with --set {} shows how.\n", load,
                      fmt::join(load_settings(config, load, registry), " --set "));
 }
 
-std::string text_of(double saturation_load, std::optional<double> bound) {
-  std::vector<std::vector<std::string>> rows{{"saturation load",
-                                              fmt::format("{:.3g}", saturation_load),
-                                              "the most that every source sustains"}};
-  if (bound) {
+/// An interval wider than this share of the load, either way, is called rough.
+constexpr double kRough = 0.025;
+
+std::string_view meaning_of(const SaturationSearch& search) {
+  if (search.limited_by == "injection") return "the most that this injection process can offer";
+  if (search.limited_by == "outstanding") return "the most that so few outstanding requests carry";
+  return "the most that every source sustains";
+}
+
+std::string text_of(const SaturationSearch& search, const Scenario& scenario) {
+  const double load = search.saturation_load.value_or(0);
+  const bool rough = search.high - search.low > 2 * kRough * load;
+  std::vector<std::vector<std::string>> rows{
+      {"saturation load", fmt::format("{:.3g}", load), std::string(meaning_of(search))},
+      {"", "",
+       fmt::format("between {:.3g} and {:.3g}{}", search.low, search.high,
+                   !rough                 ? ""
+                   : scenario.run().limit ? ", which is rough; a higher run.limit narrows it"
+                                          : ", which is rough, as the limit of work ended it")}};
+  if (search.bound) {
     rows.push_back(
-        {"bound", fmt::format("{:.3g}", *bound),
+        {"bound", fmt::format("{:.3g}", *search.bound),
          fmt::format("where the busiest link or port is full; the network reaches {} of it",
-                     format_share(saturation_load / *bound))});
+                     format_share(load / *search.bound))});
   }
   return format_table(rows, "", 2);
+}
+
+Field fields_of(const SaturationSearch& search, const Scenario& scenario) {
+  Field trials = Field::list();
+  std::int64_t visits = 0;
+  for (const LoadTrial& trial : search.trials) {
+    trials.push(Field::object({{"load", trial.load},
+                               {"status", name_of(trial.status)},
+                               {"accepted", trial.accepted},
+                               {"drift", trial.drift},
+                               {"time", Field::time(trial.time, scenario.clock())}}));
+    visits += trial.flit_visits;
+  }
+  const bool found = search.saturation_load.has_value();
+  return Field::object(
+      {{"saturation_load", search.saturation_load},
+       {"interval", found ? Field::object({{"low", search.low}, {"high", search.high}}) : Field()},
+       {"limited_by", found ? Field(search.limited_by) : Field()},
+       {"bound", search.bound},
+       {"trials", trials},
+       {"performance", Field::object({{"flit_visits", visits}})}});
 }
 
 class Saturate final : public Command {
@@ -39,22 +71,15 @@ class Saturate final : public Command {
   Exit run(const Invocation& invocation) const override {
     const Registry& registry = invocation.registry();
     const Config config = invocation.config();
-    constexpr double kFirstTrial = 0.5;
-    const Scenario scenario(with_load(config, kFirstTrial, registry), registry);
+    const Scenario scenario(with_load(config, kLightLoad, registry), registry);
     const RunOptions options = run_options(invocation, scenario.clock());
     check_and_report(invocation, config, scenario);
 
     const SaturationSearch search = find_saturation(config, registry, options);
-    const std::optional<double> bound = load_bound(scenario, kMostBoundSteps);
-    Field trials = Field::list();
-    for (const LoadTrial& trial : search.trials) {
-      trials.push(Field::object({{"load", trial.load}, {"status", name_of(trial.status)}}));
-    }
     invocation.print(
-        Field::object(
-            {{"saturation_load", search.saturation_load}, {"bound", bound}, {"trials", trials}}),
+        fields_of(search, scenario),
         format_title(scenario) + "\n\n" +
-            (search.saturation_load ? text_of(*search.saturation_load, bound)
+            (search.saturation_load ? text_of(search, scenario)
                                     : deadlock_text(config, search.trials.back().load, registry)));
     return search.saturation_load ? Exit::done : Exit::deadlocked;
   }

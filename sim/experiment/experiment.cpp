@@ -5,10 +5,9 @@
 #include <optional>
 
 #include "sim/experiment/meter.h"
-#include "sim/experiment/overload.h"
+#include "sim/experiment/saturation_watch.h"
 #include "sim/experiment/simulation.h"
 #include "sim/experiment/steady_state.h"
-#include "sim/model/load_bound.h"
 
 namespace flitsim {
 namespace {
@@ -16,9 +15,10 @@ namespace {
 /// The first epoch in hop times, and each later one as a share of the busy time before it.
 constexpr std::int64_t kFirstEpochHops = 16;
 constexpr std::int64_t kEpochsPerRun = 8;
-/// The routing steps that the load bound may take without being noticed.
-constexpr double kFreeBoundSteps = 4e4;
-constexpr double kBoundStepsPerVisit = 0.02;
+/// Once its background is overloaded, finite traffic may never end. It is followed for this many
+/// flit visits, or this many times the work that showed the overload.
+constexpr std::int64_t kOverloadedVisits = 20'000'000;
+constexpr std::int64_t kOverloadedExtension = 4;
 
 /// Measures every message until the finite traffic ends.
 RunResult run_to_the_end(Simulation& simulation) {
@@ -31,33 +31,49 @@ RunResult run_to_the_end(Simulation& simulation) {
       std::min(simulation.hop_time(), Tick{kLastTick.count / kFirstEpochHops / kEpochsPerRun}) *
       kFirstEpochHops * kEpochsPerRun;
   const bool has_background = !simulation.sources().senders().empty();
-  std::optional<OverloadMonitor> monitor;
-  if (has_background) monitor.emplace(simulation, kRunTolerance);
+  std::optional<SaturationWatch> watch;
+  if (has_background) watch.emplace(simulation);
+  const Tick limit = simulation.scenario().run().limit.value_or(kNever);
+  std::int64_t most_visits = kOverloadedVisits;
+  bool cut_short = false;
   while (!simulation.deadlocked() && !(has_background && traffic.finished())) {
     const Tick next = network.next_event();
     const bool empty = simulation.in_flight() == 0;
     if (next == kNever && empty) break;
     if (next != kNever && next >= kLastTick) throw_time_overflow();
+    if (watch && !watch->saturated()) {
+      most_visits = std::max(most_visits, kOverloadedExtension * network.flit_visits());
+    }
+    // What happens at the limit itself still counts.
+    cut_short = simulation.now() > limit || (watch && network.flit_visits() > most_visits);
+    if (cut_short) break;
     const Tick epoch{busy.count / kEpochsPerRun};
-    const Tick sample = monitor ? monitor->next_sample() : kNever;
+    const Tick sample = watch ? watch->next_sample() : kNever;
     // Idle time is skipped. Otherwise the end of a run must not hang on which events an engine has.
     const Tick start = empty && !has_background ? next : simulation.now();
-    simulation.advance_to(std::min({start + epoch, sample, kLastTick}));
+    simulation.advance_to(std::min({start + epoch, sample, std::min(limit, kLastTick - Tick{1}) + Tick{1}}));
     if (simulation.now() == sample) {
-      monitor->sample();
+      watch->sample();
     } else {
       busy = std::min(busy + epoch, kLastTick);
     }
     simulation.watch_for_deadlock();
   }
+  cut_short = cut_short && !traffic.finished();
+  if (cut_short) simulation.look_for_deadlock();
+  if (watch) watch->look_once_more(cut_short);
 
   // Under an overloaded background, the mean latency would only tell how long the run was.
-  const bool saturated = monitor && monitor->overloaded();
-  RunResult result = saturated ? simulation.result(Status::saturated, Stop::saturation)
-                               : simulation.result(Status::completed, Stop::finished);
+  RunResult result = watch && watch->saturated()
+                         ? simulation.result(Status::saturated, Stop::saturation)
+                     : cut_short ? simulation.result(Status::undecided, Stop::limit)
+                                 : simulation.result(Status::completed, Stop::finished);
+  if (result.status == Status::undecided) result.doubt = Doubt::unfinished;
   if (!simulation.scenario().traffic()->finite()) {
     // Open-ended traffic in which no node sends has a load, of 0, and nothing to complete.
     result.carried.load = {0, 0};
+  } else if (cut_short) {
+    result.end_time = result.window_end = std::min(result.end_time, limit);
   } else if (result.status != Status::deadlocked) {
     if (!traffic.finished()) traffic.explain_stall();
     result.completion = simulation.sources().finished_at().value_or(simulation.last_delivery());
@@ -71,7 +87,7 @@ RunResult run_to_the_end(Simulation& simulation) {
 }  // namespace
 
 std::string_view name_of(Status status) {
-  constexpr std::array<std::string_view, 3> kNames{"completed", "saturated", "deadlocked"};
+  constexpr std::array<std::string_view, 4> kNames{"completed", "saturated", "deadlocked", "undecided"};
   return kNames.at(static_cast<std::size_t>(status));
 }
 
@@ -81,15 +97,15 @@ std::string_view name_of(Stop stop) {
   return kNames.at(static_cast<std::size_t>(stop));
 }
 
+std::string_view name_of(Doubt doubt) {
+  constexpr std::array<std::string_view, 3> kNames{"saturation", "slow_traffic", "unfinished"};
+  return kNames.at(static_cast<std::size_t>(doubt));
+}
+
 RunResult run_experiment(const Scenario& scenario, const RunOptions& options) {
   Simulation simulation(scenario, options);
   const bool ends = scenario.traffic()->finite() || simulation.sources().senders().empty();
-  RunResult result = ends ? run_to_the_end(simulation) : measure_steady_state(simulation);
-  if (!ends) {
-    const double share = kBoundStepsPerVisit * static_cast<double>(result.flit_visits);
-    result.load_bound = load_bound(scenario, std::max(kFreeBoundSteps, share));
-  }
-  return result;
+  return ends ? run_to_the_end(simulation) : measure_steady_state(simulation);
 }
 
 }  // namespace flitsim

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace flitsim {
 namespace {
@@ -10,84 +11,82 @@ constexpr int kSamplesPerStage = 16;
 /// In standard deviations: growth that is worth noting, and growth that settles the matter.
 constexpr double kLikely = 2;
 constexpr double kCertain = 4;
-/// In a source's own gaps: lags that moderate load does not give, and one that overload must pass.
-constexpr double kUnusualLag = 3;
-constexpr double kUnusualMeanLag = 1.5;
+/// In standard deviations: a queue at the very limit averages 0.6, and seldom less than this.
+constexpr double kStableLag = 0.3;
+/// A stable lag is also less than this share of the run.
+constexpr double kStableShare = 0.05;
+/// In a source's own gaps: a mean lag that moderate load gives, and a lag that overload must pass.
+constexpr double kUsualLag = 1.5;
 constexpr double kLongLag = 100;
-/// In the largest message's time on the slowest link.
+/// In `TimeScales::longest_hold`, or in zero-load latencies.
 constexpr double kLongHold = 4;
 
 double real(auto quantity) { return static_cast<double>(quantity.count); }
 
 }  // namespace
 
-OverloadMonitor::OverloadMonitor(const Simulation& simulation, double tolerance)
-    : simulation_(simulation), tolerance_(tolerance) {
-  const NetworkSetup& network = simulation.scenario().network();
-  for (const LinkTiming& link : network.timing.links) {
-    longest_hold_ = std::max(
-        longest_hold_, real(network.framing.on_wire(network.largest_message)) * real(link.tw));
+OverloadMonitor::OverloadMonitor(const Simulation& simulation)
+    : simulation_(simulation), scales_(simulation) {
+  const auto& senders = simulation.sources().senders();
+  auto sender = senders.begin();
+  tracks_.reserve(simulation.sources().talkers().size());
+  for (const Node node : simulation.sources().talkers()) {
+    Track& track = tracks_.emplace_back(Track{node, scales_.typical});
+    if (sender == senders.end() || sender->node != node) continue;
+    track.rate = sender->load / sender->tw;
+    track.scales = TimeScales::of(*sender++, *simulation.scenario().traffic());
+    // A steady source also waits for the bursts of others.
+    track.scales.dispersion = std::max(track.scales.dispersion, scales_.typical.dispersion);
   }
-  const double load =
-      std::ranges::max(simulation.sources().senders(), {}, &Sources::Sender::load).load;
+  const double load = std::ranges::max(senders, {}, &Sources::Sender::load).load;
   step_ = Tick{std::llround(std::clamp(real(simulation.hop_time()) / load, 1.0, real(kLastTick)))};
   next_sample_ = step_;
 }
 
-double OverloadMonitor::lag_of(const Sources::Sender& sender) const {
-  return real(std::max(Tick{0}, simulation_.now() - simulation_.next_ready(sender.node)));
-}
-
-/// By its largest message, which is what sets the variance when sizes are mixed.
-double OverloadMonitor::gap_of(const Sources::Sender& sender) const {
-  const Words largest = simulation_.sources().tally(sender.node).largest;
-  return real(std::max(largest, Words{1})) * sender.tw / sender.load;
-}
-
 OverloadMonitor::Census OverloadMonitor::census() const {
   const std::int64_t taken = simulation_.sources().total().messages;
-  return {simulation_.now(), taken, taken - simulation_.deliveries()};
+  auto backlog = static_cast<double>(taken - simulation_.deliveries());
+  for (const Track& track : tracks_) backlog += simulation_.lag(track.node) / track.scales.gap;
+  return {simulation_.now(), static_cast<double>(taken), backlog};
 }
 
 void OverloadMonitor::sample() {
-  const auto& senders = simulation_.sources().senders();
-  tracks_.resize(senders.size());
-  for (std::size_t i = 0; i < senders.size(); ++i) {
-    Track& track = tracks_[i];
-    const double lag = lag_of(senders[i]);
-    track.squares += (lag - track.lag) * (lag - track.lag);
+  for (Track& track : tracks_) {
+    const double lag = simulation_.lag(track.node);
+    track.recent.squares += (lag - track.lag) * (lag - track.lag);
+    track.recent.lags += lag;
     track.lag = lag;
-    track.recent.peak = std::max(track.recent.peak, static_cast<float>(lag));
-    track.recent.total += static_cast<float>(lag);
   }
   if (++samples_ == kSamplesPerStage) end_stage();
   next_sample_ += step_;
 }
 
+/// Finite traffic puts a source behind for a while, although it is served at its own rate or more.
+bool OverloadMonitor::is_excused(const Track& track, Words words, double span) const {
+  return simulation_.scenario().traffic()->finite() && real(words) >= track.rate * span;
+}
+
 void OverloadMonitor::end_stage() {
-  const auto& senders = simulation_.sources().senders();
   const double span = real(simulation_.now() - stage_start_.time);
-  for (std::size_t i = 0; i < senders.size(); ++i) {
-    Track& track = tracks_[i];
-    const Words words = simulation_.sources().tally(senders[i].node).words;
-    const double gap = gap_of(senders[i]);
+  for (Track& track : tracks_) {
+    const Words words = simulation_.sources().tally(track.node).words;
     const double growth = track.lag - track.lag_at_start;
     // What chance could add: by the steps seen, and at least by random arrivals.
-    const double scatter = track.squares - growth * growth / kSamplesPerStage;
-    const double deviation = std::sqrt(std::max(scatter, gap * span));
-    // In a burst a source falls behind although it is served faster than its mean rate.
-    const bool underserved =
-        real(words - track.words_at_start) * senders[i].tw < senders[i].load * span;
-    const bool grew = underserved && growth > std::max(kLikely * deviation, tolerance_ * span);
-    if (grew && track.grew && growth > kCertain * deviation && track.lag > kLongLag * gap &&
-        growth > kLongHold * longest_hold_) {
+    const double scatter = std::max(0.0, track.recent.squares - growth * growth / kSamplesPerStage);
+    const double deviation = std::sqrt(std::max(scatter, track.scales.dispersion * span));
+    const bool grew =
+        growth > kLikely * deviation && !is_excused(track, words - track.words_at_start, span);
+    if (grew && track.grew && growth > kCertain * deviation &&
+        track.lag > kLongLag * track.scales.gap && growth > kLongHold * scales_.longest_hold) {
       overloaded_ = true;
     }
-    track = {.lag = track.lag,
-             .lag_at_start = track.lag,
-             .earlier = track.recent,
-             .words_at_start = words,
-             .grew = grew};
+    track.lag_at_start = track.lag;
+    track.words_at_start = words;
+    track.earlier = std::exchange(track.recent, {});
+    track.scatter = scatter / span;
+    track.grew = grew;
+    // Periodic traffic has next to no scatter, so a slight overload shows as a steady creep.
+    track.crept = growth > std::max(kLikely * std::sqrt(scatter), kUsualLag * track.scales.gap);
   }
   earlier_start_ = stage_start_;
   stage_start_ = census();
@@ -95,42 +94,46 @@ void OverloadMonitor::end_stage() {
   step_ = Tick{simulation_.now().count / kSamplesPerStage};
 }
 
-/// Deep buffers hide an overload from the sources for as long as they take to fill.
-bool OverloadMonitor::buffers_are_filling() const {
+/// Deep buffers hide an overload from the sources, and one that many share is slight at each.
+bool OverloadMonitor::backlog_is_growing() const {
   const Census& then = earlier_start_;
   // Any network fills during its first few latencies.
   if (real(then.time) <= kLongHold * real(simulation_.typical_model())) return false;
   const Census now = census();
-  const auto before = static_cast<double>(then.in_flight);
-  const auto growth = static_cast<double>(now.in_flight - then.in_flight);
-  const auto taken = static_cast<double>(now.taken - then.taken);
-  return growth > std::max({tolerance_ * taken, before / 2, kLikely * std::sqrt(taken)});
+  const double variance =
+      (now.taken - then.taken) * scales_.typical.dispersion / scales_.typical.gap;
+  return now.backlog - then.backlog > std::max(then.backlog / 2, kLikely * std::sqrt(variance));
 }
 
 bool OverloadMonitor::in_doubt() const {
-  const auto& senders = simulation_.sources().senders();
-  const double tolerated = tolerance_ * real(simulation_.now());
+  const double elapsed = real(simulation_.now());
   const int samples = 1 + samples_ + (stage_start_.time > Tick{0} ? kSamplesPerStage : 0);
-  for (std::size_t i = 0; i < senders.size(); ++i) {
-    const Track track = tracks_.empty() ? Track{} : tracks_[i];
-    const double lag = lag_of(senders[i]);
-    const double peak = std::max<double>({lag, track.recent.peak, track.earlier.peak});
-    const double mean = (lag + track.recent.total + track.earlier.total) / samples;
-    const double gap = gap_of(senders[i]);
-    if (peak > std::max(tolerated, kUnusualLag * gap) && mean > kUnusualMeanLag * gap) return true;
-  }
-  return buffers_are_filling();
+  const auto is_doubtful = [&](const Track& track) {
+    const double mean =
+        (simulation_.lag(track.node) + track.recent.lags + track.earlier.lags) / samples;
+    const double deviation = std::sqrt(std::max(track.scatter, track.scales.dispersion) * elapsed);
+    return mean > kUsualLag * track.scales.gap &&
+           (track.crept || mean > std::min(kStableLag * deviation, kStableShare * elapsed));
+  };
+  return std::ranges::any_of(tracks_, is_doubtful) || backlog_is_growing();
 }
 
-bool OverloadMonitor::probably_overloaded() const {
+bool OverloadMonitor::far_behind() const {
   const double elapsed = real(simulation_.now());
-  const auto is_losing = [&](const Sources::Sender& sender) {
-    const double lag = lag_of(sender);
-    if (lag <= std::max(tolerance_ * elapsed, kLongHold * longest_hold_)) return false;
-    const double served = real(simulation_.sources().tally(sender.node).words) * sender.tw;
-    return served < sender.load * elapsed && lag > kLikely * std::sqrt(gap_of(sender) * elapsed);
-  };
-  return std::ranges::any_of(simulation_.sources().senders(), is_losing) || buffers_are_filling();
+  double deviations = 0;
+  for (const Track& track : tracks_) {
+    const double lag = simulation_.lag(track.node);
+    if (lag <= kLongHold * scales_.longest_hold ||
+        is_excused(track, simulation_.sources().tally(track.node).words, elapsed)) {
+      continue;
+    }
+    const double own = lag / std::sqrt(std::max(track.scatter, track.scales.dispersion) * elapsed);
+    if (own > kCertain) return true;
+    deviations += own;
+  }
+  // Chance seldom puts many sources behind at once.
+  const auto sources = static_cast<double>(tracks_.size());
+  return deviations > sources + ((kCertain - 1) * std::sqrt(sources));
 }
 
 }  // namespace flitsim

@@ -4,24 +4,22 @@
 #include <vector>
 
 #include "sim/experiment/simulation.h"
+#include "sim/experiment/time_scales.h"
 
 namespace flitsim {
 
-/// The tolerance of an ordinary run.
-inline constexpr double kRunTolerance = 0.015;
-
 /// Tells overload from a long queue by each source's lag: how far behind the clock its next message
-/// is. A stable lag wanders by at most about sqrt(gap * time), where `gap` is the time between the
-/// source's messages. An overloaded one grows in proportion to time.
+/// is. At the very limit a lag wanders like sqrt(dispersion * time). It is shown to be stable once
+/// it has stayed well under that, and overloaded once it has grown well past it.
 ///
 /// Time is cut into stages, each as long as all before it, of 16 samples each. So a run takes few
-/// samples, each linear in senders, and the decisions do not depend on anything but the config.
+/// samples, each linear in sources, and the decisions do not depend on anything but the config.
 class OverloadMonitor {
  public:
-  /// A lag that grows by less than `tolerance` of the time that passes does not count. The
-  /// simulation has at least one sender.
-  OverloadMonitor(const Simulation& simulation, double tolerance);
+  /// The simulation has at least one sender.
+  explicit OverloadMonitor(const Simulation& simulation);
 
+  const TimeScales& scales() const { return scales_; }
   Tick next_sample() const { return next_sample_; }
   /// Called at `next_sample`.
   void sample();
@@ -30,47 +28,51 @@ class OverloadMonitor {
   bool overloaded() const { return overloaded_; }
   /// Whether it is too early to rule that out.
   bool in_doubt() const;
-  /// The best guess, for a run that may not go on.
-  bool probably_overloaded() const;
+  /// Whether some source is by now further behind than chance explains. This needs no whole stage,
+  /// so it serves for one last look at a run that may not go on.
+  bool far_behind() const;
 
  private:
-  /// Times are in ticks.
+  /// Sums over the samples of a stage. Times are in ticks.
   struct Samples {
-    float peak = 0;
-    float total = 0;
+    double lags = 0;
+    /// Of the steps from one sample to the next.
+    double squares = 0;
   };
   struct Track {
+    Node node;
+    TimeScales::Source scales;
+    /// The words per tick that it is set to offer.
+    double rate = 0;
     double lag = 0;
     double lag_at_start = 0;
-    /// Of the steps between this stage's samples.
-    double squares = 0;
-    Samples recent;
-    /// Of the stage before.
-    Samples earlier;
     Words words_at_start;
+    Samples recent;
+    Samples earlier;
+    /// These three are of the stage before.
+    double scatter = 0;
     bool grew = false;
+    bool crept = false;
   };
   struct Census {
     Tick time;
-    std::int64_t taken = 0;
-    std::int64_t in_flight = 0;
+    double taken = 0;
+    /// Messages in the network or waiting for it.
+    double backlog = 0;
   };
 
   void end_stage();
-  double lag_of(const Sources::Sender& sender) const;
-  double gap_of(const Sources::Sender& sender) const;
+  bool is_excused(const Track& track, Words words, double span) const;
   Census census() const;
-  bool buffers_are_filling() const;
+  bool backlog_is_growing() const;
 
   const Simulation& simulation_;
-  double tolerance_;
-  /// For how long the largest message can hold up another, in ticks.
-  double longest_hold_ = 0;
+  TimeScales scales_;
   Tick step_;
   Tick next_sample_;
   int samples_ = 0;
   bool overloaded_ = false;
-  /// By sender. Empty until the first sample.
+  /// One for each of `Sources::talkers`.
   std::vector<Track> tracks_;
   Census stage_start_;
   Census earlier_start_;

@@ -31,17 +31,29 @@ struct MessageRecord {
   Tick latency() const { return delivered - message.created; }
 };
 
-enum class Status : std::uint8_t { completed, saturated, deadlocked };
+enum class Status : std::uint8_t { completed, saturated, deadlocked, undecided };
 std::string_view name_of(Status status);
 
 /// What ended the measurement.
 enum class Stop : std::uint8_t { finished, window, precision, limit, saturation, deadlock };
 std::string_view name_of(Stop stop);
 
+/// What a limit left open.
+enum class Doubt : std::uint8_t {
+  /// Queues were still too long for the run's length to tell whether they grow without bound.
+  saturation,
+  /// The traffic's slowest process, such as a burst or a rare size, had not been seen enough.
+  slow_traffic,
+  /// The finite traffic had not ended, or the measured messages had not all arrived.
+  unfinished
+};
+std::string_view name_of(Doubt doubt);
+
 /// Over the measured messages. Means are in ticks.
 struct LatencySummary {
   double mean = 0;
-  /// The half-width of the mean's 95% interval. Finite traffic has none.
+  /// The half-width of the mean's 95% interval. Finite traffic has none, nor has a window that is
+  /// too short for the traffic's slowest process.
   std::optional<double> ci95;
   Tick min;
   Tick p50;
@@ -108,6 +120,8 @@ struct Carried {
 struct RunResult {
   Status status = Status::completed;
   Stop stop = Stop::finished;
+  /// Only if the status is `undecided`.
+  std::optional<Doubt> doubt;
   Tick end_time;
   /// Messages created in [window_start, window_end) are measured.
   Tick window_start;

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <limits>
 #include <span>
 
 #include "core/read.h"
 #include "sim/config/keys.h"
-#include "sim/experiment/steady_state.h"
 #include "sim/model/load_bound.h"
 
 namespace flitsim {
@@ -16,9 +17,17 @@ namespace {
 
 constexpr std::string_view kLoadKey = "load";
 constexpr std::string_view kScaleKey = "scale";
-/// Makes any traffic light enough for its injection process.
-constexpr double kLight = 0x1p-10;
-constexpr double kResolution = 0.01;
+constexpr double kMostBoundSteps = 1e8;
+/// The first trial's load over the bound.
+constexpr double kOverload = 1.1;
+/// The least share by which a trial is below one that saturated, while none has been sustained.
+constexpr double kLeastDescent = 0.03;
+/// The search ends once the relative half-width is within one of these after so many whole trials.
+struct Goal {
+  double half_width;
+  double effort;
+};
+constexpr std::array<Goal, 3> kGoals{{{0.01, 0}, {0.02, 2.5}, {1e9, 8}}};
 /// Far below what any network within the limit on nodes sustains.
 constexpr double kLeastLoad = 1e-12;
 
@@ -35,8 +44,8 @@ std::string_view load_key(const Value& entry, const Registry& registry) {
                    "that offers one and has no 'count': uniform, hotspot, permutation or flows");
 }
 
-/// No node can inject more. It is above 1 with several ports, or a link faster than a node's first.
-double most_load(const NetworkSetup& network) {
+/// No node can inject more. It is above 1 with several ports, or links that differ.
+double most_injected(const NetworkSetup& network) {
   std::uint32_t ports = network.ports;
   for (Node node; network.ports == kAllPorts && node.index < network.graph->nodes(); ++node.index) {
     ports = std::max({ports, network.graph->degree(node), 1U});
@@ -62,7 +71,90 @@ Config scaled(Config config, double factor, const Registry& registry) {
   return config;
 }
 
+/// What the trials so far say of the limit, and where to try next.
+class Bracket {
+ public:
+  explicit Bracket(double ceiling) : overloaded_(ceiling) {}
+
+  void add(const LoadTrial& trial) {
+    resolution_ = trial.resolution;
+    if (trial.status == Status::completed) {
+      sustained_ = std::min(trial.load, overloaded_);
+    } else if (trial.status == Status::undecided) {
+      close_.push_back(trial);
+    } else {
+      // The mean accepted load is a fair first guess. From there on, the worst sources' is better.
+      const double served = saturated_ ? trial.load * (1 - trial.drift) : trial.accepted;
+      overloaded_ = std::min(trial.load, overloaded_);
+      descent_ = std::clamp(served, overloaded_ / kMostDescent, overloaded_ * (1 - kLeastDescent));
+      saturated_ = trial;
+    }
+    std::erase_if(close_, [&](const LoadTrial& close) {
+      return close.load <= sustained_ || (saturated_ && close.load >= saturated_->load);
+    });
+  }
+
+  struct Estimate {
+    double load = 0;
+    double low = 0;
+    double high = 0;
+  };
+  /// Within the bracket, where the drift of the undecided trials would come to 0.
+  Estimate estimate() const {
+    if (close_.empty()) return {(sustained_ + overloaded_) / 2, sustained_, overloaded_};
+    double weights = 0;
+    double load = 0;
+    double drift = 0;
+    for (const LoadTrial& trial : close_) {
+      const double weight = 1 / (trial.drift_error * trial.drift_error);
+      weights += weight;
+      load += weight * trial.load;
+      drift += weight * trial.drift;
+    }
+    load /= weights;
+    drift /= weights;
+    // If all sources shared the excess, drift would be the excess. Often a few bear all of it.
+    const double slope =
+        saturated_ ? std::max(1.0, (saturated_->drift - drift) / (1 - (load / saturated_->load)))
+                   : 1;
+    const double root = std::clamp(load * (1 - (drift / slope)), sustained_, overloaded_);
+    const double error = 2 * load / slope / std::sqrt(weights);
+    return {root, std::max(root - error, sustained_), std::min(root + error, overloaded_)};
+  }
+
+  double next_load() const {
+    if (close_.empty() && sustained_ == 0) return descent_;
+    const Estimate now = estimate();
+    const double margin = (now.high - now.low) / 4;
+    return std::clamp(now.load, now.low + margin, now.high - margin);
+  }
+
+  /// Of the last trial.
+  double resolution() const { return resolution_; }
+
+ private:
+  static constexpr double kMostDescent = 64;
+
+  double sustained_ = 0;
+  double overloaded_;
+  double descent_ = 0;
+  double resolution_ = 0;
+  /// The lowest trial that saturated, and the undecided ones within the bracket.
+  std::optional<LoadTrial> saturated_;
+  std::vector<LoadTrial> close_;
+};
+
 }  // namespace
+
+double most_load(const Scenario& scenario) {
+  const Traffic& traffic = *scenario.traffic();
+  double most = most_injected(scenario.network());
+  const double offered = offered_load(scenario);
+  for (Node node; node.index < scenario.topology().graph.nodes(); ++node.index) {
+    if (traffic.load(node) > 0) most = std::min(most, offered * traffic.fluctuation(node).headroom);
+  }
+  return most;
+}
 
 Config with_load(Config config, double load, const Registry& registry) {
   Value* traffic = config.root.find(key::kTraffic.name);
@@ -73,8 +165,8 @@ Config with_load(Config config, double load, const Registry& registry) {
     return config;
   }
   // Only the traffic itself knows which nodes send, and how much.
-  const double offered = offered_load(Scenario(scaled(config, kLight, registry), registry));
-  return scaled(std::move(config), offered == 0 ? 0 : kLight * load / offered, registry);
+  const double offered = offered_load(Scenario(scaled(config, kLightLoad, registry), registry));
+  return scaled(std::move(config), offered == 0 ? 0 : kLightLoad * load / offered, registry);
 }
 
 std::vector<std::string> load_settings(const Config& config, double load,
@@ -92,25 +184,56 @@ std::vector<std::string> load_settings(const Config& config, double load,
 
 SaturationSearch find_saturation(const Config& config, const Registry& registry,
                                  const RunOptions& options) {
-  SaturationSearch search;
-  double sustained = 0;
-  double too_much = 1;
-  while (too_much - sustained > kResolution * sustained && too_much > kLeastLoad) {
-    // The load at most doubles, since the upper end may be very far off.
-    const double load = std::min((sustained + too_much) / 2, std::max(0.5, 2 * sustained));
+  const Scenario light(with_load(config, kLightLoad, registry), registry);
+  if (offered_load(light) == 0) {
+    throw InputError(config.root.find(key::kTraffic.name)->place(),
+                     "no node sends anything under this traffic, so nothing saturates");
+  }
+  SaturationSearch search{.bound = load_bound(light, kMostBoundSteps)};
+  const bool throttled = light.traffic()->throttled();
+  const auto attempt = [&](double load, TrialAim aim) {
     const Scenario scenario(with_load(config, load, registry), registry);
     Simulation simulation(scenario, options);
-    if (simulation.sources().senders().empty()) {
-      throw InputError(config.root.find(key::kTraffic.name)->place(),
-                       "no node sends anything under this traffic, so nothing saturates");
-    }
-    if (search.trials.empty()) too_much = most_load(scenario.network());
-    const Status status = try_load(simulation);
-    search.trials.push_back({load, status});
-    if (status == Status::deadlocked) return search;
-    (status == Status::completed ? sustained : too_much) = load;
+    return search.trials.emplace_back(try_load(simulation, aim));
+  };
+
+  // Sources that hold back can be set to any load, since they offer only what is carried.
+  const double most = most_load(light);
+  const double top = std::min(most, search.bound.value_or(most));
+  const double ceiling = throttled ? most : top;
+  Bracket bracket(ceiling);
+  Bracket::Estimate found;
+  double effort = 0;
+  const auto is_met = [&](const Goal& goal) {
+    return effort >= goal.effort && found.high - found.low <= 2 * goal.half_width * found.load;
+  };
+  for (double load = std::min(most, kOverload * ceiling);; load = bracket.next_load()) {
+    const TrialAim aim = load > ceiling                       ? TrialAim::overload
+                         : throttled && search.trials.empty() ? TrialAim::throughput
+                                                              : TrialAim::verdict;
+    const LoadTrial trial = attempt(load, aim);
+    if (trial.status == Status::deadlocked) return search;
+    bracket.add(trial);
+    effort += trial.effort;
+    found = bracket.estimate();
+    if (std::ranges::any_of(kGoals, is_met) || found.high < kLeastLoad) break;
   }
-  search.saturation_load = sustained;
+  const bool sustains_most = search.trials.front().status == Status::completed;
+  if (sustains_most && most < search.bound.value_or(most_injected(light.network()))) {
+    search.limited_by = "injection";
+  }
+
+  double scale = 1;
+  if (throttled && found.load > kLeastLoad) {
+    const LoadTrial trial = sustains_most ? search.trials.front() : attempt(found.load, TrialAim::throughput);
+    if (trial.status == Status::deadlocked) return search;
+    if (sustains_most) search.limited_by = "outstanding";
+    scale = trial.accepted / found.load;
+  }
+  const double blur = found.load * bracket.resolution();
+  search.saturation_load = std::min(top, scale * found.load);
+  search.low = std::clamp(scale * std::min(found.low, found.load - blur), 0.0, top);
+  search.high = std::min(top, scale * std::max(found.high, found.load + blur));
   return search;
 }
 

@@ -1,22 +1,26 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "sim/config/config.h"
 #include "sim/experiment/experiment.h"
+#include "sim/experiment/load_trial.h"
 
 namespace flitsim {
 
-struct LoadTrial {
-  double load = 0;
-  Status status = Status::completed;
-};
-
 struct SaturationSearch {
-  /// The highest load that was sustained. The lowest that was not is within 1% above it. Empty if
-  /// a trial deadlocked, which ends the search.
+  /// The most load that is carried, which is never above the bound. Empty if a trial deadlocked,
+  /// which ends the search.
   std::optional<double> saturation_load;
+  /// The true figure lies between these with about 95% confidence.
+  double low = 0;
+  double high = 0;
+  /// What sets it: "network", or else the sources' "injection" or their "outstanding" requests.
+  std::string_view limited_by = "network";
+  std::optional<double> bound;
   std::vector<LoadTrial> trials;
 };
 
@@ -26,7 +30,13 @@ Config with_load(Config config, double load, const Registry& registry);
 /// The same change as arguments of `--set`. The config has traffic.
 std::vector<std::string> load_settings(const Config& config, double load, const Registry& registry);
 
-/// Bisects on the load, from 0 to the most that a node can inject, by simulation alone.
+/// A load that any injection process can offer.
+inline constexpr double kLightLoad = 0x1p-20;
+/// The most load that the sources of the scenario's traffic, which has some, can offer and inject.
+double most_load(const Scenario& scenario);
+
+/// Starts just past the bound, goes to the load that was accepted there, and then closes in on the
+/// load at which the sources' queues neither grow nor shrink.
 SaturationSearch find_saturation(const Config& config, const Registry& registry,
                                  const RunOptions& options = {});
 

@@ -101,7 +101,9 @@ void Simulation::look_for_deadlock() {
 
 void Simulation::open_window(Tick batch_width) {
   window_.start = now_;
-  for (DeliveryTotals& own : totals_) own.batches = BatchMeans(std::max(batch_width, Tick{1}));
+  for (DeliveryTotals& own : totals_) {
+    own.batches = own.waits = BatchMeans(std::max(batch_width, Tick{1}));
+  }
   watches_transient_ = false;
 }
 
@@ -148,7 +150,9 @@ void Simulation::measure(const Delivery& delivery, Tick model, DeliveryTotals& i
   record.stalled = excess - record.source_wait - record.blocked;
 
   into.measured.add(record);
-  into.batches.add(record.message.created - window_.start, record.latency().count);
+  const Tick offset = record.message.created - window_.start;
+  into.batches.add(offset, (record.latency() - scenario_.timing().ts).count);
+  into.waits.add(offset, excess.count);
   SourceLatency& source = by_source_[record.message.source.index];
   source.total += record.latency().count;
   ++source.messages;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -31,6 +32,10 @@ class Simulation final : private Observer {
   Tick now() const { return now_; }
   /// When the node's next message was or will be ready, in the time of `now`.
   Tick next_ready(Node node) const { return sources_.next_ready(node) - origin_; }
+  /// The ticks for which the node's next message has been ready.
+  double lag(Node node) const {
+    return static_cast<double>(std::max(Tick{0}, now_ - next_ready(node)).count);
+  }
   /// The longest that one flit takes over one link: the scale of the shortest useful step.
   Tick hop_time() const { return hop_time_; }
 
@@ -54,7 +59,9 @@ class Simulation final : private Observer {
   /// No more messages leave the source queues.
   void stop_sources() { sources_.stop(); }
   const Window& window() const { return window_; }
+  /// Of the measured latencies less the startup, and of what they exceed their models by.
   BatchMeans& batches() { return totals_.front().batches; }
+  const BatchMeans& waits() const { return totals().waits; }
 
   std::int64_t deliveries() const { return totals().deliveries; }
   /// Linear in nodes.

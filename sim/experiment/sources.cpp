@@ -1,7 +1,5 @@
 #include "sim/experiment/sources.h"
 
-#include <algorithm>
-
 #include "core/topology/link_timing.h"
 
 namespace flitsim {
@@ -12,8 +10,10 @@ Sources::Sources(const Scenario& scenario, const Window& window)
       framing_(scenario.network().framing),
       tallies_(scenario.topology().graph.nodes()) {
   const Graph& graph = scenario.topology().graph;
+  const bool replies = run_->closed_loop() && !scenario.traffic()->finite();
   for (Node node{0}; node.index < graph.nodes(); ++node.index) {
     const double load = scenario.traffic()->load(node);
+    if (load > 0 || replies) talkers_.push_back(node);
     if (load <= 0) continue;
     senders_.push_back(
         {node, load, static_cast<double>(word_time(node, graph, scenario.timing()).count)});
@@ -27,7 +27,6 @@ Message Sources::count(const Message& message) {
   Tally& tally = tallies_[message.source.index];
   tally.messages += copies;
   tally.words += words;
-  tally.largest = std::max(tally.largest, words);
   if (window_.holds(message.created)) {
     tally.measured += copies;
     tally.measured_words += words;
@@ -42,12 +41,16 @@ Sources::Tally Sources::total() const {
     total.measured += tally.measured;
     total.words += tally.words;
     total.measured_words += tally.measured_words;
-    total.largest = std::max(total.largest, tally.largest);
   }
   return total;
 }
 
 void Sources::sent(const Message& message, Tick now) {
+  if (const Node originator = run_->originator(message); originator != message.source) {
+    const Words words = framing_.on_wire(message.size);
+    tallies_[message.source.index].words -= words;
+    tallies_[originator.index].words += words;
+  }
   run_->sent(message, now);
   notice_end(now);
 }

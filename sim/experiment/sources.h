@@ -27,15 +27,15 @@ class Sources final : public Workload {
   struct Tally {
     std::int64_t messages = 0;
     std::int64_t measured = 0;
+    /// A reply's words count for the node that asked.
     Words words;
     Words measured_words;
-    Words largest;
   };
   /// A node with open-ended traffic.
   struct Sender {
     Node node;
     double load = 0;
-    /// Of its first link, in ticks.
+    /// Of its fastest link, in ticks.
     double tw = 0;
   };
 
@@ -45,6 +45,8 @@ class Sources final : public Workload {
   const TrafficRun& traffic() const { return *run_; }
   std::vector<ScheduleRun*> schedules() const { return run_->schedules(); }
   const std::vector<Sender>& senders() const { return senders_; }
+  /// The nodes that may send for ever, in order: the senders, or all if any may have to reply.
+  const std::vector<Node>& talkers() const { return talkers_; }
   const Tally& tally(Node node) const { return tallies_[node.index]; }
   /// Linear in nodes.
   Tally total() const;
@@ -77,6 +79,7 @@ class Sources final : public Workload {
   Framing framing_;
   std::vector<Tally> tallies_;
   std::vector<Sender> senders_;
+  std::vector<Node> talkers_;
   std::optional<Tick> finished_at_;
   std::function<void(const Message&)> on_taken_;
   bool stopped_ = false;

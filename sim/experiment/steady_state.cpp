@@ -4,43 +4,45 @@
 #include <utility>
 
 #include "sim/experiment/meter.h"
-#include "sim/experiment/overload.h"
+#include "sim/experiment/saturation_watch.h"
 
 namespace flitsim {
 namespace {
-
-constexpr double kTrialTolerance = 0.005;
 
 /// What `auto` may spend without `run.limit`: it stops once it is past both.
 constexpr double kBudgetVisits = 2e8;
 constexpr double kBudgetMessages = 1e4;
 constexpr int kWarmupShares = 3;
-constexpr double kTrialBudget = 0.25;
-constexpr std::int64_t kTrialMessages = 100'000;
 /// How many times its own length a fixed window is followed to settle a doubt about saturation.
 constexpr std::int64_t kMostExtension = 32;
 
 /// In zero-load latencies. Nothing about a network can be told in less.
 constexpr std::int64_t kShortestWarmup = 8;
 constexpr std::int64_t kShortestWindow = 16;
+/// In `TimeScales::shortest_window`: two cycles of bursts, or twenty of the rarest events.
+constexpr double kWarmupWindows = 0.2;
+/// In a source's gaps: how long the queues of an overloaded network take to form.
+constexpr double kQueueingGaps = 32;
 constexpr std::int64_t kFewestMeasured = 1000;
 constexpr double kMostCorrelation = 0.3;
+/// Queues are the slow part of a latency, and an interval can be trusted only once their mean is
+/// known to this share: of itself, or of this share of a message's time if that is more.
+constexpr double kWaitPrecision = 0.1;
 /// Messages still under way will move the interval a little.
 constexpr double kPrecisionMargin = 0.95;
+constexpr double kNearlyFull = 0.9;
 constexpr int kMostThroughputSamples = 512;
 
 Tick divided(Tick time, std::int64_t parts) { return Tick{divide_up(time.count, parts)}; }
 
 class SteadyState {
  public:
-  SteadyState(Simulation& simulation, double tolerance)
+  explicit SteadyState(Simulation& simulation)
       : simulation_(simulation),
         run_(simulation.scenario().run()),
-        monitor_(simulation, tolerance) {
+        limit_(run_.limit.value_or(kNever)),
+        watch_(simulation) {
     simulation.skip_startup();
-    // The startup counts against the limit, unless that would leave nothing to measure.
-    const Tick ts = simulation.scenario().timing().ts;
-    if (run_.limit && *run_.limit - ts > run_.warmup.value_or(Tick{0})) *run_.limit -= ts;
   }
 
   RunResult measure() {
@@ -52,33 +54,21 @@ class SteadyState {
     }
     follow_measured();
     simulation_.look_for_deadlock();
-    if (saturated_ && !run_.measure) measure_throughput();
+    // A link that is all but full makes the bound worth its cost.
+    const bool nearly_full = !readings_.busiest_links.empty() &&
+                             readings_.busiest_links.front().utilisation > kNearlyFull;
+    watch_.look_once_more(doubt_.has_value(), doubt_ || nearly_full);
+    if (watch_.saturated() && !run_.measure) measure_throughput();
     return conclude();
-  }
-
-  Status try_load() {
-    simulation_.begin_phase("trying a load");
-    simulation_.watch_transient();
-    while (going()) {
-      step_towards(run_.limit.value_or(kNever));
-      const bool spent = has_spent(kTrialBudget) || at_limit();
-      const bool seen_enough = (spent || simulation_.deliveries() >= kTrialMessages) &&
-                               has_lasted(kShortestWindow, now());
-      if (seen_enough && !monitor_.in_doubt()) break;
-      if ((seen_enough && spent) || at_limit()) {
-        saturated_ = saturated_ || monitor_.probably_overloaded();
-        break;
-      }
-    }
-    simulation_.look_for_deadlock();
-    if (simulation_.deadlocked()) return Status::deadlocked;
-    return saturated_ ? Status::saturated : Status::completed;
   }
 
  private:
   Tick now() const { return simulation_.now(); }
-  bool going() const { return !saturated_ && !simulation_.deadlocked(); }
-  bool at_limit() const { return run_.limit && now() >= *run_.limit; }
+  bool going() const { return !watch_.saturated() && !simulation_.deadlocked(); }
+  bool at_limit() const { return now() >= limit_; }
+  bool shows_slowest(Tick span, double windows = 1) const {
+    return static_cast<double>(span.count) >= windows * watch_.scales().shortest_window;
+  }
   bool has_lasted(std::int64_t latencies, Tick span) const {
     return simulation_.typical_model() > Tick{0} && span / simulation_.typical_model() >= latencies;
   }
@@ -88,18 +78,17 @@ class SteadyState {
            static_cast<double>(simulation_.network().flit_visits()) >= share * kBudgetVisits;
   }
 
-  /// One epoch, or less if `time` comes first.
+  /// One epoch, or less if `time` or the limit comes first.
   void step_towards(Tick time) {
-    simulation_.advance_to(std::min(time, monitor_.next_sample()));
-    if (now() < monitor_.next_sample()) return;
-    monitor_.sample();
-    saturated_ = saturated_ || monitor_.overloaded();
+    simulation_.advance_to(std::min({time, limit_, watch_.next_sample()}));
+    if (now() < watch_.next_sample()) return;
+    watch_.sample();
     simulation_.watch_for_deadlock();
   }
 
   /// Saturation does not cut it short.
   void run_to(Tick time) {
-    while (now() < time && !simulation_.deadlocked()) step_towards(time);
+    while (now() < time && !at_limit() && !simulation_.deadlocked()) step_towards(time);
   }
 
   void warm_up() {
@@ -109,29 +98,37 @@ class SteadyState {
       return;
     }
     simulation_.watch_transient();
-    const Tick latest = run_.limit ? Tick{run_.limit->count / kWarmupShares} : kNever;
-    while (going() && now() < latest) {
-      step_towards(latest);
-      if (!has_lasted(kShortestWarmup, now())) continue;
-      if (has_spent(1.0 / kWarmupShares)) return;
-      if (simulation_.transient().has_ended() && !monitor_.in_doubt()) return;
-    }
+    const Tick latest = run_.limit ? Tick{limit_.count / kWarmupShares} : kNever;
+    while (!simulation_.deadlocked() && now() < latest && !is_warm()) step_towards(latest);
+  }
+
+  bool is_warm() const {
+    if (!has_lasted(kShortestWarmup, now())) return false;
+    if (has_spent(1.0 / kWarmupShares)) return true;
+    if (!shows_slowest(now(), kWarmupWindows)) return false;
+    if (!watch_.saturated()) return simulation_.transient().has_ended();
+    return static_cast<double>(now().count) >= kQueueingGaps * watch_.scales().typical.gap;
   }
 
   void measure_for(Tick length) {
-    const Tick end = checked_sum(now(), length);
+    const Tick start = now();
+    const Tick end = checked_sum(start, length);
     simulation_.begin_phase("measuring", end);
-    simulation_.open_window(divided(length, BatchMeans::kFewestBatches));
+    simulation_.open_window(divided(std::min(length, limit_ - start), BatchMeans::kFewestBatches));
     const Meter meter(simulation_);
-    run_to(end);
+    while (now() < std::min(end, latest_end(start)) && !simulation_.deadlocked()) {
+      step_towards(std::min(end, latest_end(start)));
+    }
+    // Messages that an overloaded network holds back are not waited for, so they need no room.
+    if (watch_.saturated() || watch_.in_doubt()) run_to(end);
     simulation_.close_window();
     meter.read(now(), readings_);
-    stop_ = Stop::window;
+    stop_ = now() < end ? Stop::limit : Stop::window;
   }
 
   void measure_to_precision() {
     const Tick start = now();
-    const Tick first_look = std::min(start * 2, run_.limit.value_or(kNever) - start);
+    const Tick first_look = std::min(start * 2, limit_ - start);
     simulation_.begin_phase("measuring");
     simulation_.open_window(Tick{first_look.count / BatchMeans::kFewestBatches});
     const Meter meter(simulation_);
@@ -144,52 +141,64 @@ class SteadyState {
           !has_lasted(kShortestWindow, span)) {
         continue;
       }
-      if (is_precise() && !monitor_.in_doubt()) stop_ = Stop::precision;
+      if (shows_slowest(span) && is_precise() && !watch_.in_doubt()) stop_ = Stop::precision;
       if (stop_ == Stop::precision || has_spent(1)) break;
     }
     simulation_.close_window();
     meter.read(now(), readings_);
+    if (!shows_slowest(now() - start)) doubt_ = Doubt::slow_traffic;
   }
 
   /// Leaves time for the last measured messages to arrive within the limit.
   Tick latest_end(Tick start) const {
     if (!run_.limit) return kNever;
-    const Tick room = *run_.limit - start;
-    return *run_.limit - std::min(simulation_.longest_latency() * 2, Tick{room.count / 2});
+    const Tick room = limit_ - start;
+    // Until a message has arrived, nothing is known of how long one takes.
+    const Tick longest = simulation_.longest_latency();
+    return limit_ - std::min(longest > Tick{0} ? longest * 2 : room, Tick{room.count / 2});
   }
 
   bool is_precise() {
     if (simulation_.measured() < kFewestMeasured) return false;
     const auto estimate = simulation_.batches().estimate();
-    if (!estimate) return false;
+    const auto wait = simulation_.waits().estimate();
+    if (!estimate || !wait) return false;
+    const double wait_scale = std::max(wait->mean, kWaitPrecision * watch_.scales().message_time);
     const double wanted = kPrecisionMargin * run_.precision * estimate->mean;
     // Correlation that stays however long the batches is periodic traffic, with next to no error.
-    return estimate->half_width <= (estimate->correlation < kMostCorrelation ? wanted : wanted / 4);
+    const double margin = estimate->correlation < kMostCorrelation ? 1 : 0.25;
+    return estimate->half_width <= margin * wanted &&
+           wait->half_width <= kWaitPrecision * wait_scale;
   }
 
   /// Goes on, with the load unchanged, until every measured message has arrived and there is no
-  /// doubt about saturation.
+  /// doubt about saturation, or until a limit leaves one of those open.
   void follow_measured() {
     simulation_.begin_phase("following the last messages");
     const Tick end = now();
     while (going()) {
       const bool arrived = all_measured_arrived(end);
-      if (arrived && !monitor_.in_doubt()) return;
-      if (at_limit() || has_spent(1) || (run_.measure && now() / end >= kMostExtension)) {
-        saturated_ = monitor_.probably_overloaded();
-        if (arrived || saturated_) return;
+      const bool spent = has_spent(1) || (run_.measure && now().count / kMostExtension >= end.count);
+      if (arrived || spent || at_limit()) {
+        const bool doubtful = watch_.in_doubt();
+        if (arrived && !doubtful) return;
+        if (at_limit() || (spent && doubtful) || has_spent(2)) {
+          doubt_ = doubtful ? Doubt::saturation : doubt_.value_or(Doubt::unfinished);
+          return;
+        }
       }
-      const Tick step = std::max(simulation_.hop_time(), divided(now() - end, 16));
-      step_towards(arrived ? std::max(run_.limit.value_or(kNever), now() + step) : now() + step);
+      step_towards(arrived ? kNever
+                           : now() + std::max(simulation_.hop_time(), divided(now() - end, 16)));
     }
   }
 
   bool all_measured_arrived(Tick end) {
     const Sources& sources = simulation_.sources();
-    for (; caught_up_ < sources.senders().size(); ++caught_up_) {
-      if (simulation_.next_ready(sources.senders()[caught_up_].node) < end) return false;
+    for (; caught_up_ < sources.talkers().size(); ++caught_up_) {
+      if (simulation_.next_ready(sources.talkers()[caught_up_]) < end) return false;
     }
-    if (!to_arrive_) to_arrive_ = sources.total().measured;
+    // A source that waits for a reply may yet hand over a request of the window.
+    if (!to_arrive_ || sources.closed_loop()) to_arrive_ = sources.total().measured;
     return simulation_.measured() >= *to_arrive_;
   }
 
@@ -198,14 +207,14 @@ class SteadyState {
     if (simulation_.deadlocked() || (readings_.load && (at_limit() || has_spent(1)))) return;
     simulation_.begin_phase("measuring the saturated throughput");
     const Tick start = now();
-    const Tick room = run_.limit.value_or(kNever) - start;
-    const Tick step = divided(std::min(start, room), BatchMeans::kFewestBatches);
+    const Tick room = limit_ - start;
+    const Tick step = std::max(divided(std::min(start, room), BatchMeans::kFewestBatches), Tick{1});
     if (simulation_.window().start == kNever) simulation_.open_window(step);
     const Meter meter(simulation_);
     BatchMeans throughput(step);
     Words before = Meter::ejected(simulation_);
     for (int sample = 1; sample <= kMostThroughputSamples; ++sample) {
-      run_to(std::min(now() + step, run_.limit.value_or(kNever)));
+      run_to(now() + step);
       const Words after = Meter::ejected(simulation_);
       throughput.add(step * (sample - 1), (after - std::exchange(before, after)).count);
       if (simulation_.deadlocked() || at_limit()) break;
@@ -215,29 +224,35 @@ class SteadyState {
     }
     meter.read(now(), readings_);
     simulation_.look_for_deadlock();
+    watch_.look_once_more(false);
   }
 
   RunResult conclude() {
-    RunResult result = saturated_ ? simulation_.result(Status::saturated, Stop::saturation)
-                                  : simulation_.result(Status::completed, stop_);
+    RunResult result = watch_.saturated() ? simulation_.result(Status::saturated, Stop::saturation)
+                       : doubt_           ? simulation_.result(Status::undecided, Stop::limit)
+                                          : simulation_.result(Status::completed, stop_);
+    if (result.status == Status::undecided) result.doubt = doubt_;
+    result.load_bound = watch_.bound();
     result.carried = std::move(readings_);
     if (result.status != Status::completed) return result;
     // Only now is it known what the sources really created in the window.
     const Sources& sources = simulation_.sources();
-    result.carried.load->offered = Meter::load_of(sources.total().measured_words,
-                                                  result.window_end - result.window_start, sources);
+    const Tick span = std::max(result.window_end - result.window_start, Tick{1});
+    result.carried.load->offered = Meter::load_of(sources.total().measured_words, span, sources);
     const auto estimate = simulation_.batches().estimate();
-    if (estimate) result.latency->ci95 = estimate->half_width;
+    if (estimate && shows_slowest(span)) result.latency->ci95 = estimate->half_width;
     return result;
   }
 
   Simulation& simulation_;
-  RunSettings run_;
-  OverloadMonitor monitor_;
-  bool saturated_ = false;
+  const RunSettings& run_;
+  /// Like every time here, it leaves out the startup.
+  Tick limit_;
+  SaturationWatch watch_;
+  std::optional<Doubt> doubt_;
   Stop stop_ = Stop::window;
   Carried readings_;
-  /// The senders before this one have handed over every message of the window.
+  /// The talkers before this one have handed over every message of the window.
   std::size_t caught_up_ = 0;
   std::optional<std::int64_t> to_arrive_;
 };
@@ -245,11 +260,7 @@ class SteadyState {
 }  // namespace
 
 RunResult measure_steady_state(Simulation& simulation) {
-  return SteadyState(simulation, kRunTolerance).measure();
-}
-
-Status try_load(Simulation& simulation) {
-  return SteadyState(simulation, kTrialTolerance).try_load();
+  return SteadyState(simulation).measure();
 }
 
 }  // namespace flitsim

@@ -9,7 +9,4 @@ namespace flitsim {
 /// with at least one sender.
 RunResult measure_steady_state(Simulation& simulation);
 
-/// Only finds out whether the network keeps up with such traffic, to a finer tolerance.
-Status try_load(Simulation& simulation);
-
 }  // namespace flitsim

@@ -6,6 +6,27 @@
 #include "routing/channel_load.h"
 
 namespace flitsim {
+namespace {
+
+constexpr double kRounding = 1e-9;
+
+class OpenLoopDemand final : public Demand {
+ public:
+  explicit OpenLoopDemand(const Traffic& traffic) : traffic_(traffic) {}
+  void senders_to(Node destination, const Visitor& visit) const override {
+    traffic_.open_loop_senders_to(destination, visit);
+  }
+
+ private:
+  const Traffic& traffic_;
+};
+
+LoadSetup setup_of(const Scenario& scenario, const Demand& demand) {
+  return {scenario.topology(), scenario.routing(), demand, scenario.timing(),
+          scenario.network().ports};
+}
+
+}  // namespace
 
 double offered_load(const Scenario& scenario) {
   // Summed as departures from one sender's load, so that equal loads give exactly that load.
@@ -25,8 +46,7 @@ double offered_load(const Scenario& scenario) {
 }
 
 std::optional<double> load_bound(const Scenario& scenario, double most_steps) {
-  const LoadSetup setup{scenario.topology(), scenario.routing(), *scenario.traffic(),
-                        scenario.timing(), scenario.network().ports};
+  const LoadSetup setup = setup_of(scenario, *scenario.traffic());
   if (scenario.traffic()->finite() || scenario.topology().graph.nodes() > most_steps ||
       channel_load_cost(setup) > most_steps) {
     return std::nullopt;
@@ -40,6 +60,22 @@ std::optional<double> load_bound(const Scenario& scenario, const ChannelLoad& lo
   const double bound = offered_load(scenario) / load.peak;
   const double scale = std::pow(10, 11 - std::floor(std::log10(bound)));
   return std::isfinite(scale) ? std::round(bound * scale) / scale : bound;
+}
+
+void LazyLoadBound::allow(double most_steps) {
+  if (found_ || scenario_.topology().graph.nodes() > most_steps) return;
+  const Traffic& traffic = *scenario_.traffic();
+  const OpenLoopDemand demand(traffic);
+  if (!cost_) {
+    cost_ = traffic.finite() ? channel_load_cost(setup_of(scenario_, demand))
+                             : channel_load_cost(setup_of(scenario_, traffic));
+  }
+  if (*cost_ > most_steps) return;
+  found_ = true;
+  const ChannelLoad load = channel_load(setup_of(scenario_, demand));
+  exceeded_ = load.exact && load.peak > 1 + kRounding;
+  if (traffic.finite()) return;
+  value_ = traffic.throttled() ? load_bound(scenario_, most_steps) : load_bound(scenario_, load);
 }
 
 }  // namespace flitsim

@@ -18,4 +18,25 @@ std::optional<double> load_bound(const Scenario& scenario, double most_steps);
 /// The same from loads that are already known.
 std::optional<double> load_bound(const Scenario& scenario, const ChannelLoad& load);
 
+/// The bound of a running simulation, which is found as soon as the work done would hide its cost.
+class LazyLoadBound {
+ public:
+  /// The scenario outlives it.
+  explicit LazyLoadBound(const Scenario& scenario) : scenario_(scenario) {}
+
+  /// Finds the bound, unless that is done or would take more than `most_steps` of routing.
+  void allow(double most_steps);
+  /// Whether the traffic that does not wait for the network is known to overfill a link or port.
+  bool exceeded() const { return exceeded_; }
+  /// As from `load_bound`.
+  std::optional<double> value() const { return value_; }
+
+ private:
+  const Scenario& scenario_;
+  std::optional<double> cost_;
+  bool found_ = false;
+  bool exceeded_ = false;
+  std::optional<double> value_;
+};
+
 }  // namespace flitsim

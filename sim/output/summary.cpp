@@ -53,6 +53,9 @@ class Summary {
   std::string latency() const {
     if (!result_.latency) return "";
     const LatencySummary& of = *result_.latency;
+    const char* no_interval = result_.stop == Stop::finished
+                                  ? ""
+                                  : "no interval: the window is too short for this traffic";
     const Rows rows{
         {"  model", mean(result_.model->mean), model_.formula()},
         {"", "", "with " + times()},
@@ -60,7 +63,7 @@ class Summary {
         {"+ source wait", mean(of.source_wait), "waiting to leave the source"},
         {"+ blocked", mean(of.blocked), "the head waiting on the way"},
         {"+ stalled", mean(of.stalled), "the tail falling behind: shared links, short buffers"},
-        {"= simulated", mean(of.mean), of.ci95 ? fmt::format("+/- {} (95%)", mean(*of.ci95)) : ""}};
+        {"= simulated", mean(of.mean), of.ci95 ? fmt::format("+/- {} (95%)", mean(*of.ci95)) : no_interval}};
     std::string text =
         fmt::format("\n{} in {}\n{}\n", result_.measured == 1 ? "Latency" : "Mean latency", unit_,
                     format_table(rows, "lr", 2));
@@ -150,7 +153,24 @@ class Summary {
     return name(network_.graph->source(channel)) + " -> " + name(network_.graph->target(channel));
   }
 
+  std::string undecided(Doubt doubt) const {
+    std::string reason = "the queues were too long to tell whether the network keeps up";
+    if (doubt == Doubt::slow_traffic) {
+      reason = "it had seen too few of the traffic's bursts, rare sizes or late replies";
+    } else if (doubt == Doubt::unfinished) {
+      reason = scenario_.traffic()->finite() ? "the traffic had not ended"
+                                             : "not all measured messages had arrived";
+    }
+    return fmt::format("Undecided: when the run stopped at {} {}, {}.\n{} allows more.",
+                       short_time(result_.end_time), unit_, reason,
+                       scenario_.run().measure && doubt == Doubt::saturation
+                           ? "A longer run.measure, within run.limit,"
+                       : scenario_.run().limit ? "A higher run.limit"
+                                               : "That is the default limit of work; a run.limit");
+  }
+
   std::string outcome() const {
+    if (result_.doubt) return undecided(*result_.doubt);
     const std::string measured =
         fmt::format("{} measured from {} to {} {}", counted(result_.measured, "message"),
                     short_time(result_.window_start), short_time(result_.window_end), unit_);
@@ -164,6 +184,9 @@ class Summary {
       case Stop::precision:
         return fmt::format("Completed: {}, which met the precision of {}.", measured, precision);
       case Stop::limit:
+        if (scenario_.run().measure) {
+          return fmt::format("Completed: {}, where run.limit ended the window.", measured);
+        }
         return fmt::format(
             "Completed: {}.\nIt stopped at {} before meeting the precision of {}; a {} allows "
             "more.",

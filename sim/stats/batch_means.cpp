@@ -56,6 +56,7 @@ std::optional<BatchMeans::Estimate> BatchMeans::estimate() const {
   const auto count = static_cast<double>(total.count);
   const double mean = static_cast<double>(total.sum) / count;
   double squares = 0;
+  double cubes = 0;
   double products = 0;
   double previous = 0;
   for (const Batch& batch : batches_) {
@@ -63,13 +64,18 @@ std::optional<BatchMeans::Estimate> BatchMeans::estimate() const {
     const double residual =
         static_cast<double>(batch.sum) - mean * static_cast<double>(batch.count);
     squares += residual * residual;
+    cubes += residual * residual * residual;
     products += residual * previous;
     previous = residual;
   }
   const double correlation = squares > 0 ? products / squares : 0;
   const double kept = std::clamp(correlation, 0.0, kMostCorrelation);
   const double variance = squares * filled / (filled - 1) * (1 + kept) / (1 - kept);
-  return Estimate{mean, t_quantile_95(filled - 1) * std::sqrt(variance) / count, correlation};
+  // Skew lengthens one side of the interval, here by the first Cornish-Fisher term.
+  const double t = t_quantile_95(filled - 1);
+  const double skew = squares > 0 ? std::abs(cubes) / (squares * std::sqrt(squares)) : 0;
+  const double quantile = t + (skew * ((2 * t * t) + 1) / 6);
+  return Estimate{mean, quantile * std::sqrt(variance) / count, correlation};
 }
 
 }  // namespace flitsim

@@ -16,7 +16,7 @@ class BatchMeans {
 
   struct Estimate {
     double mean = 0;
-    /// Of the 95% interval, widened for what correlation remains.
+    /// Of the 95% interval, widened for what correlation and skew remain.
     double half_width = 0;
     /// Between neighbouring batches. Near 0 once they are long enough.
     double correlation = 0;

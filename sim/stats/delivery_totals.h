@@ -20,6 +20,7 @@ struct alignas(64) DeliveryTotals {
     model_total += std::exchange(other.model_total, 0);
     measured.take_over(other.measured);
     batches.take_over(other.batches);
+    waits.take_over(other.waits);
   }
 
   std::int64_t deliveries = 0;
@@ -30,6 +31,7 @@ struct alignas(64) DeliveryTotals {
   __int128_t model_total = 0;
   MessageStats measured;
   BatchMeans batches;
+  BatchMeans waits;
 };
 
 }  // namespace flitsim

@@ -1,0 +1,181 @@
+#include "sim/experiment/load_trial.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "sim/experiment/meter.h"
+#include "sim/experiment/overload.h"
+#include "sim/model/load_bound.h"
+
+namespace flitsim {
+namespace {
+
+/// A whole trial lasts this many of a source's dispersions, zero-load latencies and messages,
+/// unless the flit visits or `run.limit` end it first.
+constexpr double kDispersions = 2000;
+constexpr double kLatencies = 200;
+constexpr double kMessages = 1e5;
+constexpr double kMostVisits = 1e8;
+/// A network can take a while to congest, so no less of a trial shows that it keeps up.
+constexpr double kLeastEffort = 0.125;
+/// In zero-load latencies: the time that a network takes to fill, and the shortest trial.
+constexpr double kFilling = 8;
+constexpr double kShortest = 16;
+/// A drift counts from this many standard errors, once a lag is this many dispersions or holds.
+constexpr double kSignificant = 3;
+constexpr double kLongLag = 16;
+/// Of sqrt(dispersion / time), which is the relative error of one source's measured load.
+constexpr double kResolvable = 0.3;
+
+double real(auto quantity) { return static_cast<double>(quantity.count); }
+
+/// Estimates the rate at which lags grow, from their steps. Each step is weighted by the lag before
+/// it, which picks out the sources that have a queue without favouring those that chance put
+/// behind. This is the regression of the Dickey-Fuller test.
+class DriftEstimator {
+ public:
+  explicit DriftEstimator(const Simulation& simulation)
+      : simulation_(simulation), lags_(simulation.sources().talkers().size()) {}
+
+  void sample() {
+    double growth = 0;
+    double weight = 0;
+    longest_lag_ = 0;
+    for (std::size_t i = 0; i < lags_.size(); ++i) {
+      const double lag = simulation_.lag(simulation_.sources().talkers()[i]);
+      growth += lags_[i] * (lag - lags_[i]);
+      weight += lags_[i] * real(simulation_.now() - sampled_);
+      lags_[i] = lag;
+      longest_lag_ = std::max(longest_lag_, lag);
+    }
+    sampled_ = simulation_.now();
+    steps_.push_back({growth, weight});
+    total_ = {total_.growth + growth, total_.weight + weight};
+  }
+
+  double longest_lag() const { return longest_lag_; }
+  double drift() const { return total_.weight > 0 ? total_.growth / total_.weight : 0; }
+  double error() const {
+    double squares = 0;
+    for (const Step& step : steps_) squares += std::pow(step.growth - (drift() * step.weight), 2);
+    return total_.weight > 0 ? std::sqrt(squares) / total_.weight : 0;
+  }
+
+ private:
+  struct Step {
+    double growth = 0;
+    double weight = 0;
+  };
+
+  const Simulation& simulation_;
+  std::vector<double> lags_;
+  double longest_lag_ = 0;
+  Tick sampled_;
+  std::vector<Step> steps_;
+  Step total_;
+};
+
+class Trial {
+ public:
+  explicit Trial(Simulation& simulation)
+      : simulation_(simulation),
+        limit_(simulation.scenario().run().limit.value_or(kLastTick)),
+        monitor_(simulation),
+        drift_(simulation) {
+    simulation.skip_startup();
+    simulation.watch_transient();
+    simulation.begin_phase("trying a load");
+  }
+
+  LoadTrial run(TrialAim aim) {
+    std::optional<Meter> meter;
+    Status status = Status::undecided;
+    while (status == Status::undecided && effort() < 1 && !simulation_.deadlocked()) {
+      if (!meter && latencies() >= kFilling && elapsed() >= 2 * scales().longest_hold) {
+        meter.emplace(simulation_);
+      }
+      step();
+      status = verdict(aim);
+    }
+    simulation_.look_for_deadlock();
+    if (simulation_.deadlocked()) status = Status::deadlocked;
+
+    Carried carried{.load = LoadSummary{0, Meter::load_of(Meter::ejected(simulation_),
+                                                          simulation_.now(), simulation_.sources())}};
+    if (meter) meter->read(simulation_.now(), carried);
+    const double scatter = std::sqrt(scales().typical.dispersion / elapsed());
+    const bool informative = drift_.error() > 0 && elapsed() >= scales().shortest_window;
+    return {.load = offered_load(simulation_.scenario()),
+            .status = status,
+            .drift = drift_.drift(),
+            .drift_error = informative ? drift_.error() : std::max(drift_.error(), scatter),
+            .accepted = carried.load->accepted,
+            .resolution = kResolvable * scatter * std::sqrt(effort()),
+            .effort = effort(),
+            .time = simulation_.now(),
+            .flit_visits = simulation_.network().flit_visits()};
+  }
+
+ private:
+  const TimeScales& scales() const { return monitor_.scales(); }
+  double elapsed() const { return real(simulation_.now()); }
+  double latencies() const {
+    const Tick latency = simulation_.typical_model();
+    return latency > Tick{0} ? elapsed() / real(latency) : 0;
+  }
+
+  double effort() const { return std::max(unlimited_effort(), elapsed() / real(limit_)); }
+  double unlimited_effort() const {
+    const double wanted = std::min(
+        {elapsed() / std::max(kDispersions * scales().typical.dispersion, scales().shortest_window),
+         latencies() / kLatencies, static_cast<double>(simulation_.deliveries()) / kMessages});
+    const double afforded =
+        std::min(static_cast<double>(simulation_.network().flit_visits()) / kMostVisits,
+                 latencies() / kShortest);
+    return std::max(wanted, afforded);
+  }
+
+  /// To the monitor's next sample, or half way there.
+  void step() {
+    const Tick sample = monitor_.next_sample();
+    const Tick now = simulation_.now();
+    const Tick half = now + Tick{divide_up((sample - now).count, 2)};
+    simulation_.advance_to(std::min(std::exchange(halved_, !halved_) ? sample : half, limit_));
+    drift_.sample();
+    if (simulation_.now() < sample) return;
+    monitor_.sample();
+    simulation_.watch_for_deadlock();
+  }
+
+  Status verdict(TrialAim aim) const {
+    const bool ends = effort() >= 1;
+    const bool drifts =
+        latencies() >= kShortest && drift_.drift() > kSignificant * drift_.error() &&
+        drift_.longest_lag() >
+            kLongLag * std::max(scales().typical.dispersion, scales().longest_hold);
+    if (drifts || monitor_.overloaded() || (ends && monitor_.far_behind())) {
+      return Status::saturated;
+    }
+    if (!ends && (aim == TrialAim::throughput || unlimited_effort() < kLeastEffort)) {
+      return Status::undecided;
+    }
+    if (aim == TrialAim::overload) return Status::saturated;
+    const bool keeps_up = elapsed() >= scales().shortest_window && !monitor_.in_doubt();
+    return keeps_up ? Status::completed : Status::undecided;
+  }
+
+  Simulation& simulation_;
+  Tick limit_;
+  OverloadMonitor monitor_;
+  DriftEstimator drift_;
+  bool halved_ = false;
+};
+
+}  // namespace
+
+LoadTrial try_load(Simulation& simulation, TrialAim aim) { return Trial(simulation).run(aim); }
+
+}  // namespace flitsim
