@@ -48,7 +48,7 @@ class Result:
 
     @property
     def status(self) -> str:
-        """One of "completed", "saturated" and "deadlocked"."""
+        """One of "completed", "saturated", "undecided" and "deadlocked"."""
         return str(self.summary["status"])
 
 

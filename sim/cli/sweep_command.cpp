@@ -123,7 +123,7 @@ class SweepCommand final : public Command {
 
     Field fields = Field::object({{"points", points.size()}, {"reused", reused}});
     std::string tally;
-    for (const char* status : {"completed", "saturated", "deadlocked", "failed"}) {
+    for (const char* status : {"completed", "saturated", "undecided", "deadlocked", "failed"}) {
       fields.set(status, counts[status]);
       if (counts[status] > 0) tally += fmt::format(", {} {}", format_count(counts[status]), status);
     }

@@ -83,7 +83,7 @@ inline constexpr Option kMeasure{"measure", Type::time, "auto",
 inline constexpr Option kPrecision{"precision", Type::real, "0.01",
                                    "for auto: the 95% interval's half-width over the mean"};
 inline constexpr Option kLimit{"limit", Type::time, Option::kOptional,
-                               "the most simulated time that auto may use"};
+                               "the most simulated time that a run may use"};
 inline constexpr std::array kRunKeys{kWarmup, kMeasure, kPrecision, kLimit};
 
 struct Section {

@@ -51,7 +51,8 @@ RunResult run_to_the_end(Simulation& simulation) {
     const Tick sample = watch ? watch->next_sample() : kNever;
     // Idle time is skipped. Otherwise the end of a run must not hang on which events an engine has.
     const Tick start = empty && !has_background ? next : simulation.now();
-    simulation.advance_to(std::min({start + epoch, sample, std::min(limit, kLastTick - Tick{1}) + Tick{1}}));
+    simulation.advance_to(
+        std::min({start + epoch, sample, std::min(limit, kLastTick - Tick{1}) + Tick{1}}));
     if (simulation.now() == sample) {
       watch->sample();
     } else {
@@ -87,7 +88,8 @@ RunResult run_to_the_end(Simulation& simulation) {
 }  // namespace
 
 std::string_view name_of(Status status) {
-  constexpr std::array<std::string_view, 4> kNames{"completed", "saturated", "deadlocked", "undecided"};
+  constexpr std::array<std::string_view, 4> kNames{"completed", "saturated", "deadlocked",
+                                                   "undecided"};
   return kNames.at(static_cast<std::size_t>(status));
 }
 

@@ -103,8 +103,9 @@ class Trial {
     simulation_.look_for_deadlock();
     if (simulation_.deadlocked()) status = Status::deadlocked;
 
-    Carried carried{.load = LoadSummary{0, Meter::load_of(Meter::ejected(simulation_),
-                                                          simulation_.now(), simulation_.sources())}};
+    Carried carried{.load =
+                        LoadSummary{0, Meter::load_of(Meter::ejected(simulation_),
+                                                      simulation_.now(), simulation_.sources())}};
     if (meter) meter->read(simulation_.now(), carried);
     const double scatter = std::sqrt(scales().typical.dispersion / elapsed());
     const bool informative = drift_.error() > 0 && elapsed() >= scales().shortest_window;
@@ -152,10 +153,10 @@ class Trial {
 
   Status verdict(TrialAim aim) const {
     const bool ends = effort() >= 1;
-    const bool drifts =
-        latencies() >= kShortest && drift_.drift() > kSignificant * drift_.error() &&
-        drift_.longest_lag() >
-            kLongLag * std::max(scales().typical.dispersion, scales().longest_hold);
+    const bool drifts = latencies() >= kShortest &&
+                        drift_.drift() > kSignificant * drift_.error() &&
+                        drift_.longest_lag() >
+                            kLongLag * std::max(scales().typical.dispersion, scales().longest_hold);
     if (drifts || monitor_.overloaded() || (ends && monitor_.far_behind())) {
       return Status::saturated;
     }

@@ -57,7 +57,14 @@ void OverloadMonitor::sample() {
     track.recent.lags += lag;
     track.lag = lag;
   }
-  if (++samples_ == kSamplesPerStage) end_stage();
+  if (++samples_ >= kSamplesPerStage / 2) {
+    const auto runs_away = [&](const Track& track) {
+      return track.grew && track.lag > kLongLag * track.scales.gap &&
+             track.growth() > kLongHold * scales_.longest_hold && has_grown(track, kCertain);
+    };
+    overloaded_ = overloaded_ || std::ranges::any_of(tracks_, runs_away);
+  }
+  if (samples_ == kSamplesPerStage) end_stage();
   next_sample_ += step_;
 }
 
@@ -66,27 +73,29 @@ bool OverloadMonitor::is_excused(const Track& track, Words words, double span) c
   return simulation_.scenario().traffic()->finite() && real(words) >= track.rate * span;
 }
 
-void OverloadMonitor::end_stage() {
+double OverloadMonitor::scatter_of(const Track& track) const {
+  return std::max(0.0, track.recent.squares - (track.growth() * track.growth() / samples_));
+}
+
+bool OverloadMonitor::has_grown(const Track& track, double deviations) const {
   const double span = real(simulation_.now() - stage_start_.time);
+  // What chance could add: by the steps seen, and at least by random arrivals.
+  const double deviation = std::sqrt(std::max(scatter_of(track), track.scales.dispersion * span));
+  const Words words = simulation_.sources().tally(track.node).words - track.words_at_start;
+  return track.growth() > deviations * deviation && !is_excused(track, words, span);
+}
+
+void OverloadMonitor::end_stage() {
   for (Track& track : tracks_) {
-    const Words words = simulation_.sources().tally(track.node).words;
-    const double growth = track.lag - track.lag_at_start;
-    // What chance could add: by the steps seen, and at least by random arrivals.
-    const double scatter = std::max(0.0, track.recent.squares - growth * growth / kSamplesPerStage);
-    const double deviation = std::sqrt(std::max(scatter, track.scales.dispersion * span));
-    const bool grew =
-        growth > kLikely * deviation && !is_excused(track, words - track.words_at_start, span);
-    if (grew && track.grew && growth > kCertain * deviation &&
-        track.lag > kLongLag * track.scales.gap && growth > kLongHold * scales_.longest_hold) {
-      overloaded_ = true;
-    }
-    track.lag_at_start = track.lag;
-    track.words_at_start = words;
-    track.earlier = std::exchange(track.recent, {});
-    track.scatter = scatter / span;
-    track.grew = grew;
+    const double scatter = scatter_of(track);
+    track.grew = has_grown(track, kLikely);
     // Periodic traffic has next to no scatter, so a slight overload shows as a steady creep.
-    track.crept = growth > std::max(kLikely * std::sqrt(scatter), kUsualLag * track.scales.gap);
+    track.crept =
+        track.growth() > std::max(kLikely * std::sqrt(scatter), kUsualLag * track.scales.gap);
+    track.scatter = scatter / real(simulation_.now() - stage_start_.time);
+    track.lag_at_start = track.lag;
+    track.words_at_start = simulation_.sources().tally(track.node).words;
+    track.earlier = std::exchange(track.recent, {});
   }
   earlier_start_ = stage_start_;
   stage_start_ = census();

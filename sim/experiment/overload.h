@@ -53,6 +53,8 @@ class OverloadMonitor {
     double scatter = 0;
     bool grew = false;
     bool crept = false;
+
+    double growth() const { return lag - lag_at_start; }
   };
   struct Census {
     Tick time;
@@ -62,6 +64,9 @@ class OverloadMonitor {
   };
 
   void end_stage();
+  /// These two are of the stage so far.
+  double scatter_of(const Track& track) const;
+  bool has_grown(const Track& track, double deviations) const;
   bool is_excused(const Track& track, Words words, double span) const;
   Census census() const;
   bool backlog_is_growing() const;

@@ -44,14 +44,13 @@ std::string_view load_key(const Value& entry, const Registry& registry) {
                    "that offers one and has no 'count': uniform, hotspot, permutation or flows");
 }
 
-/// No node can inject more. It is above 1 with several ports, or links that differ.
+/// No node can inject more. It is above 1 with several ports.
 double most_injected(const NetworkSetup& network) {
   std::uint32_t ports = network.ports;
   for (Node node; network.ports == kAllPorts && node.index < network.graph->nodes(); ++node.index) {
     ports = std::max({ports, network.graph->degree(node), 1U});
   }
-  const auto [fastest, slowest] = std::ranges::minmax(network.timing.links, {}, &LinkTiming::tw);
-  return ports * static_cast<double>(slowest.tw.count) / static_cast<double>(fastest.tw.count);
+  return ports;
 }
 
 std::span<Value> entries_of(Value& traffic) {
@@ -225,7 +224,8 @@ SaturationSearch find_saturation(const Config& config, const Registry& registry,
 
   double scale = 1;
   if (throttled && found.load > kLeastLoad) {
-    const LoadTrial trial = sustains_most ? search.trials.front() : attempt(found.load, TrialAim::throughput);
+    const LoadTrial trial =
+        sustains_most ? search.trials.front() : attempt(found.load, TrialAim::throughput);
     if (trial.status == Status::deadlocked) return search;
     if (sustains_most) search.limited_by = "outstanding";
     scale = trial.accepted / found.load;

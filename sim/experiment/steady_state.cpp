@@ -24,14 +24,15 @@ constexpr double kWarmupWindows = 0.2;
 /// In a source's gaps: how long the queues of an overloaded network take to form.
 constexpr double kQueueingGaps = 32;
 constexpr std::int64_t kFewestMeasured = 1000;
-constexpr double kMostCorrelation = 0.3;
+constexpr double kMostCorrelation = 0.5;
 /// Queues are the slow part of a latency, and an interval can be trusted only once their mean is
 /// known to this share: of itself, or of this share of a message's time if that is more.
 constexpr double kWaitPrecision = 0.1;
 /// Messages still under way will move the interval a little.
 constexpr double kPrecisionMargin = 0.95;
 constexpr double kNearlyFull = 0.9;
-constexpr int kMostThroughputSamples = 512;
+/// How many times the run so far a saturated throughput is measured for, at most.
+constexpr std::int64_t kLongestThroughput = 16;
 
 Tick divided(Tick time, std::int64_t parts) { return Tick{divide_up(time.count, parts)}; }
 
@@ -178,7 +179,8 @@ class SteadyState {
     const Tick end = now();
     while (going()) {
       const bool arrived = all_measured_arrived(end);
-      const bool spent = has_spent(1) || (run_.measure && now().count / kMostExtension >= end.count);
+      const bool spent =
+          has_spent(1) || (run_.measure && now().count / kMostExtension >= end.count);
       if (arrived || spent || at_limit()) {
         const bool doubtful = watch_.in_doubt();
         if (arrived && !doubtful) return;
@@ -207,20 +209,25 @@ class SteadyState {
     if (simulation_.deadlocked() || (readings_.load && (at_limit() || has_spent(1)))) return;
     simulation_.begin_phase("measuring the saturated throughput");
     const Tick start = now();
-    const Tick room = limit_ - start;
-    const Tick step = std::max(divided(std::min(start, room), BatchMeans::kFewestBatches), Tick{1});
+    const Tick warmup = std::min(start, simulation_.window().start);
+    const Tick least = std::max(warmup, divided(start, kLongestThroughput));
+    const Tick step =
+        std::max(divided(std::min(least, limit_ - start), BatchMeans::kFewestBatches), Tick{1});
     if (simulation_.window().start == kNever) simulation_.open_window(step);
     const Meter meter(simulation_);
     BatchMeans throughput(step);
     Words before = Meter::ejected(simulation_);
-    for (int sample = 1; sample <= kMostThroughputSamples; ++sample) {
+    for (int sample = 1; !simulation_.deadlocked() && !at_limit(); ++sample) {
       run_to(now() + step);
       const Words after = Meter::ejected(simulation_);
       throughput.add(step * (sample - 1), (after - std::exchange(before, after)).count);
-      if (simulation_.deadlocked() || at_limit()) break;
-      if (sample < BatchMeans::kFewestBatches) continue;
+      if (sample % BatchMeans::kFewestBatches != 0) continue;
       const auto estimate = throughput.estimate();
-      if (has_spent(1) || estimate->half_width <= run_.precision / 2 * estimate->mean) break;
+      const Tick span = now() - start;
+      if (has_spent(1) || span.count / kLongestThroughput >= start.count ||
+          (shows_slowest(span) && estimate->half_width <= run_.precision / 2 * estimate->mean)) {
+        break;
+      }
     }
     meter.read(now(), readings_);
     simulation_.look_for_deadlock();
@@ -259,8 +266,6 @@ class SteadyState {
 
 }  // namespace
 
-RunResult measure_steady_state(Simulation& simulation) {
-  return SteadyState(simulation).measure();
-}
+RunResult measure_steady_state(Simulation& simulation) { return SteadyState(simulation).measure(); }
 
 }  // namespace flitsim

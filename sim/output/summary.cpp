@@ -63,7 +63,8 @@ class Summary {
         {"+ source wait", mean(of.source_wait), "waiting to leave the source"},
         {"+ blocked", mean(of.blocked), "the head waiting on the way"},
         {"+ stalled", mean(of.stalled), "the tail falling behind: shared links, short buffers"},
-        {"= simulated", mean(of.mean), of.ci95 ? fmt::format("+/- {} (95%)", mean(*of.ci95)) : no_interval}};
+        {"= simulated", mean(of.mean),
+         of.ci95 ? fmt::format("+/- {} (95%)", mean(*of.ci95)) : no_interval}};
     std::string text =
         fmt::format("\n{} in {}\n{}\n", result_.measured == 1 ? "Latency" : "Mean latency", unit_,
                     format_table(rows, "lr", 2));

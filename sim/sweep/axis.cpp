@@ -10,8 +10,8 @@ namespace {
 
 /// Latency is nearly flat at low load and steepest just under saturation. The last two show the
 /// plateau of the accepted load.
-constexpr std::array kAutoShares{0.05, 0.2,  0.35, 0.5,  0.62, 0.72,          0.8,
-                                 0.86, 0.91, 0.94, 0.97, 1.06, kMostLoadShare};
+constexpr std::array kAutoShares{0.05, 0.2,  0.35, 0.5,  0.6, 0.7,           0.77,
+                                 0.83, 0.88, 0.92, 0.95, 1.1, kMostLoadShare};
 
 bool is_auto(const Value* value) {
   return value != nullptr && value->is_scalar() && canonical_name(value->text()) == "auto";

@@ -7,6 +7,7 @@
 
 #include "core/memory.h"
 #include "core/read.h"
+#include "sim/config/keys.h"
 #include "sim/experiment/experiment.h"
 #include "sim/experiment/saturation_search.h"
 #include "sim/output/result_fields.h"
@@ -17,6 +18,18 @@ namespace flitsim {
 namespace {
 
 constexpr std::size_t kMostAtHand = 4096;
+
+/// Latency goes like 1 / (1 - share), so near the knee 1% more load adds far more than 1% to it. A
+/// point is measured to that amount, which puts it within about 1% of the curve, unless the config
+/// gives a precision. Past the knee the figure is the throughput, which takes half the precision.
+void loosen_precision(Config& config, double share, const Registry& registry) {
+  const Value* run = config.root.find(key::kRun.name);
+  const Value* given = run == nullptr ? nullptr : run->find(key::kPrecision.name);
+  if (given != nullptr && !given->is_null()) return;
+  const double percent = share > 1 ? 2 : std::max(1.0, share / (1 - share));
+  merge_at(config.root, "run.precision", Value::scalar(fmt::format("{:.2g}", percent / 100)),
+           registry);
+}
 
 }  // namespace
 
@@ -111,16 +124,20 @@ std::optional<double> Sweep::automatic_load(std::size_t point) const {
     throw InputError(failures_.at(curve));
   }
   const double limit = journal_.read(curve).number();
-  // One port carries no more than 1, so the loads past saturation may have to stand closer.
-  const double headroom = limit >= 1 ? limit : std::min(limit, (1 - limit) / (kMostLoadShare - 1));
-  const double load = *share <= 1 ? *share * limit : limit + (*share - 1) * headroom;
+  // Sources offer only so much, so the loads past saturation may have to stand closer.
+  const double most = most_load(Scenario(checked_.config(point), plan().registry()));
+  const double room = limit >= most ? 0 : (most - limit) / (kMostLoadShare - 1);
+  const double load = *share <= 1 ? *share * limit : limit + (*share - 1) * std::min(limit, room);
   return read_real(Value::scalar(fmt::format("{:.3g}", load)), 0, kMostLoad);
 }
 
 Field Sweep::simulate(std::size_t point) const {
   Config config = checked_.config(point);
   const std::optional<double> load = automatic_load(point);
-  if (load) config = with_load(std::move(config), *load, plan().registry());
+  if (load) {
+    config = with_load(std::move(config), *load, plan().registry());
+    loosen_precision(config, plan().load_share(point).value_or(0), plan().registry());
+  }
   const Scenario scenario(config, plan().registry());
   Field fields = result_fields(run_experiment(scenario), scenario);
   checked_.require_same_files(scenario);

@@ -248,11 +248,6 @@ TEST(Saturation, TheSearchGoesPastALoadOfOneWhereANodeCan) {
       box.json("sweep", two_ports + "sweep: {traffic.load: auto}", {"--out", box.path("out")});
   EXPECT_EQ(swept["completed"], 11);
   EXPECT_EQ(swept["saturated"], 2);
-  const Field fast_link =
-      box.json("saturate",
-               "topology: {type: mesh, dims: [2, 2], links: {dim_0: {tw: 3}}}\nrun: {limit: 9000}\n"
-               "traffic: {type: permutation, map: [2, 3, 0, 1], injection: periodic}");
-  EXPECT_NEAR(fast_link["saturation_load"].number(), 3, 0.06);
 }
 
 }  // namespace

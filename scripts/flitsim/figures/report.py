@@ -45,6 +45,8 @@ _NODE_FIELDS = ("least_served", "slowest")
 _NOTICES = {
     "saturated": "The network saturated: queues grow without end, so there is no steady latency. "
     "The figures show only the messages that were delivered before the run stopped.",
+    "undecided": "A limit ended the run before it had shown a result, so there is no mean latency. "
+    "The figures show only the messages that were delivered before the run stopped.",
     "deadlocked": "The network deadlocked. Each of these messages waits for the next, and the last "
     "for the first.",
 }

@@ -85,8 +85,11 @@ def _over_seeds(rows: pd.DataFrame, positions: "pd.Series[float]") -> pd.DataFra
     # The mean of the seeds that happened to stay stable would flatter the network. Nor is the
     # model of a saturated run fair: it is over the messages that got through.
     points["saturated"] = (rows["status"] == "saturated").groupby(positions).any()
+    undecided = (rows["status"] == "undecided").groupby(positions).any()
+    points["undecided"] = undecided & ~points["saturated"]
     unsteady = [name for name in points if str(name).startswith(("latency", "model", "breakdown"))]
-    points.loc[points["saturated"], unsteady] = np.nan
+    points.loc[points["saturated"] | undecided, unsteady] = np.nan
+    points.loc[undecided, [name for name in points if str(name).startswith("completion")]] = np.nan
     return points
 
 
@@ -107,7 +110,7 @@ def arrange(sweep: Sweep, key: str | None = None) -> Series:
         key = _choose_key(sweep)
     elif key not in sweep.axes:
         raise InputError(f"'{key}' was not swept; the axes are {', '.join(sweep.axes)}")
-    rows = sweep.results[sweep.results["status"].isin(["completed", "saturated"])]
+    rows = sweep.results[sweep.results["status"].isin(["completed", "saturated", "undecided"])]
     if rows.empty:
         raise InputError("there is nothing to draw: every point failed or deadlocked")
     units = rows["time_unit"].unique()

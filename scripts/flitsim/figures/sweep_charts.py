@@ -127,21 +127,21 @@ def _draw_bounds(axes: Axes, series: Series, vertical: bool) -> Legend:
     return [(mark, "throughput bound")] if bounds.notna().any() else []
 
 
-def _mark_saturated(axes: Axes, series: Series) -> Legend:
+def _mark_status(axes: Axes, series: Series, status: str, marker: str) -> Legend:
     """On the top edge, since such a point has no latency."""
     for index, curve in enumerate(series.curves):
-        places = _places(series, index)[curve.points["saturated"].to_numpy()]
+        places = _places(series, index)[curve.points[status].to_numpy()]
         if not places.empty:
             axes.plot(
                 places,
                 np.ones(len(places)),
-                "x",
+                marker,
                 color=_colour(index),
                 transform=axes.get_xaxis_transform(),
                 clip_on=False,
             )
-    mark = Line2D([], [], color=GREY, marker="x", linestyle="none")
-    return [(mark, "saturated")] if _all(series, "saturated").any() else []
+    mark = Line2D([], [], color=GREY, marker=marker, linestyle="none")
+    return [(mark, status)] if _all(series, status).any() else []
 
 
 def _finish_time_axis(axes: Axes, values: "pd.Series[float]", logarithmic: bool) -> None:
@@ -165,7 +165,8 @@ def _latency(series: Series) -> Chart:
     legend += _draw_model(
         axes, series, "model.mean", "zero-load model" if series.key == LOAD else "model"
     )
-    legend += _mark_saturated(axes, series)
+    legend += _mark_status(axes, series, "saturated", "x")
+    legend += _mark_status(axes, series, "undecided", "+")
     caption = _bars_meaning(series) + "The model is the closed form for an empty network."
     if series.key == LOAD:
         legend += _draw_bounds(axes, series, vertical=True)
@@ -241,7 +242,7 @@ def _breakdown(series: Series) -> Chart:
     legend_below(figure, [(Patch(color=colour), label) for label, colour in PARTS.values()])
     caption = (
         "The model, plus the head's wait at the source, its waits at later routers, and the tail "
-        "falling behind. Saturated points have no steady latency and are left out."
+        "falling behind. Saturated and undecided points have no latency and are left out."
     )
     return Chart("breakdown", "Where the time goes", caption, figure)
 
