@@ -86,6 +86,7 @@ bool resembles(std::span<const std::string_view> words, const CsvColumn& column)
     const std::string word = canonical_name(words[i]);
     const auto is_near = [&](const std::string& name) {
       if (name.size() < 4) return word == name;
+      if (word.front() != name.front()) return false;
       return word.starts_with(name) || edit_distance(word, name) <= (name.size() < 8 ? 1 : 2);
     };
     if (any_name(column, is_near)) return true;
@@ -93,6 +94,21 @@ bool resembles(std::span<const std::string_view> words, const CsvColumn& column)
     if (ending.size() > 1 && unit_in_heading(ending, column.measure)) return true;
   }
   return false;
+}
+
+/// Whether the heading is "unit", "size_unit" or the like, or a unit that has lost its column.
+bool gives_units(std::span<const std::string_view> words, std::span<const CsvColumn> columns) {
+  constexpr auto kUnit = std::to_array<std::string_view>({"unit", "units"});
+  if (words.empty()) return false;
+  return std::ranges::any_of(columns, [&](const CsvColumn& column) {
+    if (column.measure == Measure::none) return false;
+    if (is_among(words.back(), kUnit)) {
+      return words.size() == 1 || match_heading(words.first(words.size() - 1), column).has_value();
+    }
+    const std::string_view whole = text_of(words);
+    return whole.size() > 1 && unit_in_heading(whole, column.measure) &&
+           !match_heading(words, column);
+  });
 }
 
 std::string example_of(const CsvColumn& column) {
@@ -133,6 +149,11 @@ std::vector<std::string> unused_headings(std::span<const std::string> headings,
     if (std::ranges::count(matches, position, &ColumnMatch::position) > 0) continue;
     const std::vector<std::string_view> words = words_of(headings[position]);
     unused.push_back(Value::scalar(headings[position]).show());
+    if (gives_units(words, columns)) {
+      throw InputError(place, fmt::format("the {} '{}' seems to give units. Write a unit after its "
+                                          "number, or in its {}'s name as in 'latency (ns)'",
+                                          noun, unused.back(), noun));
+    }
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const CsvColumn& column = columns[i];
       if (match_heading(words, column)) {

@@ -34,6 +34,19 @@ std::string delimiters_of(const std::filesystem::path& file) {
   return ",;\t| ";
 }
 
+/// Split at blanks, "# from to latency (ns)" has five words but three headings.
+std::vector<std::string> joined_with_units(const std::vector<std::string>& words) {
+  std::vector<std::string> headings;
+  for (const std::string& word : words) {
+    if (!headings.empty() && (word.find_first_of("([") == 0 || headings.back() == "#")) {
+      headings.back() += " " + word;
+    } else {
+      headings.push_back(word);
+    }
+  }
+  return headings;
+}
+
 const CsvColumn* first_missing(const CsvLayout& layout, std::span<const CsvColumn> columns) {
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (columns[i].required && !layout.matches[i].found()) return &columns[i];
@@ -57,9 +70,7 @@ CsvLayout find_header(const std::filesystem::path& file, std::span<const CsvColu
   for (const char delimiter : delimiters) {
     for (CsvRows rows(file, delimiter); next_at_start(rows);) {
       CsvLayout row{delimiter, rows.place().line, rows.cells()};
-      if (delimiter == CsvRows::kBlanks && row.headings[0] == "#") {
-        row.headings.erase(row.headings.begin());
-      }
+      if (delimiter == CsvRows::kBlanks) row.headings = joined_with_units(row.headings);
       row.matches = match_columns(row.headings, columns);
       const bool complete = merit(row, columns).first;
       if (merit(row, columns) > merit(best, columns)) best = std::move(row);

@@ -93,6 +93,7 @@ void read_dot(const std::filesystem::path& file, GraphBuilder& builder) {
   const std::scoped_lock lock(cgraph);
   const DotGraph owner = parse(std::move(text), builder.place());
   Agraph_t* graph = owner.get();
+  for (const auto& [key, value] : attributes_of(graph, AGRAPH, graph)) builder.ignore(key);
   for (Agnode_t* node = agfstnode(graph); node != nullptr; node = agnxtnode(graph, node)) {
     builder.described_vertex(unescaped(agnameof(node)), attributes_of(graph, AGNODE, node), 0);
     for (Agedge_t* edge = agfstout(graph, node); edge != nullptr; edge = agnxtout(graph, edge)) {

@@ -232,21 +232,27 @@ std::vector<FuzzTarget> make_targets() {
        run_overrides},
       {"messages",
        {"src,dst,size,at,after\n0,5,8,0,\n\"[1, 1]\",2,64B,2.5,0\n3,3,1,7,0 1\n",
-        "\xEF\xBB\xBFTitle\r\nDst;SRC;at;note\r\n1;2;9,5;\"a;b\"\r\n\r\n0b11;0;1;\r\n"},
+        "\xEF\xBB\xBFTitle\r\nDst;SRC;at;note\r\n1;2;9,5;\"a;b\"\r\n\r\n0b11;0;1;\r\n",
+        "id src dst size (B) at_ns after\na 0 1 64 2\n7 1 2 8 0 a\n"},
        [](Text text) { run_traffic("messages", text); }},
       {"flows", examples("flows.csv"), [](Text text) { run_traffic("flows", text); }},
       {"goal",
        examples(".goal", {"num_ranks 2\nrank 0 { a: send 8b to 1 tag 3 cpu 1 nic 0\n"
-                          "b: calc 5 /* c */ b irequires a }\nrank 1 { recv 8b from -1 tag -1 }"}),
+                          "b: calc 5 /* c */ b irequires a }\nrank 1 { recv 8b from -1 tag -1 }",
+                          "num_ranks 2\nrank 0 { cpu: send 70000b to 1 cpu 1nic 0 }\nrank 1 { recv "
+                          "8b from 4294967295 }"}),
        [](Text text) { run_traffic("goal", text); }},
       {"netrace", {netrace_seed()}, run_netrace},
       {"edge_list",
-       examples("own-graph.csv", {"from,to,class,medium,directed,to_kind\na,s,x,,no,switch\n"
-                                  "b,s,,m,,\nc,s,,m,,\na,b,,,yes,\n"}),
+       examples("own-graph.csv",
+                {"from,to,class,medium,directed,to_kind\na,s,x,,no,switch\n"
+                 "b,s,,m,,\nc,s,,m,,\na,b,,,yes,\n",
+                 "% a ring\n0 1 {}\n1 2.0 {'latency': 3, 'class': 'x'}\n2 0 # last\n"}),
        [](Text text) { run_graph("input.csv", text); }},
       {"dot",
        {"graph g { s [kind=switch]; s -- {a b} [th=2, tw=0.5]; \"c\" -- a // c\n}",
-        "digraph { a -> b -> c -> a; b -> d [dir=both] }"},
+        "digraph { a -> b -> c -> a; b -> d [dir=both] }",
+        "strict graph { a [label=<<b>a</b>>]; /* c */ a:p, b -- c [delay_cycles=2] }"},
        [](Text text) { run_graph("input.dot", text); }},
       {"graphml",
        {"<graphml><key id='k' for='edge' attr.name='th'><default>2</default></key>\n"

@@ -22,9 +22,10 @@ std::string refusal(const std::string& text) {
 }
 
 TEST(MessageFile, HeadingsGiveUnits) {
-  for (const char* text : {"src,dst,size_bytes,at (ns)\n0,1,2048,3000\n",
-                           "Source Node,Target Node,Message Size [KiB],time_us\n0,1,2,3\n",
-                           "src dst bytes cycle\n0 1 2048 3000\n"}) {
+  for (const char* text :
+       {"src,dst,size_bytes,at (ns)\n0,1,2048,3000\n",
+        "Source Node,Target Node,Message Size [KiB],time_us\n0,1,2,3\n",
+        "src dst bytes cycle\n0 1 2048 3000\n", "# src dst size (KiB) at [us]\n0 1 2 3\n"}) {
     const auto carried = play(text);
     ASSERT_EQ(carried.size(), 1);
     EXPECT_EQ(carried[0].message.size, Words{512}) << text;
@@ -36,6 +37,8 @@ TEST(MessageFile, AColumnThatLooksLikeAnAbsentOneIsRefused) {
   EXPECT_THAT(refusal("src,dst,size (flits)\n0,1,2\n"), HasSubstr("looks like 'size'"));
   EXPECT_THAT(refusal("src,dst,payload_bytes\n0,1,2\n"), HasSubstr("looks like 'size'"));
   EXPECT_THAT(refusal("src,dst,issued_ns\n0,1,2\n"), HasSubstr("looks like 'at'"));
+  EXPECT_THAT(refusal("src,dst,at,time unit\n0,1,2,us\n"), HasSubstr("seems to give units"));
+  EXPECT_THAT(refusal("src dst at us\n0 1 2\n"), HasSubstr("seems to give units"));
   EXPECT_EQ(refusal("src,dst,size,size_class,flow_id,remark\n0,1,2,small,7,x\n"), "accepted");
 }
 
