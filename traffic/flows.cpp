@@ -1,12 +1,16 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <functional>
 #include <tuple>
 #include <unordered_map>
 
+#include "core/number.h"
 #include "core/read.h"
 #include "core/setting.h"
 #include "core/topology/living.h"
 #include "core/topology/topology.h"
+#include "core/unit_names.h"
 #include "traffic/injection/injection.h"
 #include "traffic/origin.h"
 #include "traffic/pair_traffic.h"
@@ -17,9 +21,10 @@ namespace flitsim {
 namespace {
 
 constexpr Option kList{"list", Option::Type::list, Option::kOptional,
-                       "the flows, each {src, dst, load, size}"};
+                       "the flows, each {src, dst, load or rate, size}"};
 constexpr Option kScale{"scale", Option::Type::real, "1", "multiplies every flow's load"};
 constexpr std::size_t kLoadColumn = 3;
+constexpr std::size_t kRateColumn = 4;
 
 struct Flow {
   Node source;
@@ -85,6 +90,54 @@ class FlowRun final : public TrafficRun {
   std::vector<std::vector<Stream>> streams_;
 };
 
+/// Reads a flow's load, which is given as a share of its source's bandwidth or as a rate of
+/// payload.
+class LoadReader {
+ public:
+  explicit LoadReader(const Traffic::Context& context) : context_(context) {}
+
+  double read(const Table& row, const Flow& flow, double most) {
+    const Value& load = row[kLoadColumn];
+    if (load.is_null() == row[kRateColumn].is_null()) {
+      throw InputError(row.place(), "a flow needs either a 'load' or a 'rate', and not both");
+    }
+    const Value& given = load.is_null() ? row[kRateColumn] : load;
+    const std::optional<Number> number = parse_number(given);
+    if (!load.is_null() && (!number || number->unit.empty() || number->unit == "%")) {
+      return read_real(load, 0, most);
+    }
+    const std::optional<RateUnit> unit = number ? rate_unit(number->unit) : std::nullopt;
+    if (!unit || number->amount.numerator < 0) {
+      given.reject("a rate with a unit, such as 100MB/s, 8B/cycle or 0.5words/ns");
+    }
+    context_.setting.times.note(Duration{1}, !unit->per_cycle, given.place());
+    const double words =
+        Duration{number->amount.numerator, number->amount.denominator}.approximate() * unit->size /
+        static_cast<double>(unit->in_words ? 1 : context_.setting.framing.word_bytes);
+    const double share =
+        words * flow.sizes.mean_on_wire() / flow.sizes.mean() * least_tw(flow.source);
+    if (share > most) given.reject(fmt::format("at most {} times the source's bandwidth", most));
+    return share;
+  }
+
+ private:
+  /// What `word_time` will be once the tick is chosen.
+  double least_tw(Node node) {
+    const Graph& graph = context_.topology.graph;
+    const auto [entry, added] = least_tw_.try_emplace(node.index, context_.times.tw);
+    for (Port port; added && port.index < graph.degree(node); ++port.index) {
+      const auto& own =
+          context_.topology.link_classes[graph.link_class(graph.channel(node, port))].tw;
+      const double tw = own ? own->approximate() : context_.times.tw;
+      if (port.index == 0 || tw < entry->second) entry->second = tw;
+    }
+    return entry->second;
+  }
+
+  const Traffic::Context& context_;
+  std::unordered_map<std::uint32_t, double> least_tw_;
+};
+
 class Flows final : public PairTraffic {
  public:
   Flows(Options& options, const Context& context)
@@ -93,12 +146,17 @@ class Flows final : public PairTraffic {
     const auto injection = read_injection(options, context.setting);
     const double scale = read_real(options[kScale], 0, static_cast<double>(kAnyInteger));
     const Value one_word = Value::scalar("1");
-    Table table(options, kList, endpoint_columns({{"load"}}), context.setting);
+    Table table(
+        options, kList,
+        endpoint_columns({{"load", false, {}, Measure::load},
+                          {"rate", false, {"bandwidth", "bw", "throughput"}, Measure::load}}),
+        context.setting);
+    LoadReader loads(context);
     while (table.next()) {
       Flow flow{read_living_node(table[kSourceColumn], context.topology),
-                read_living_node(table[kDestinationColumn], context.topology),
-                scale * read_real(table[kLoadColumn], 0, kMostLoad / std::max(1.0, scale)),
+                read_living_node(table[kDestinationColumn], context.topology), 0,
                 Sizes(table[kSizeColumn].is_null() ? one_word : table[kSizeColumn], framing)};
+      flow.load = scale * loads.read(table, flow, kMostLoad / std::max(1.0, scale));
       largest_ = std::max(largest_, flow.sizes.largest());
       if (flow.load == 0) continue;
       flow.arrivals = injection->at(

@@ -235,7 +235,8 @@ std::vector<FuzzTarget> make_targets() {
         "\xEF\xBB\xBFTitle\r\nDst;SRC;at;note\r\n1;2;9,5;\"a;b\"\r\n\r\n0b11;0;1;\r\n",
         "id src dst size (B) at_ns after\na 0 1 64 2\n7 1 2 8 0 a\n"},
        [](Text text) { run_traffic("messages", text); }},
-      {"flows", examples("flows.csv"), [](Text text) { run_traffic("flows", text); }},
+      {"flows", examples("flows.csv", {"src,dst,rate (B/cycle)\n0,3,0.5\n1,2,0.1words/cycle\n"}),
+       [](Text text) { run_traffic("flows", text); }},
       {"goal",
        examples(".goal", {"num_ranks 2\nrank 0 { a: send 8b to 1 tag 3 cpu 1 nic 0\n"
                           "b: calc 5 /* c */ b irequires a }\nrank 1 { recv 8b from -1 tag -1 }",
