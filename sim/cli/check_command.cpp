@@ -9,6 +9,7 @@
 #include "sim/cli/command.h"
 #include "sim/config/scenario.h"
 #include "sim/model/load_bound.h"
+#include "sim/model/load_unit.h"
 #include "sim/model/proof_setup.h"
 #include "sim/output/text.h"
 
@@ -24,6 +25,7 @@ Field empty_fields() {
                         {"unreachable", {}},
                         {"vcs", {}},
                         {"load", Field::object({{"bound", {}}, {"busiest", {}}})},
+                        {"throughput", Field::object({{"bound", {}}})},
                         {"permutation", {}}});
 }
 
@@ -113,6 +115,11 @@ class Checks {
     if (!bound) return;
     fields_.set("load", Field::object({{"bound", bound}, {"busiest", load.busiest}}));
     say("load bound", fmt::format("{}, which fills {}", format_number(*bound), load.busiest));
+    const double unit = load_unit(scenario_).value_or(1);
+    fields_.set("throughput", Field::object({{"bound", *bound * unit}}));
+    if (unit == 1) return;
+    say("", fmt::format("that is {} {} from each sending node", format_number(*bound * unit),
+                        throughput_unit(scenario_)));
   }
 
   void report_permutation() {

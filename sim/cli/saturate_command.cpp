@@ -4,6 +4,7 @@
 #include "sim/cli/command.h"
 #include "sim/cli/watching.h"
 #include "sim/experiment/saturation_search.h"
+#include "sim/model/load_unit.h"
 #include "sim/output/summary.h"
 #include "sim/output/text.h"
 
@@ -34,6 +35,11 @@ std::string text_of(const SaturationSearch& search, const Scenario& scenario) {
                    !rough                 ? ""
                    : scenario.run().limit ? ", which is rough; a higher run.limit narrows it"
                                           : ", which is rough, as the limit of work ended it")}};
+  if (const double unit = load_unit(scenario).value_or(1); unit != 1) {
+    rows.push_back(
+        {"throughput", fmt::format("{:.3g}", load * unit),
+         fmt::format("that load in {} from each sending node", throughput_unit(scenario))});
+  }
   if (search.bound) {
     rows.push_back(
         {"bound", fmt::format("{:.3g}", *search.bound),
@@ -60,6 +66,8 @@ Field fields_of(const SaturationSearch& search, const Scenario& scenario) {
        {"interval", found ? Field::object({{"low", search.low}, {"high", search.high}}) : Field()},
        {"limited_by", found ? Field(search.limited_by) : Field()},
        {"bound", search.bound},
+       {"throughput", Field::object({{"saturation", throughput(search.saturation_load, scenario)},
+                                     {"bound", throughput(search.bound, scenario)}})},
        {"trials", trials},
        {"performance", Field::object({{"flit_visits", visits}})}});
 }

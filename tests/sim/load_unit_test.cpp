@@ -47,6 +47,20 @@ traffic: {type: uniform, load: 0.1, size: 4})");
   }
 }
 
+TEST(LoadUnit, SaturateAndCheckGiveWordsToo) {
+  const std::string config = R"(
+topology: {type: line, nodes: 4}
+timing: {tw: 2}
+traffic: {type: uniform, load: 0.1, size: 4}
+run: {limit: 20000})";
+  const Sandbox box;
+  // Two nodes send two thirds of their words over the middle link, which carries half a word.
+  EXPECT_DOUBLE_EQ(box.json("check", config)["throughput.bound"].number(), 0.375);
+  const Field search = box.json("saturate", config);
+  EXPECT_DOUBLE_EQ(search["throughput.bound"].number(), 0.375);
+  EXPECT_EQ(search["throughput.saturation"].number(), search["saturation_load"].number() / 2);
+}
+
 TEST(LoadUnit, SendersOfDifferentSpeedsAreAveraged) {
   const Sandbox box;
   box.write("links.csv", "from,to,tw\n0,1,1\n1,2,4\n");
