@@ -18,10 +18,11 @@ constexpr Option kSwitches{"switches", Option::Type::list, Option::kOptional,
                            "the vertices that are switches, by name or by a pattern such as 'sw*'"};
 
 std::unique_ptr<Topology> make_graph(Options& options, const Setting& setting) {
-  constexpr double kMemoryPerByte = 20;
   const std::filesystem::path file = setting.file(options, kFile);
   const GraphFormat format = graph_format(file, options[kFile].place());
-  require_memory(kMemoryPerByte * static_cast<double>(std::filesystem::file_size(file)),
+  // cgraph holds a graph of its own beside ours.
+  const double memory_per_byte = format == GraphFormat::dot ? 40 : 20;
+  require_memory(memory_per_byte * static_cast<double>(std::filesystem::file_size(file)),
                  "the graph", options[kFile].place());
   GraphBuilder builder(
       file, options.has(kDirected) ? std::optional(read_flag(options[kDirected])) : std::nullopt,
