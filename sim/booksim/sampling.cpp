@@ -45,11 +45,14 @@ class Sampler {
     if (rule_.mode == Mode::latency) drain_recorded();
     watch_.look_once_more(true);
     const bool saturated = run_.unstable_class || watch_.saturated();
+    const bool in_doubt = run_.unstable || watch_.in_doubt();
     drain_the_rest();
     simulation_.look_for_deadlock();
 
-    run_.result = saturated ? simulation_.result(Status::saturated, Stop::saturation)
-                            : simulation_.result(Status::completed, Stop::window);
+    run_.result = saturated  ? simulation_.result(Status::saturated, Stop::saturation)
+                  : in_doubt ? simulation_.result(Status::undecided, Stop::limit)
+                             : simulation_.result(Status::completed, Stop::window);
+    if (run_.result.status == Status::undecided) run_.result.doubt = Doubt::saturation;
     run_.result.carried = std::move(carried);
     run_.result.load_bound = watch_.bound();
     return std::move(run_);
