@@ -25,7 +25,7 @@ Registry::Built<Routing> build_on_structure(const Value& spec, const Routing::Co
   if (spec.is_null() || (spec.is_map() && spec.find("type") == nullptr)) {
     // This lets `--set routing.dateline=false` reach the default.
     Value usual = spec.is_map() ? spec : Value::map(spec.place());
-    const bool table = topology.graph.has_failures() && usual.find("file") != nullptr;
+    const bool table = usual.find("file") != nullptr;
     usual.set("type", Value::scalar(table ? "table" : topology.default_routing, spec.place()));
     return build_fault_tolerant(usual, context);
   }

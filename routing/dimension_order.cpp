@@ -4,6 +4,7 @@
 #include "core/registry.h"
 #include "core/topology/topology.h"
 #include "routing/algorithms/lattice.h"
+#include "routing/algorithms/product_order.h"
 #include "routing/algorithms/ring_partition.h"
 #include "routing/grid_routing.h"
 
@@ -102,8 +103,12 @@ std::unique_ptr<Routing> make_order(std::string_view name, const Options& option
       lattice && topology.view<Grid>() == nullptr) {
     return make_lattice_order(*lattice);
   }
-  const Grid& grid = require_grid(context, name, options.place());
   const bool datelines = read_flag(options[kDateline]);
+  if (const auto* product = topology.view<CartesianProduct>()) {
+    if (!datelines) options[kDateline].reject("true, since a graph from a file has no coordinates");
+    return make_product_order(*product, context, options.place());
+  }
+  const Grid& grid = require_grid(context, name, options.place());
   if (grid.wrap() == Grid::Wrap::none) return std::make_unique<MeshOrder>(grid);
   return std::make_unique<TorusOrder>(grid, datelines);
 }

@@ -9,6 +9,7 @@
 #include "core/topology/failures.h"
 #include "core/topology/link_timing.h"
 #include "core/topology/links.h"
+#include "core/topology/product.h"
 #include "core/topology/reach.h"
 #include "core/topology/wiring.h"
 
@@ -37,6 +38,15 @@ Graph half_duplex(const Graph& graph) {
     ++next.index;
   }
   return {graph.nodes(), graph.vertices() - graph.nodes(), channels};
+}
+
+/// A mesh or the like that comes as a plain graph gets the routing of its family.
+void recognise_product(Topology& topology) {
+  if (topology.default_routing != "table") return;
+  if (std::optional<CartesianProduct> product = find_product(topology.graph)) {
+    topology.views.emplace_back(std::move(*product));
+    topology.default_routing = "dimension_order";
+  }
 }
 
 /// The family's and the common options together, so that a misspelt key is matched against both.
@@ -68,6 +78,7 @@ Registry::Built<Topology> build_topology(const Value& spec, const Setting& setti
     cut.pair.second.index *= per_switch;
     throw;
   }
+  recognise_product(*built.product);
   const bool terminals = options.has(kTerminals) && read_flag(options[kTerminals]) &&
                          !built.product->graph.hangs_off_switch(Node{0});
   if (per_switch > 1 || terminals)

@@ -1,3 +1,8 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/read.h"
 #include "core/setting.h"
 #include "core/topology/living.h"
 #include "core/topology/reach.h"
@@ -10,6 +15,9 @@ namespace {
 
 constexpr Option kBase{"base", Option::Type::component, Option::kOptional,
                        "the routing to keep where it works; by default the topology's own"};
+constexpr Option kShareVcs{"share_vcs", Option::Type::flag, Option::kOptional,
+                           "a base with one VC class also uses the detours' VCs on links that no "
+                           "detour takes; by default, if router.vcs is given"};
 
 /// Uniform traffic, among either the pairs that have a path left or those that have none. The first
 /// node of each group stands for the rest.
@@ -46,10 +54,11 @@ class Pairs final : public Demand {
 class FaultTolerant final : public Routing {
  public:
   FaultTolerant(std::unique_ptr<SurvivingPaths> base, std::unique_ptr<Routing> detours,
-                const Graph& graph)
+                const Graph& graph, std::vector<bool> free_of_detours)
       : base_(std::move(base)),
         detours_(std::move(detours)),
         graph_(graph),
+        free_of_detours_(std::move(free_of_detours)),
         base_classes_(base_->vc_classes()),
         choice_(base_->deterministic() ? detours_->choice() : base_->choice()),
         has_escape_(base_->has_escape()) {}
@@ -67,6 +76,9 @@ class FaultTolerant final : public Routing {
         if (hop.vc_class != kAnyVc) hop.vc_class += base_classes_;
         if (choice_ != Choice::oblivious) hop.weight = 1;
         hop.escape = has_escape_;
+      } else if (!free_of_detours_.empty() &&
+                 free_of_detours_[graph_.channel(header.at, hop.port).index]) {
+        hop.vc_class = kAnyVc;
       } else if (hop.vc_class == kAnyVc && !is_terminal(header.at) &&
                  !is_terminal(graph_.neighbor(header.at, hop.port))) {
         hop.vc_class = 0;
@@ -108,34 +120,41 @@ class FaultTolerant final : public Routing {
   std::unique_ptr<SurvivingPaths> base_;
   std::unique_ptr<Routing> detours_;
   const Graph& graph_;
+  /// By channel, if the base may use the detours' VCs there. Otherwise empty.
+  std::vector<bool> free_of_detours_;
   int base_classes_;
   Choice choice_;
   bool has_escape_;
 };
 
-/// By channel, how many of the pairs that keep their paths use it.
-std::vector<double> load_of(const SurvivingPaths& base, const Topology& topology) {
+/// By channel, how many of the pairs use it.
+std::vector<double> load_of(const Routing& routing, const Pairs& pairs, const Topology& topology) {
   const LinkTiming link{.tw = Tick{1}};
   const Timing timing{.base = link, .links = std::vector(topology.link_classes.size(), link)};
-  return channel_load({topology, base, Pairs(base, topology, false), timing}).channels;
+  return channel_load({topology, routing, pairs, timing}).channels;
 }
 
-}  // namespace
+Value flag(bool set) { return Value::scalar(set ? "true" : "false"); }
 
-Registry::Built<Routing> build_fault_tolerant(const Value& spec, const Routing::Context& context) {
+Registry::Built<Routing> build(const Value& spec, bool share_vcs, const Routing::Context& context) {
   const Topology& topology = context.topology;
   const Place& place = spec.place();
   Registry::Built<Routing> built = build_on_structure(
       spec.is_null() ? Value::scalar(topology.default_routing, place) : spec, context);
   if (built.product->knows_links() || !topology.graph.has_failures()) return built;
 
-  const auto with = [&built](std::unique_ptr<Routing> product) {
+  const auto with = [&](std::unique_ptr<Routing> product) {
     Value used = Value::map(built.used.place());
     used.set("type", Value::scalar("fault_tolerant"));
     used.set(kBase.name, built.used);
+    used.set(kShareVcs.name, flag(share_vcs));
     return Registry::Built<Routing>{std::move(product), std::move(used)};
   };
   const auto table_alone = [&] {
+    context.setting.findings.notes.push_back(
+        fmt::format("routing '{}' has no VC to spare for detours round the failures, so a computed "
+                    "table routes every pair",
+                    built.used.find("type")->text()));
     return with(compute_table(context, {.vcs = context.vcs}, place));
   };
   auto base = std::make_unique<SurvivingPaths>(std::move(built.product), topology);
@@ -150,21 +169,38 @@ Registry::Built<Routing> build_fault_tolerant(const Value& spec, const Routing::
   if (cut.empty()) return {std::move(base), built.used};
   if (spare == 0) return table_alone();
 
-  const std::vector<double> background = load_of(*base, topology);
+  const std::vector<double> background = load_of(*base, Pairs(*base, topology, false), topology);
+  // More VCs would shorten a few detours, but be taken from all the other packets.
   std::unique_ptr<Routing> detours = compute_table(
-      context, {.vcs = context.vcs == 0 ? 0 : spare, .pairs = &cut, .background = background},
+      context,
+      {.vcs = std::min(spare, base->vc_classes() + 1), .pairs = &cut, .background = background},
       place);
   if (detours->vc_classes() > spare) return table_alone();
-  return with(std::make_unique<FaultTolerant>(std::move(base), std::move(detours), topology.graph));
+  std::vector<bool> free_of_detours;
+  if (share_vcs && base->vc_classes() == 1) {
+    for (const double load : load_of(*detours, cut, topology)) free_of_detours.push_back(load == 0);
+  }
+  return with(std::make_unique<FaultTolerant>(std::move(base), std::move(detours), topology.graph,
+                                              std::move(free_of_detours)));
+}
+
+}  // namespace
+
+Registry::Built<Routing> build_fault_tolerant(const Value& spec, const Routing::Context& context) {
+  // VCs that are there only for the detours must not make a network faster for having failed.
+  return build(spec, context.vcs != 0, context);
 }
 
 void register_fault_tolerant(Registry& registry) {
   registry.add<Routing>(
       {"fault_tolerant",
        "another routing where it avoids the failures, and computed detours where it cannot",
-       {kBase}},
+       {kBase, kShareVcs}},
       [](Options& options, const Routing::Context& context) {
-        auto [routing, used] = build_fault_tolerant(options[kBase], context);
+        const bool share_vcs =
+            options.has(kShareVcs) ? read_flag(options[kShareVcs]) : context.vcs != 0;
+        options.record(kShareVcs, flag(share_vcs));
+        auto [routing, used] = build(options[kBase], share_vcs, context);
         const bool wrapped = used.find("type")->text() == "fault_tolerant";
         options.record(kBase, wrapped ? *used.find(kBase.name) : used);
         return std::move(routing);

@@ -73,8 +73,11 @@ class ComputedTable final : public Routing {
     const std::size_t speeds = routers_.speeds.size();
     const std::size_t speed =
         row.speeds.empty() ? speeds - 1 : row.speeds[entry.router.index * speeds + entry.speed];
-    // Paths with layers to spare start in different ones, so that every VC is used.
-    const auto layer = static_cast<int>(scale_below(scramble(destination.index + 1), vc_classes()));
+    // Long paths with layers to spare start in different ones, so that every VC is used.
+    const auto layer =
+        plan_.short_paths
+            ? vc_classes() - 1
+            : static_cast<int>(scale_below(scramble(destination.index + 1), vc_classes()));
     const int ample = row.by_speed[speed].ample[entry.router.index];
     return speed << kPhaseBits |
            static_cast<RouteState>(std::max(ample, std::min(2 * layer + 1, plan_.phases - 1)));
@@ -176,7 +179,9 @@ class ComputedTable final : public Routing {
          bit < first + graph.degree(at); bit = routes.arcs.find_next(bit)) {
       const Channel arc{bit - origin};
       const Vertex next = graph.target(arc);
-      const int left = plan_.layers.highest_phase(arc, phase);
+      // A last hop takes the lowest VCs, and so does not queue behind packets that go further.
+      const int left = next == target ? plan_.layers.lowest_phase(arc, 0)
+                                      : plan_.layers.highest_phase(arc, phase);
       const Worth beyond = next == target
                                ? Worth{0}
                                : routes.worth[stored(next, left) * graph.vertices() + next.index];

@@ -14,6 +14,7 @@ namespace {
 using End = RouterGraph::End;
 
 constexpr int kDefaultLayers = 8;
+constexpr std::uint32_t kShortPath = 4;
 /// Larger graphs are planned from a sample of their destinations.
 constexpr std::size_t kMostArcsSearched = 4'000'000;
 constexpr std::size_t kMostStepsKept = 3'000'000;
@@ -27,6 +28,8 @@ struct Needs {
   int fastest = 0;
   /// and all of them.
   int all = 0;
+  /// The links between routers on the longest of the fastest paths.
+  std::uint32_t links = 0;
   /// Whether some pair can only go through a host.
   bool relays = false;
   /// Whether some pair has paths, but none within the most layers that there can be.
@@ -61,7 +64,7 @@ class Planner {
     const Vertex root = routers_.entry(request_.root.value_or(living_.at(0))).router;
     plan_.layers = Layers(routers_, root, true);
     Needs needs = survey(plan_.layers);
-    if (needs.relays) {
+    if (needs.relays || (has_hosts_ && needs.any > available)) {
       Layers through_hosts(routers_, root, false);
       const Needs other = survey(through_hosts);
       if (needs.overflows || (needs.any > available && other.any < needs.any) ||
@@ -70,13 +73,12 @@ class Planner {
         needs = other;
       }
     }
-    // With no layer to spare, many paths have to turn at the same few routers.
     int wanted = needs.fastest;
     if (request_.use != TableRequest::Use::escape) {
-      wanted = needs.all <= request_.vcs && request_.pairs == nullptr
-                   ? needs.all
-                   : std::min(needs.all, needs.fastest + 1);
+      // With no layer to spare, many paths have to turn at the same few routers.
+      wanted = needs.all <= request_.vcs ? needs.all : std::min(needs.all, needs.fastest + 1);
     }
+    plan_.short_paths = needs.links <= kShortPath;
     plan_.phases = 2 * std::max({1, needs.any, std::min(available, wanted)});
   }
 
@@ -149,6 +151,7 @@ class Planner {
         needs.any = std::max(needs.any, any_speed.lowest_phase(source.router) / 2 + 1);
         needs.fastest = std::max(needs.fastest, way->phase / 2 + 1);
         needs.all = std::max(needs.all, paths.ample_phase(source.router) / 2 + 1);
+        needs.links = std::max(needs.links, way->links);
         needs.relays |= routers_.relays(source.router, way->cost) > 0;
       };
       for (const auto& [source, amount] : senders_to(target)) note(source);

@@ -45,6 +45,8 @@ struct TablePlan {
   std::vector<std::uint32_t> target_of;
   Layers layers;
   int phases = 1;
+  /// Whether last hops are so large a share of all that they fill the lowest layer.
+  bool short_paths = false;
   /// By arc.
   std::vector<float> tolls;
   /// False only if no packet ever has a choice of arcs, or of routers.

@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "core/read.h"
+#include "core/topology/reach.h"
 #include "routing/deadlock.h"
 #include "routing/reachability.h"
 #include "routing/route_map.h"
@@ -69,6 +70,12 @@ bool has_option(const Value& component, bool (*test)(const Value::Entry&)) {
 
 bool names_a_file(const Value::Entry& option) { return option.key == "file"; }
 
+/// These find a path wherever there is one, and every network that is accepted is connected.
+bool joins_every_pair(const Value& routing, const Topology& topology) {
+  const std::string& name = routing.find("type")->text();
+  return nodes_may_relay(topology) && (name == "table" || name == "fault_tolerant");
+}
+
 bool drops_datelines(const Value::Entry& option) {
   return option.key == "dateline" && !read_flag(option.value);
 }
@@ -95,8 +102,9 @@ std::vector<std::string> check_before_run(const Scenario& scenario) {
 
   const Graph& graph = scenario.topology().graph;
   const bool unproven = has_option(routing, names_a_file) || graph.nodes() <= kAlwaysCheckedNodes;
-  if (unproven || graph.has_failures() ||
-      has_option(*scenario.used().find("topology"), names_a_file)) {
+  const bool irregular =
+      graph.has_failures() || has_option(*scenario.used().find("topology"), names_a_file);
+  if (unproven || (irregular && !joins_every_pair(routing, scenario.topology()))) {
     check_routes(scenario);
   }
   std::vector<std::string> warnings;

@@ -114,6 +114,15 @@ TEST_F(Routes, AreSoundRoundRandomFailuresInEveryFamily) {
   }
 }
 
+TEST_F(Routes, LeaveTheVcsThatAreGivenToLinksWithoutDetours) {
+  const std::string failed = network("hyperx, dims: [4, 4], failed_links: [[0, 1]]");
+  const auto first_hop = [&](const std::string& more) {
+    return command("route", failed + more, {"10", "11"}).out;
+  };
+  EXPECT_THAT(first_hop("router: {vcs: 2}"), HasSubstr("any"));
+  EXPECT_THAT(first_hop(""), testing::Not(HasSubstr("any")));
+}
+
 TEST_F(Routes, KeepTheFamilysPathWhereItStillWorks) {
   const std::string failed = network("mesh, dims: [4, 4], failed_links: [[5, 6]]");
   const Field route = json("route", failed, {"0", "15"});
@@ -148,6 +157,31 @@ TEST_F(Routes, OfAnExportedGraphCarryAsMuchAsTheFamilys) {
         "dragonfly, p: 4, a: 4, h: 2", "benes, nodes: 16", "clos, n: 4, m: 3, r: 4",
         "switch_tree, height: 4, fat: true", "bus, nodes: 6, buses: 2"}) {
     EXPECT_GE(bound(exported(topology)), 0.93 * bound(topology)) << topology;
+  }
+}
+
+TEST_F(Routes, OfAnExportedGraphSaturateWhereTheFamilysDo) {
+  const auto accepted = [this](const std::string& topology) {
+    return json("run", network(topology) +
+                           "traffic: {type: uniform, load: 0.95, size: 4}\n"
+                           "run: {warmup: 300, measure: 700}")["load.accepted"]
+        .number();
+  };
+  for (const std::string topology :
+       {"mesh, dims: [8, 8]", "torus, dims: [7, 6]", "hypercube, dimension: 5",
+        "hyperx, dims: [4, 4], concentration: 4", "fat_tree, arity: 4, levels: 3",
+        "benes, nodes: 32", "dragonfly, p: 2, a: 4, h: 2"}) {
+    EXPECT_NEAR(accepted(exported(topology)) / accepted(topology), 1, 0.12) << topology;
+  }
+}
+
+TEST_F(Routes, OfAnExportedGridAreSoundRoundFailures) {
+  for (const std::string topology :
+       {"mesh, dims: [4, 3, 2]", "torus, dims: [5, 6], concentration: 2",
+        "torus, dims: [3, 4], unidirectional: true"}) {
+    check(network(exported(topology)));
+    check(network(exported(topology) + ", failed_links: 2"));
+    check(network(exported(topology)) + "routing: adaptive\n");
   }
 }
 
