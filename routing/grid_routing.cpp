@@ -1,6 +1,6 @@
 #include "routing/grid_routing.h"
 
-#include "routing/require_view.h"
+#include "routing/algorithms/require_view.h"
 
 namespace flitsim {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/topology/living.h"
 #include "core/topology/reach.h"
 #include "routing/adapters/surviving_paths.h"
-#include "routing/channel_load.h"
+#include "routing/analysis/channel_load.h"
 #include "routing/tables/computed_table.h"
 
 namespace flitsim {

@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "core/topology/graph.h"
-#include "routing/adapt.h"
+#include "routing/adapters/adapt.h"
 
 namespace flitsim {
 namespace {

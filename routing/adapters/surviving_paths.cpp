@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "routing/concentrated.h"
-#include "routing/route_map.h"
+#include "routing/adapters/concentrated.h"
+#include "routing/analysis/route_map.h"
 
 namespace flitsim {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "routing/adapt.h"
+#include "routing/adapters/adapt.h"
 #include "routing/tables/lazy_rows.h"
 
 namespace flitsim {

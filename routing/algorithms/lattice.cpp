@@ -6,8 +6,8 @@
 #include "core/topology/attachment.h"
 #include "core/topology/concentrated_mesh.h"
 #include "core/topology/grid.h"
-#include "routing/adapt.h"
-#include "routing/require_view.h"
+#include "routing/adapters/adapt.h"
+#include "routing/algorithms/require_view.h"
 
 namespace flitsim {
 namespace {

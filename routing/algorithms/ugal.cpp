@@ -1,8 +1,8 @@
 #include "core/registry.h"
 #include "core/topology/attachment.h"
+#include "routing/algorithms/dragonfly_routing.h"
+#include "routing/algorithms/require_view.h"
 #include "routing/algorithms/two_phase.h"
-#include "routing/dragonfly_routing.h"
-#include "routing/require_view.h"
 
 namespace flitsim {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "routing/search.h"
+#include "routing/analysis/search.h"
 
 namespace flitsim {
 

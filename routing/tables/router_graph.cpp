@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/topology/reach.h"
-#include "routing/search.h"
+#include "routing/analysis/search.h"
 
 namespace flitsim {
 namespace {

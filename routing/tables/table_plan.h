@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/demand.h"
-#include "routing/spread.h"
+#include "routing/algorithms/spread.h"
 #include "routing/tables/layers.h"
 #include "routing/tables/router_graph.h"
 

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include "core/topology/reach.h"
-#include "routing/channel_load.h"
-#include "routing/deadlock.h"
-#include "routing/passage.h"
-#include "routing/reachability.h"
-#include "routing/route_map.h"
+#include "routing/analysis/channel_load.h"
+#include "routing/analysis/deadlock.h"
+#include "routing/analysis/permutation_conflict.h"
+#include "routing/analysis/reachability.h"
+#include "routing/analysis/route_map.h"
 #include "sim/cli/command.h"
 #include "sim/config/scenario.h"
 #include "sim/model/load_bound.h"
@@ -124,23 +124,23 @@ class Checks {
 
   void report_permutation() {
     if (traffic_ == nullptr) return;
-    const std::optional<Passage> passage =
-        permutation_passage(topology_, scenario_.routing(), *traffic_);
-    if (!passage) return;
-    Field fields = Field::object({{"passes", !passage->conflict}, {"conflict", {}}});
-    if (const auto& conflict = passage->conflict) {
+    const std::optional<PermutationConflict> found =
+        find_permutation_conflict(topology_, scenario_.routing(), *traffic_);
+    if (!found) return;
+    Field fields = Field::object({{"passes", !found->shared}, {"conflict", {}}});
+    if (const auto& conflict = found->shared) {
       Field entry = fields_of(conflict->channel);
       entry.set("messages",
                 Field::list({fields_of(conflict->first_source, conflict->first_destination),
                              fields_of(conflict->second_source, conflict->second_destination)}));
-      entry.set("certain", passage->certain);
+      entry.set("certain", found->certain);
       fields.set("conflict", std::move(entry));
       say("permutation",
           fmt::format("{}: the messages {} and {} {} the {} {}",
-                      passage->certain ? "blocks" : "may block",
+                      found->certain ? "blocks" : "may block",
                       name_of(conflict->first_source, conflict->first_destination),
                       name_of(conflict->second_source, conflict->second_destination),
-                      passage->certain ? "share" : "can share",
+                      found->certain ? "share" : "can share",
                       topology_.graph.medium(conflict->channel) == kNoMedium ? "link" : "medium of",
                       name_of(conflict->channel)));
     } else {

@@ -5,7 +5,7 @@
 #include "core/topology/grid.h"
 #include "core/topology/living.h"
 #include "core/topology/multistage.h"
-#include "routing/reachability.h"
+#include "routing/analysis/reachability.h"
 #include "sim/cli/command.h"
 #include "sim/config/scenario.h"
 #include "sim/output/output_file.h"

@@ -6,9 +6,9 @@
 #include "core/memory.h"
 #include "core/read.h"
 #include "core/topology/reach.h"
-#include "routing/deadlock.h"
-#include "routing/reachability.h"
-#include "routing/route_map.h"
+#include "routing/analysis/deadlock.h"
+#include "routing/analysis/reachability.h"
+#include "routing/analysis/route_map.h"
 #include "sim/experiment/experiment.h"
 #include "sim/model/proof_setup.h"
 

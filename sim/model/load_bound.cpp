@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/topology/link_timing.h"
-#include "routing/channel_load.h"
+#include "routing/analysis/channel_load.h"
 
 namespace flitsim {
 namespace {

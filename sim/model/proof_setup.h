@@ -1,6 +1,6 @@
 #pragma once
 
-#include "routing/deadlock.h"
+#include "routing/analysis/deadlock.h"
 #include "sim/config/scenario.h"
 
 namespace flitsim {

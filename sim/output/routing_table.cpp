@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/csv.h"
-#include "routing/route_map.h"
-#include "routing/tabulate.h"
+#include "routing/analysis/route_map.h"
+#include "routing/tables/tabulate.h"
 #include "sim/output/interrupt_guard.h"
 #include "sim/output/output_file.h"
 

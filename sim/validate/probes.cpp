@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "core/topology/living.h"
-#include "routing/search.h"
+#include "routing/analysis/search.h"
 
 namespace flitsim {
 namespace {

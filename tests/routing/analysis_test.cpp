@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "routing/passage.h"
-#include "routing/route_map.h"
+#include "routing/analysis/permutation_conflict.h"
+#include "routing/analysis/route_map.h"
 #include "tests/routing/routed.h"
 
 namespace flitsim {
@@ -156,23 +156,23 @@ TEST(DeadlockProof, RefusesANetworkPastItsLimit) {
               ThrowsMessage<InputError>(HasSubstr("limited to")));
 }
 
-TEST(Passage, NamesTwoMessagesThatShareALinkOrMedium) {
-  const auto passage = [](const Routed& network, const Demand& demand) {
-    return permutation_passage(network.topology(), network.routing(), demand);
+TEST(PermutationConflict, NamesTwoMessagesThatShareALinkOrMedium) {
+  const auto conflict = [](const Routed& network, const Demand& demand) {
+    return find_permutation_conflict(network.topology(), network.routing(), demand);
   };
   const Routed line("line nodes=4", "dimension_order");
-  EXPECT_FALSE(passage(line, Mapping({3, 3})));
-  EXPECT_FALSE(passage(line, AllPairs(4)));
-  EXPECT_FALSE(passage(line, Mapping({1, 0, 3, 2})).value().conflict);
+  EXPECT_FALSE(conflict(line, Mapping({3, 3})));
+  EXPECT_FALSE(conflict(line, AllPairs(4)));
+  EXPECT_FALSE(conflict(line, Mapping({1, 0, 3, 2})).value().shared);
   EXPECT_TRUE(
-      passage({"line nodes=4 duplex=half", "dimension_order"}, Mapping({1, 0})).value().conflict);
+      conflict({"line nodes=4 duplex=half", "dimension_order"}, Mapping({1, 0})).value().shared);
 
-  const Passage blocked = passage(line, Mapping({2, 3})).value();
+  const PermutationConflict blocked = conflict(line, Mapping({2, 3})).value();
   EXPECT_TRUE(blocked.certain);
-  EXPECT_EQ(line.topology().graph.source(blocked.conflict.value().channel), Vertex{1});
-  EXPECT_EQ(blocked.conflict->first_source, Node{0});
-  EXPECT_EQ(blocked.conflict->second_destination, Node{3});
-  EXPECT_FALSE(passage({"mesh dims=3,3", "o1turn"}, transpose(3)).value().certain);
+  EXPECT_EQ(line.topology().graph.source(blocked.shared.value().channel), Vertex{1});
+  EXPECT_EQ(blocked.shared->first_source, Node{0});
+  EXPECT_EQ(blocked.shared->second_destination, Node{3});
+  EXPECT_FALSE(conflict({"mesh dims=3,3", "o1turn"}, transpose(3)).value().certain);
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "core/random.h"
-#include "routing/reachability.h"
-#include "routing/route_map.h"
+#include "routing/analysis/reachability.h"
+#include "routing/analysis/route_map.h"
 #include "tests/routing/routed.h"
 
 namespace flitsim {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "core/topology/grid.h"
-#include "routing/reachability.h"
+#include "routing/analysis/reachability.h"
 #include "routing/selection.h"
 #include "tests/routing/routed.h"
 

@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "core/topology/build.h"
+#include "routing/analysis/reachability.h"
 #include "routing/build.h"
-#include "routing/reachability.h"
 
 namespace flitsim {
 namespace {

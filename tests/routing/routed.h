@@ -7,8 +7,8 @@
 #include "core/demand.h"
 #include "core/setting.h"
 #include "core/topology/topology.h"
-#include "routing/channel_load.h"
-#include "routing/deadlock.h"
+#include "routing/analysis/channel_load.h"
+#include "routing/analysis/deadlock.h"
 #include "routing/routing.h"
 
 namespace flitsim {

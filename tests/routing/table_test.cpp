@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "core/random.h"
-#include "routing/reachability.h"
-#include "routing/route_map.h"
-#include "routing/search.h"
+#include "routing/analysis/reachability.h"
+#include "routing/analysis/route_map.h"
+#include "routing/analysis/search.h"
 #include "tests/routing/routed.h"
 
 namespace flitsim {

@@ -5,10 +5,10 @@
 
 #include <set>
 
-#include "routing/deadlock.h"
-#include "routing/reachability.h"
-#include "routing/route_map.h"
-#include "routing/search.h"
+#include "routing/analysis/deadlock.h"
+#include "routing/analysis/reachability.h"
+#include "routing/analysis/route_map.h"
+#include "routing/analysis/search.h"
 #include "sim/experiment/experiment.h"
 #include "sim/output/routing_table.h"
 #include "tests/sim/every_network.h"

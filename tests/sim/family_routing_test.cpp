@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "core/topology/metrics.h"
-#include "routing/deadlock.h"
-#include "routing/reachability.h"
-#include "routing/route_map.h"
+#include "routing/analysis/deadlock.h"
+#include "routing/analysis/reachability.h"
+#include "routing/analysis/route_map.h"
 #include "sim/config/scenario.h"
 #include "tests/sim/sandbox.h"
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "routing/channel_load.h"
+#include "routing/analysis/channel_load.h"
 #include "sim/model/proof_setup.h"
 #include "tests/sim/sandbox.h"
 

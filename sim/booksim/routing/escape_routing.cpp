@@ -1,5 +1,5 @@
 #include "core/topology/grid.h"
-#include "routing/adapt.h"
+#include "routing/adapters/adapt.h"
 #include "sim/booksim/routing/functions.h"
 
 namespace flitsim::booksim {

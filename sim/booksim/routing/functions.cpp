@@ -12,7 +12,7 @@
 #include "core/topology/grid.h"
 #include "core/topology/switch_tree.h"
 #include "routing/algorithms/lattice.h"
-#include "routing/require_view.h"
+#include "routing/algorithms/require_view.h"
 #include "sim/booksim/networks/groups.h"
 #include "sim/booksim/translation.h"
 

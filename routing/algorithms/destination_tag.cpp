@@ -1,7 +1,7 @@
 #include "core/registry.h"
 #include "core/topology/multistage.h"
-#include "routing/require_view.h"
-#include "routing/spread.h"
+#include "routing/algorithms/require_view.h"
+#include "routing/algorithms/spread.h"
 
 namespace flitsim {
 namespace {

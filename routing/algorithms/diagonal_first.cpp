@@ -1,6 +1,6 @@
 #include "core/registry.h"
 #include "core/topology/hex.h"
-#include "routing/require_view.h"
+#include "routing/algorithms/require_view.h"
 
 namespace flitsim {
 namespace {

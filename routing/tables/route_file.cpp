@@ -1,4 +1,4 @@
-#include "routing/route_file.h"
+#include "routing/tables/route_file.h"
 
 #include <fmt/core.h>
 

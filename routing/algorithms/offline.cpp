@@ -7,7 +7,7 @@
 #include "core/random.h"
 #include "core/registry.h"
 #include "core/topology/multistage.h"
-#include "routing/require_view.h"
+#include "routing/algorithms/require_view.h"
 
 namespace flitsim {
 namespace {

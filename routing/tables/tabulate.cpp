@@ -1,4 +1,4 @@
-#include "routing/tabulate.h"
+#include "routing/tables/tabulate.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include <ranges>
 #include <vector>
 
-#include "routing/route_map.h"
+#include "routing/analysis/route_map.h"
 
 namespace flitsim {
 namespace {

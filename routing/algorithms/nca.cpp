@@ -3,8 +3,8 @@
 #include "core/registry.h"
 #include "core/topology/switch_tree.h"
 #include "core/topology/tree.h"
-#include "routing/require_view.h"
-#include "routing/spread.h"
+#include "routing/algorithms/require_view.h"
+#include "routing/algorithms/spread.h"
 
 namespace flitsim {
 namespace {

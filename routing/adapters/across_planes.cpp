@@ -1,5 +1,5 @@
 #include "core/topology/planes.h"
-#include "routing/adapt.h"
+#include "routing/adapters/adapt.h"
 
 namespace flitsim {
 namespace {

@@ -1,4 +1,4 @@
-#include "routing/dragonfly_routing.h"
+#include "routing/algorithms/dragonfly_routing.h"
 
 #include <algorithm>
 

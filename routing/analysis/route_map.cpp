@@ -1,4 +1,4 @@
-#include "routing/route_map.h"
+#include "routing/analysis/route_map.h"
 
 #include <fmt/core.h>
 

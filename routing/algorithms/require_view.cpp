@@ -1,4 +1,4 @@
-#include "routing/require_view.h"
+#include "routing/algorithms/require_view.h"
 
 #include <fmt/core.h>
 

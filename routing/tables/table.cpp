@@ -8,9 +8,9 @@
 #include "core/memory.h"
 #include "core/read.h"
 #include "core/setting.h"
-#include "routing/route_file.h"
 #include "routing/tables/computed_table.h"
-#include "routing/tabulate.h"
+#include "routing/tables/route_file.h"
+#include "routing/tables/tabulate.h"
 
 namespace flitsim {
 namespace {

@@ -1,7 +1,7 @@
-#include "routing/concentrated.h"
+#include "routing/adapters/concentrated.h"
 
-#include "routing/adapt.h"
-#include "routing/grouped_demand.h"
+#include "routing/adapters/adapt.h"
+#include "routing/adapters/grouped_demand.h"
 
 namespace flitsim {
 namespace {

@@ -1,9 +1,9 @@
-#include "routing/passage.h"
+#include "routing/analysis/permutation_conflict.h"
 
 #include <algorithm>
 #include <vector>
 
-#include "routing/route_map.h"
+#include "routing/analysis/route_map.h"
 
 namespace flitsim {
 namespace {
@@ -27,8 +27,9 @@ std::vector<Node> senders_of(const Demand& demand, Node nobody) {
 
 }  // namespace
 
-std::optional<Passage> permutation_passage(const Topology& topology, const Routing& routing,
-                                           const Demand& demand) {
+std::optional<PermutationConflict> find_permutation_conflict(const Topology& topology,
+                                                             const Routing& routing,
+                                                             const Demand& demand) {
   const Graph& graph = topology.graph;
   const Node nobody{graph.nodes()};
   const std::vector<Node> senders = senders_of(demand, nobody);
@@ -56,15 +57,15 @@ std::optional<Passage> permutation_passage(const Topology& topology, const Routi
         User& user =
             users[medium == kNoMedium ? hop.channel.index : graph.channels() + medium.index];
         if (user.destination != nobody && user.destination != destination) {
-          return Passage{{{user.channel, senders[user.destination.index], user.destination, source,
-                           destination}},
-                         !has_choice && !user.has_choice};
+          return PermutationConflict{{{user.channel, senders[user.destination.index],
+                                       user.destination, source, destination}},
+                                     !has_choice && !user.has_choice};
         }
         user = {destination, hop.channel, has_choice};
       }
     }
   }
-  return Passage{};
+  return PermutationConflict{};
 }
 
 }  // namespace flitsim

@@ -3,9 +3,9 @@
 
 #include "core/random.h"
 #include "core/topology/clusters.h"
-#include "routing/adapt.h"
-#include "routing/grouped_demand.h"
-#include "routing/require_view.h"
+#include "routing/adapters/adapt.h"
+#include "routing/adapters/grouped_demand.h"
+#include "routing/algorithms/require_view.h"
 
 namespace flitsim {
 namespace {

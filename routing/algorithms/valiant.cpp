@@ -5,10 +5,10 @@
 #include "core/topology/grid.h"
 #include "core/topology/living.h"
 #include "core/topology/topology.h"
+#include "routing/algorithms/dragonfly_routing.h"
 #include "routing/algorithms/ring_partition.h"
 #include "routing/algorithms/two_phase.h"
 #include "routing/build.h"
-#include "routing/dragonfly_routing.h"
 
 namespace flitsim {
 namespace {

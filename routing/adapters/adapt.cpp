@@ -1,4 +1,4 @@
-#include "routing/adapt.h"
+#include "routing/adapters/adapt.h"
 
 #include "core/setting.h"
 #include "core/topology/clusters.h"

@@ -9,8 +9,8 @@
 namespace flitsim {
 
 /// Whether a permutation's messages can all be under way at once.
-struct Passage {
-  struct Conflict {
+struct PermutationConflict {
+  struct SharedLink {
     /// The first message takes `channel`, and the second takes it too, or shares its medium.
     Channel channel;
     Node first_source;
@@ -18,13 +18,15 @@ struct Passage {
     Node second_source;
     Node second_destination;
   };
-  std::optional<Conflict> conflict;
+  /// Empty if they can.
+  std::optional<SharedLink> shared;
   /// False if the conflict depends on which of their paths the two messages take.
   bool certain = true;
 };
 
 /// Nothing, unless the demand is a permutation: no node sends to two others, or hears from two.
-std::optional<Passage> permutation_passage(const Topology& topology, const Routing& routing,
-                                           const Demand& demand);
+std::optional<PermutationConflict> find_permutation_conflict(const Topology& topology,
+                                                             const Routing& routing,
+                                                             const Demand& demand);
 
 }  // namespace flitsim

@@ -1,10 +1,10 @@
-#include "routing/reachability.h"
+#include "routing/analysis/reachability.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "routing/route_map.h"
+#include "routing/analysis/route_map.h"
 
 namespace flitsim {
 namespace {

@@ -1,4 +1,4 @@
-#include "routing/deadlock.h"
+#include "routing/analysis/deadlock.h"
 
 #include <fmt/core.h>
 
@@ -6,10 +6,10 @@
 #include <array>
 #include <bit>
 
-#include "routing/concentrated.h"
-#include "routing/cycle.h"
-#include "routing/grouped_demand.h"
-#include "routing/route_map.h"
+#include "routing/adapters/concentrated.h"
+#include "routing/adapters/grouped_demand.h"
+#include "routing/analysis/cycle.h"
+#include "routing/analysis/route_map.h"
 
 namespace flitsim {
 namespace {

@@ -1,4 +1,4 @@
-#include "routing/channel_load.h"
+#include "routing/analysis/channel_load.h"
 
 #include <fmt/core.h>
 
@@ -6,10 +6,10 @@
 #include <functional>
 
 #include "core/topology/link_timing.h"
-#include "routing/concentrated.h"
-#include "routing/grouped_demand.h"
-#include "routing/reachability.h"
-#include "routing/route_map.h"
+#include "routing/adapters/concentrated.h"
+#include "routing/adapters/grouped_demand.h"
+#include "routing/analysis/reachability.h"
+#include "routing/analysis/route_map.h"
 
 namespace flitsim {
 namespace {

@@ -1,4 +1,4 @@
-#include "routing/search.h"
+#include "routing/analysis/search.h"
 
 #include <algorithm>
 #include <boost/graph/breadth_first_search.hpp>

@@ -5,8 +5,8 @@
 
 #include "core/csv.h"
 #include "core/setting.h"
-#include "routing/route_file.h"
 #include "routing/tables/computed_table.h"
+#include "routing/tables/route_file.h"
 
 namespace flitsim {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "core/registry.h"
 #include "core/topology/chordal_ring.h"
-#include "routing/require_view.h"
+#include "routing/algorithms/require_view.h"
 
 namespace flitsim {
 namespace {
