@@ -33,7 +33,9 @@ void require_vcs(const Registry::Built<Routing>& built, const Value& spec,
 }  // namespace
 
 Registry::Built<Routing> build_part(const Value& spec, const Routing::Context& context) {
-  Registry::Built<Routing> built = build_on_structure(spec, context);
+  Registry::Built<Routing> built = takes_detours(spec, context)
+                                       ? build_fault_tolerant(spec, context)
+                                       : build_on_structure(spec, context);
   if (built.product->knows_links()) return built;
   const Topology& topology = context.topology;
   built.product = topology.graph.has_failures()

@@ -24,6 +24,10 @@ Registry::Built<Routing> build_clustered(const Value& spec, const Routing::Conte
 /// For a topology with a `Planes` view. The algorithm routes within a plane, drawn at random.
 Registry::Built<Routing> build_across_planes(const Value& spec, const Routing::Context& context);
 
+/// Whether the name stands for a policy and not for certain paths, so that it goes round failures
+/// as a default does.
+bool takes_detours(const Value& spec, const Routing::Context& context);
+
 /// Keeps what `spec` names, or the topology's own routing, wherever it avoids the failures. If it
 /// leaves some pairs no path, the result is the routing `fault_tolerant`.
 Registry::Built<Routing> build_fault_tolerant(const Value& spec, const Routing::Context& context);

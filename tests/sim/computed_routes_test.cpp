@@ -137,8 +137,19 @@ TEST_F(Routes, OfANamedAlgorithmTakeDetoursOnlyWhenAsked) {
   for (const std::string base : {"xy", "west_first", "o1turn", "odd_even"}) {
     check(failed + "routing: {type: fault_tolerant, base: " + base + "}\n");
   }
-  check(network("dragonfly, p: 2, a: 3, h: 1, failed_links: 2") +
-        "routing: {type: fault_tolerant, base: ugal}\n");
+}
+
+TEST_F(Routes, OfADragonflyKeepTheirAlgorithmRoundFailures) {
+  const std::string intact = "dragonfly, p: 2, a: 4, h: 2";
+  for (const std::string routing :
+       {"routing: minimal\n", "routing: ugal\n", "routing: valiant\n"}) {
+    // A local link and a global one.
+    const std::string failed = network(intact + ", failed_links: [[72, 73], [93, 106]]") + routing;
+    const Field after = check(failed);
+    EXPECT_EQ(json("route", failed, {"24", "40"})["path"],
+              json("route", network(intact) + routing, {"24", "40"})["path"]);
+    EXPECT_LE(after["vcs"].integer(), 6) << routing;
+  }
 }
 
 TEST_F(Routes, RoundFailuresAreTheSameWhenASavedRunIsRepeated) {
