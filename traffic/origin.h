@@ -16,7 +16,7 @@ class Origin {
  public:
   explicit Origin(const WorkloadSetup& setup, std::uint64_t seed = 0)
       : ts_(setup.timing.ts),
-        seed_(seed + scramble(setup.part)),
+        seed_(seed + scramble((std::uint64_t{setup.replication} << 32U) + setup.part)),
         part_(setup.part),
         parts_(setup.parts) {}
 

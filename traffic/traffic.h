@@ -31,6 +31,8 @@ struct WorkloadSetup {
   /// random streams are its own.
   std::uint32_t part = 0;
   std::uint32_t parts = 1;
+  /// Runs that differ in this draw independent messages from the same traffic.
+  std::uint32_t replication = 0;
 };
 
 /// A workload that can say how it ended.

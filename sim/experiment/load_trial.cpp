@@ -19,8 +19,10 @@ constexpr double kDispersions = 2000;
 constexpr double kLatencies = 200;
 constexpr double kMessages = 1e5;
 constexpr double kMostVisits = 1e8;
-/// A network can take a while to congest, so no less of a trial shows that it keeps up.
+/// A network can take a while to congest, and a source can starve for a while. So no less of a
+/// trial gives a verdict, unless under this share of the load arrives.
 constexpr double kLeastEffort = 0.125;
+constexpr double kGrossShortfall = 0.8;
 /// In zero-load latencies: the time that a network takes to fill, and the shortest trial.
 constexpr double kFilling = 8;
 constexpr double kShortest = 16;
@@ -82,6 +84,7 @@ class Trial {
  public:
   explicit Trial(Simulation& simulation)
       : simulation_(simulation),
+        load_(offered_load(simulation.scenario())),
         limit_(simulation.scenario().run().limit.value_or(kLastTick)),
         monitor_(simulation),
         drift_(simulation) {
@@ -103,13 +106,11 @@ class Trial {
     simulation_.look_for_deadlock();
     if (simulation_.deadlocked()) status = Status::deadlocked;
 
-    Carried carried{.load =
-                        LoadSummary{0, Meter::load_of(Meter::ejected(simulation_),
-                                                      simulation_.now(), simulation_.sources())}};
+    Carried carried{.load = LoadSummary{load_, accepted_since_start()}};
     if (meter) meter->read(simulation_.now(), carried);
     const double scatter = std::sqrt(scales().typical.dispersion / elapsed());
     const bool informative = drift_.error() > 0 && elapsed() >= scales().shortest_window;
-    return {.load = offered_load(simulation_.scenario()),
+    return {.load = load_,
             .status = status,
             .drift = drift_.drift(),
             .drift_error = informative ? drift_.error() : std::max(drift_.error(), scatter),
@@ -151,24 +152,31 @@ class Trial {
     simulation_.watch_for_deadlock();
   }
 
+  double accepted_since_start() const {
+    return Meter::load_of(Meter::ejected(simulation_), simulation_.now(), simulation_.sources());
+  }
+
   Status verdict(TrialAim aim) const {
     const bool ends = effort() >= 1;
-    const bool drifts = latencies() >= kShortest &&
-                        drift_.drift() > kSignificant * drift_.error() &&
-                        drift_.longest_lag() >
-                            kLongLag * std::max(scales().typical.dispersion, scales().longest_hold);
-    if (drifts || monitor_.overloaded() || (ends && monitor_.far_behind())) {
+    if (aim == TrialAim::throughput && !ends) return Status::undecided;
+    const bool is_long = latencies() >= kShortest &&
+                         drift_.longest_lag() > kLongLag * std::max(scales().typical.dispersion,
+                                                                    scales().longest_hold);
+    const bool drifts =
+        is_long && (drift_.drift() > kSignificant * drift_.error() || monitor_.falls_short());
+    if (!ends && unlimited_effort() < kLeastEffort) {
+      const bool gross = drifts && accepted_since_start() < kGrossShortfall * load_;
+      return gross ? Status::saturated : Status::undecided;
+    }
+    if (aim == TrialAim::overload || drifts || (ends && monitor_.far_behind())) {
       return Status::saturated;
     }
-    if (!ends && (aim == TrialAim::throughput || unlimited_effort() < kLeastEffort)) {
-      return Status::undecided;
-    }
-    if (aim == TrialAim::overload) return Status::saturated;
     const bool keeps_up = elapsed() >= scales().shortest_window && !monitor_.in_doubt();
     return keeps_up ? Status::completed : Status::undecided;
   }
 
   Simulation& simulation_;
+  double load_;
   Tick limit_;
   OverloadMonitor monitor_;
   DriftEstimator drift_;

@@ -28,7 +28,7 @@ struct LoadTrial {
 enum class TrialAim : std::uint8_t {
   /// Ends as soon as it has a verdict.
   verdict,
-  /// A load that is sustained gets a whole trial, so that `accepted` is precise.
+  /// Lasts a whole trial, so that `accepted` is precise.
   throughput,
   /// The load is above the bound, so a short trial only measures what becomes of it.
   overload

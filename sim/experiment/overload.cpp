@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "sim/experiment/meter.h"
+
 namespace flitsim {
 namespace {
 
@@ -13,6 +15,8 @@ constexpr double kLikely = 2;
 constexpr double kCertain = 4;
 /// In standard deviations: a queue at the very limit averages 0.6, and seldom less than this.
 constexpr double kStableLag = 0.3;
+/// Sources that share a bottleneck also share its scatter, so each may see this little of its own.
+constexpr double kLeastScatter = 0.25;
 /// A stable lag is also less than this share of the run.
 constexpr double kStableShare = 0.05;
 /// In a source's own gaps: a mean lag that moderate load gives, and a lag that overload must pass.
@@ -25,7 +29,7 @@ double real(auto quantity) { return static_cast<double>(quantity.count); }
 
 }  // namespace
 
-OverloadMonitor::OverloadMonitor(const Simulation& simulation)
+OverloadMonitor::OverloadMonitor(Simulation& simulation)
     : simulation_(simulation), scales_(simulation) {
   const auto& senders = simulation.sources().senders();
   auto sender = senders.begin();
@@ -62,7 +66,8 @@ void OverloadMonitor::sample() {
       return track.grew && track.lag > kLongLag * track.scales.gap &&
              track.growth() > kLongHold * scales_.longest_hold && has_grown(track, kCertain);
     };
-    overloaded_ = overloaded_ || std::ranges::any_of(tracks_, runs_away);
+    overloaded_ = overloaded_ || std::ranges::any_of(tracks_, runs_away) ||
+                  (longest_lag() > kLongLag * scales_.typical.gap && falls_short());
   }
   if (samples_ == kSamplesPerStage) end_stage();
   next_sample_ += step_;
@@ -120,29 +125,48 @@ bool OverloadMonitor::in_doubt() const {
   const auto is_doubtful = [&](const Track& track) {
     const double mean =
         (simulation_.lag(track.node) + track.recent.lags + track.earlier.lags) / samples;
-    const double deviation = std::sqrt(std::max(track.scatter, track.scales.dispersion) * elapsed);
+    const double deviation =
+        std::sqrt(std::max(track.scatter, kLeastScatter * track.scales.dispersion) * elapsed);
     return mean > kUsualLag * track.scales.gap &&
            (track.crept || mean > std::min(kStableLag * deviation, kStableShare * elapsed));
   };
-  return std::ranges::any_of(tracks_, is_doubtful) || backlog_is_growing();
+  return std::ranges::any_of(tracks_, is_doubtful) || backlog_is_growing() ||
+         falls_short_by(kStableLag, kLikely);
 }
 
 bool OverloadMonitor::far_behind() const {
   const double elapsed = real(simulation_.now());
-  double deviations = 0;
-  for (const Track& track : tracks_) {
-    const double lag = simulation_.lag(track.node);
-    if (lag <= kLongHold * scales_.longest_hold ||
-        is_excused(track, simulation_.sources().tally(track.node).words, elapsed)) {
-      continue;
-    }
-    const double own = lag / std::sqrt(std::max(track.scatter, track.scales.dispersion) * elapsed);
-    if (own > kCertain) return true;
-    deviations += own;
-  }
-  // Chance seldom puts many sources behind at once.
-  const auto sources = static_cast<double>(tracks_.size());
-  return deviations > sources + ((kCertain - 1) * std::sqrt(sources));
+  const auto is_far = [&](const Track& track) {
+    const double deviation = std::sqrt(std::max(track.scatter, track.scales.dispersion) * elapsed);
+    return simulation_.lag(track.node) >
+               std::max(kCertain * deviation, kLongHold * scales_.longest_hold) &&
+           !is_excused(track, simulation_.sources().tally(track.node).words, elapsed);
+  };
+  return std::ranges::any_of(tracks_, is_far) || falls_short();
+}
+
+double OverloadMonitor::longest_lag() const {
+  double longest = 0;
+  for (const Track& track : tracks_) longest = std::max(longest, simulation_.lag(track.node));
+  return longest;
+}
+
+bool OverloadMonitor::falls_short() const { return falls_short_by(kLikely, kCertain); }
+
+bool OverloadMonitor::falls_short_by(double each, double together) const {
+  const Traffic& traffic = *simulation_.scenario().traffic();
+  if (traffic.finite() || traffic.throttled()) return false;
+  const double elapsed = real(simulation_.now());
+  double rate = 0;
+  for (const Track& track : tracks_) rate += track.rate;
+  const double mean_lag = elapsed - (real(Meter::ejected(simulation_)) / rate);
+  // Every source may have a queue at its limit, and their mean scatters the less the more there
+  // are.
+  const auto senders = static_cast<double>(simulation_.sources().senders().size());
+  const double chance =
+      (each + (together / std::sqrt(senders))) * std::sqrt(scales_.typical.dispersion * elapsed);
+  const double hold = std::max(scales_.longest_hold, real(simulation_.typical_model()));
+  return std::min(mean_lag, longest_lag()) > std::max(chance, kLongHold * hold);
 }
 
 }  // namespace flitsim

@@ -17,7 +17,7 @@ namespace flitsim {
 class OverloadMonitor {
  public:
   /// The simulation has at least one sender.
-  explicit OverloadMonitor(const Simulation& simulation);
+  explicit OverloadMonitor(Simulation& simulation);
 
   const TimeScales& scales() const { return scales_; }
   Tick next_sample() const { return next_sample_; }
@@ -31,6 +31,9 @@ class OverloadMonitor {
   /// Whether some source is by now further behind than chance explains. This needs no whole stage,
   /// so it serves for one last look at a run that may not go on.
   bool far_behind() const;
+  /// Whether the words that have arrived fall short of the load by more than chance explains. This
+  /// holds however a backlog moves about, as it does between requests and replies.
+  bool falls_short() const;
 
  private:
   /// Sums over the samples of a stage. Times are in ticks.
@@ -68,10 +71,13 @@ class OverloadMonitor {
   double scatter_of(const Track& track) const;
   bool has_grown(const Track& track, double deviations) const;
   bool is_excused(const Track& track, Words words, double span) const;
+  /// In standard deviations: of one source, and of the mean over all.
+  bool falls_short_by(double each, double together) const;
+  double longest_lag() const;
   Census census() const;
   bool backlog_is_growing() const;
 
-  const Simulation& simulation_;
+  Simulation& simulation_;
   TimeScales scales_;
   Tick step_;
   Tick next_sample_;

@@ -76,14 +76,14 @@ class Bracket {
   explicit Bracket(double ceiling) : overloaded_(ceiling) {}
 
   void add(const LoadTrial& trial) {
-    resolution_ = trial.resolution;
     if (trial.status == Status::completed) {
       sustained_ = std::min(trial.load, overloaded_);
     } else if (trial.status == Status::undecided) {
       close_.push_back(trial);
     } else {
       // The mean accepted load is a fair first guess. From there on, the worst sources' is better.
-      const double served = saturated_ ? trial.load * (1 - trial.drift) : trial.accepted;
+      const double worst = std::max(trial.load * (1 - trial.drift), kLeastServed * trial.accepted);
+      const double served = saturated_ ? worst : trial.accepted;
       overloaded_ = std::min(trial.load, overloaded_);
       descent_ = std::clamp(served, overloaded_ / kMostDescent, overloaded_ * (1 - kLeastDescent));
       saturated_ = trial;
@@ -128,16 +128,14 @@ class Bracket {
     return std::clamp(now.load, now.low + margin, now.high - margin);
   }
 
-  /// Of the last trial.
-  double resolution() const { return resolution_; }
-
  private:
   static constexpr double kMostDescent = 64;
+  /// A source that starves altogether says little of how far off the limit is.
+  static constexpr double kLeastServed = 0.8;
 
   double sustained_ = 0;
   double overloaded_;
   double descent_ = 0;
-  double resolution_ = 0;
   /// The lowest trial that saturated, and the undecided ones within the bracket.
   std::optional<LoadTrial> saturated_;
   std::vector<LoadTrial> close_;
@@ -189,52 +187,47 @@ SaturationSearch find_saturation(const Config& config, const Registry& registry,
                      "no node sends anything under this traffic, so nothing saturates");
   }
   SaturationSearch search{.bound = load_bound(light, kMostBoundSteps)};
-  const bool throttled = light.traffic()->throttled();
   const auto attempt = [&](double load, TrialAim aim) {
     const Scenario scenario(with_load(config, load, registry), registry);
-    Simulation simulation(scenario, options);
+    Simulation simulation(scenario, options, static_cast<std::uint32_t>(search.trials.size()));
     return search.trials.emplace_back(try_load(simulation, aim));
   };
-
-  // Sources that hold back can be set to any load, since they offer only what is carried.
   const double most = most_load(light);
-  const double top = std::min(most, search.bound.value_or(most));
-  const double ceiling = throttled ? most : top;
-  Bracket bracket(ceiling);
-  Bracket::Estimate found;
-  double effort = 0;
-  const auto is_met = [&](const Goal& goal) {
-    return effort >= goal.effort && found.high - found.low <= 2 * goal.half_width * found.load;
+  const double ceiling = std::min(most, search.bound.value_or(most));
+  const auto conclude = [&](const Bracket::Estimate& found) {
+    const LoadTrial& last = search.trials.back();
+    if (last.status == Status::deadlocked) return search;
+    const double blur = found.load * last.resolution;
+    search.saturation_load = std::min(found.load, ceiling);
+    search.low = std::max(0.0, std::min(found.low, *search.saturation_load - blur));
+    search.high = std::min(std::max(found.high, found.load + blur), ceiling);
+    return search;
   };
+
+  // Sources that wait for the network offer only what it carries, however high their load is set.
+  if (light.traffic()->throttled()) {
+    const LoadTrial trial = attempt(most, TrialAim::throughput);
+    if (trial.status == Status::completed) search.limited_by = "outstanding";
+    return conclude({trial.accepted, trial.accepted, trial.accepted});
+  }
+
+  Bracket bracket(ceiling);
+  double effort = 0;
   for (double load = std::min(most, kOverload * ceiling);; load = bracket.next_load()) {
-    const TrialAim aim = load > ceiling                       ? TrialAim::overload
-                         : throttled && search.trials.empty() ? TrialAim::throughput
-                                                              : TrialAim::verdict;
-    const LoadTrial trial = attempt(load, aim);
+    const LoadTrial trial = attempt(load, load > ceiling ? TrialAim::overload : TrialAim::verdict);
     if (trial.status == Status::deadlocked) return search;
+    if (trial.status == Status::completed && load == most &&
+        most < most_injected(light.network())) {
+      search.limited_by = "injection";
+    }
     bracket.add(trial);
     effort += trial.effort;
-    found = bracket.estimate();
-    if (std::ranges::any_of(kGoals, is_met) || found.high < kLeastLoad) break;
+    const Bracket::Estimate found = bracket.estimate();
+    const auto is_met = [&](const Goal& goal) {
+      return effort >= goal.effort && found.high - found.low <= 2 * goal.half_width * found.load;
+    };
+    if (std::ranges::any_of(kGoals, is_met) || found.high < kLeastLoad) return conclude(found);
   }
-  const bool sustains_most = search.trials.front().status == Status::completed;
-  if (sustains_most && most < search.bound.value_or(most_injected(light.network()))) {
-    search.limited_by = "injection";
-  }
-
-  double scale = 1;
-  if (throttled && found.load > kLeastLoad) {
-    const LoadTrial trial =
-        sustains_most ? search.trials.front() : attempt(found.load, TrialAim::throughput);
-    if (trial.status == Status::deadlocked) return search;
-    if (sustains_most) search.limited_by = "outstanding";
-    scale = trial.accepted / found.load;
-  }
-  const double blur = found.load * bracket.resolution();
-  search.saturation_load = std::min(top, scale * found.load);
-  search.low = std::clamp(scale * std::min(found.low, found.load - blur), 0.0, top);
-  search.high = std::min(top, scale * std::max(found.high, found.load + blur));
-  return search;
 }
 
 }  // namespace flitsim

@@ -18,11 +18,12 @@ constexpr auto kShortSlice = 25ms;
 
 }  // namespace
 
-Simulation::Simulation(const Scenario& scenario, const RunOptions& options)
+Simulation::Simulation(const Scenario& scenario, const RunOptions& options,
+                       std::uint32_t replication)
     : scenario_(scenario),
       options_(options),
       model_(scenario.network()),
-      sources_(scenario, window_),
+      sources_(scenario, window_, replication),
       counts_down_(scenario.traffic()->finite() && !sources_.closed_loop()),
       totals_(static_cast<std::size_t>(options.threads)),
       by_source_(scenario.topology().graph.nodes()) {
@@ -127,6 +128,7 @@ void Simulation::delivered_on(std::uint32_t thread, const Delivery& delivery) {
   const Tick model = model_.latency(delivery.message.size, delivery.hops, delivery.path);
   const Tick ts = scenario_.timing().ts;
   own.longest_latency = std::max(own.longest_latency, latency - ts);
+  own.longest_wait = std::max(own.longest_wait, delivery.source_wait);
   own.model_total += (model - ts).count;
   ++own.modelled;
   if (contention_) {

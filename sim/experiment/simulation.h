@@ -19,8 +19,8 @@ namespace flitsim {
 /// A network in motion with its instruments. Its driver decides what to measure and when to stop.
 class Simulation final : private Observer {
  public:
-  /// Both outlive it.
-  Simulation(const Scenario& scenario, const RunOptions& options);
+  /// Both outlive it. Each replication has messages of its own.
+  Simulation(const Scenario& scenario, const RunOptions& options, std::uint32_t replication = 0);
 
   const Scenario& scenario() const { return scenario_; }
   const RunOptions& options() const { return options_; }
@@ -72,6 +72,8 @@ class Simulation final : private Observer {
   /// out the startup.
   Tick typical_model() const;
   Tick longest_latency() const { return totals().longest_latency; }
+  /// The most that one of them waited at its source.
+  Tick longest_wait() const { return totals().longest_wait; }
 
   /// What the messages say of a run that ended in this way, unless it deadlocked.
   RunResult result(Status status, Stop stop);

@@ -4,8 +4,9 @@
 
 namespace flitsim {
 
-Sources::Sources(const Scenario& scenario, const Window& window)
-    : run_(scenario.traffic()->start({scenario.clock(), scenario.timing()})),
+Sources::Sources(const Scenario& scenario, const Window& window, std::uint32_t replication)
+    : run_(scenario.traffic()->start(
+          {.clock = scenario.clock(), .timing = scenario.timing(), .replication = replication})),
       window_(window),
       framing_(scenario.network().framing),
       tallies_(scenario.topology().graph.nodes()) {

@@ -40,7 +40,7 @@ class Sources final : public Workload {
   };
 
   /// The window may change between calls to the network, and outlives this.
-  Sources(const Scenario& scenario, const Window& window);
+  Sources(const Scenario& scenario, const Window& window, std::uint32_t replication);
 
   const TrafficRun& traffic() const { return *run_; }
   std::vector<ScheduleRun*> schedules() const { return run_->schedules(); }

@@ -28,6 +28,10 @@ constexpr double kMostCorrelation = 0.5;
 /// Queues are the slow part of a latency, and an interval can be trusted only once their mean is
 /// known to this share: of itself, or of this share of a message's time if that is more.
 constexpr double kWaitPrecision = 0.1;
+/// The window over the waits' correlation time, which a random walk seldom passes.
+constexpr double kFewestReturns = 10;
+/// The window over the time that the longest queue took to build up.
+constexpr double kFewestBuildUps = 6;
 /// Messages still under way will move the interval a little.
 constexpr double kPrecisionMargin = 0.95;
 constexpr double kNearlyFull = 0.9;
@@ -142,11 +146,13 @@ class SteadyState {
           !has_lasted(kShortestWindow, span)) {
         continue;
       }
-      if (shows_slowest(span) && is_precise() && !watch_.in_doubt()) stop_ = Stop::precision;
+      if (shows_slowest(span) && outlasts_queues(span) && is_precise() && !watch_.in_doubt())
+        stop_ = Stop::precision;
       if (stop_ == Stop::precision || has_spent(1)) break;
     }
     simulation_.close_window();
     meter.read(now(), readings_);
+    if (stop_ == Stop::limit && waits_wander()) doubt_ = Doubt::saturation;
     if (!shows_slowest(now() - start)) doubt_ = Doubt::slow_traffic;
   }
 
@@ -159,17 +165,35 @@ class SteadyState {
     return limit_ - std::min(longest > Tick{0} ? longest * 2 : room, Tick{room.count / 2});
   }
 
+  bool knows_wait(const BatchMeans::Estimate& wait) const {
+    const double scale = std::max(wait.mean, kWaitPrecision * watch_.scales().message_time);
+    return wait.half_width <= kWaitPrecision * scale;
+  }
+
+  /// A queue takes about wait^2 / dispersion to build up by chance. Near saturation the mean hangs
+  /// on rare long ones, and a window that has missed them would look precise.
+  bool outlasts_queues(Tick span) const {
+    const auto wait = static_cast<double>(simulation_.longest_wait().count);
+    return static_cast<double>(span.count) * watch_.scales().typical.dispersion >=
+           kFewestBuildUps * wait * wait;
+  }
+
   bool is_precise() {
     if (simulation_.measured() < kFewestMeasured) return false;
     const auto estimate = simulation_.batches().estimate();
     const auto wait = simulation_.waits().estimate();
     if (!estimate || !wait) return false;
-    const double wait_scale = std::max(wait->mean, kWaitPrecision * watch_.scales().message_time);
     const double wanted = kPrecisionMargin * run_.precision * estimate->mean;
     // Correlation that stays however long the batches is periodic traffic, with next to no error.
     const double margin = estimate->correlation < kMostCorrelation ? 1 : 0.25;
-    return estimate->half_width <= margin * wanted &&
-           wait->half_width <= kWaitPrecision * wait_scale;
+    return estimate->half_width <= margin * wanted && knows_wait(*wait);
+  }
+
+  /// Whether the waits have so far gone like a random walk, as they do at the very limit.
+  bool waits_wander() const {
+    const auto wait = simulation_.waits().estimate();
+    return wait && !knows_wait(*wait) && wait->batches >= BatchMeans::kFewestBatches / 2 &&
+           wait->batches * (1 - wait->correlation) < kFewestReturns;
   }
 
   /// Goes on, with the load unchanged, until every measured message has arrived and there is no

@@ -8,6 +8,7 @@ namespace flitsim {
 namespace {
 
 constexpr int kFewestFilled = 5;
+constexpr int kLongerBatchings = 2;
 constexpr double kMostCorrelation = 0.9;
 
 double t_quantile_95(int degrees) {
@@ -43,6 +44,19 @@ Tick BatchMeans::next_boundary(Tick offset) {
 }
 
 std::optional<BatchMeans::Estimate> BatchMeans::estimate() const {
+  std::optional<Estimate> fine = estimate_as_batched();
+  // Queues have a long memory, which neighbours understate and longer batches show.
+  BatchMeans longer = *this;
+  for (int i = 0; fine && i < kLongerBatchings; ++i) {
+    longer.merge_neighbours();
+    if (const auto coarse = longer.estimate_as_batched()) {
+      fine->half_width = std::max(fine->half_width, coarse->half_width);
+    }
+  }
+  return fine;
+}
+
+std::optional<BatchMeans::Estimate> BatchMeans::estimate_as_batched() const {
   Batch total;
   int filled = 0;
   for (const Batch& batch : batches_) {
@@ -75,7 +89,7 @@ std::optional<BatchMeans::Estimate> BatchMeans::estimate() const {
   const double t = t_quantile_95(filled - 1);
   const double skew = squares > 0 ? std::abs(cubes) / (squares * std::sqrt(squares)) : 0;
   const double quantile = t + (skew * ((2 * t * t) + 1) / 6);
-  return Estimate{mean, quantile * std::sqrt(variance) / count, correlation};
+  return Estimate{mean, quantile * std::sqrt(variance) / count, correlation, filled};
 }
 
 }  // namespace flitsim

@@ -20,6 +20,7 @@ class BatchMeans {
     double half_width = 0;
     /// Between neighbouring batches. Near 0 once they are long enough.
     double correlation = 0;
+    int batches = 0;
   };
 
   explicit BatchMeans(Tick width = Tick{1}) : width_(width) {}
@@ -53,6 +54,7 @@ class BatchMeans {
     while (offset.count / kMostBatches >= width_.count) merge_neighbours();
   }
   void merge_neighbours();
+  std::optional<Estimate> estimate_as_batched() const;
 
   Tick width_;
   std::array<Batch, kMostBatches> batches_{};

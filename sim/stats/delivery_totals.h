@@ -16,6 +16,7 @@ struct alignas(64) DeliveryTotals {
     deliveries += std::exchange(other.deliveries, 0);
     last_delivery = std::max(last_delivery, other.last_delivery);
     longest_latency = std::max(longest_latency, other.longest_latency);
+    longest_wait = std::max(longest_wait, other.longest_wait);
     modelled += std::exchange(other.modelled, 0);
     model_total += std::exchange(other.model_total, 0);
     measured.take_over(other.measured);
@@ -25,8 +26,9 @@ struct alignas(64) DeliveryTotals {
 
   std::int64_t deliveries = 0;
   Tick last_delivery;
-  /// These three are over the messages that were watched or measured, and leave out the startup.
+  /// These four are over the messages that were watched or measured, and leave out the startup.
   Tick longest_latency;
+  Tick longest_wait;
   std::int64_t modelled = 0;
   __int128_t model_total = 0;
   MessageStats measured;

@@ -18,6 +18,8 @@ namespace flitsim {
 namespace {
 
 constexpr std::size_t kMostAtHand = 4096;
+/// Of the most that sources can offer. It leaves room for two distinct loads above.
+constexpr double kHighestKnee = 0.98;
 
 /// Latency goes like 1 / (1 - share), so near the knee 1% more load adds far more than 1% to it. A
 /// point is measured to that amount, which puts it within about 1% of the curve, unless the config
@@ -123,12 +125,12 @@ std::optional<double> Sweep::automatic_load(std::size_t point) const {
     const std::scoped_lock lock(mutex_);
     throw InputError(failures_.at(curve));
   }
-  const double limit = journal_.read(curve).number();
   // Sources offer only so much, so the loads past saturation may have to stand closer.
   const double most = most_load(Scenario(checked_.config(point), plan().registry()));
-  const double room = limit >= most ? 0 : (most - limit) / (kMostLoadShare - 1);
-  const double load = *share <= 1 ? *share * limit : limit + (*share - 1) * std::min(limit, room);
-  return read_real(Value::scalar(fmt::format("{:.3g}", load)), 0, kMostLoad);
+  const double limit = std::min(journal_.read(curve).number(), kHighestKnee * most);
+  const double room = std::min(limit, (most - limit) / (kMostLoadShare - 1));
+  const double load = *share <= 1 ? *share * limit : limit + (*share - 1) * room;
+  return std::min(most, read_real(Value::scalar(fmt::format("{:.3g}", load)), 0, kMostLoad));
 }
 
 Field Sweep::simulate(std::size_t point) const {

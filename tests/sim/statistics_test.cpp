@@ -117,7 +117,7 @@ TEST(Statistics, ALongStartupOnlyDelaysEverything) {
   const RunResult late = simulate(ring + window + startup);
   EXPECT_NEAR(late.latency->mean, prompt.latency->mean + 1e9, 1e-6);
   EXPECT_EQ(late.carried.load->accepted, prompt.carried.load->accepted);
-  EXPECT_LT(simulate(ring + startup).created, 10'000);
+  EXPECT_EQ(simulate(ring + startup).created, simulate(ring).created);
 }
 
 TEST(Statistics, NoLoadMeasuresNothing) {
@@ -199,7 +199,7 @@ TEST(Saturation, DeepBuffersDoNotHideItAndBurstsDoNotFakeIt) {
                 .status,
             Status::saturated);
   EXPECT_EQ(simulate(transpose + "\n  load: 0.2\n  injection: {type: on_off, burst: 500}\n"
-                                 "run: {precision: 0.2}")
+                                 "run: {limit: 400000}")
                 .status,
             Status::completed);
 }
@@ -246,8 +246,8 @@ TEST(Saturation, TheSearchGoesPastALoadOfOneWhereANodeCan) {
   EXPECT_NEAR(box.json("saturate", two_ports)["saturation_load"].number(), 2, 0.04);
   const Field swept =
       box.json("sweep", two_ports + "sweep: {traffic.load: auto}", {"--out", box.path("out")});
-  EXPECT_EQ(swept["completed"], 11);
-  EXPECT_EQ(swept["saturated"], 2);
+  EXPECT_EQ(swept["completed"], 13);
+  EXPECT_NE(box.read("out/results.csv").find("\n2,"), std::string::npos) << "the last load is 2";
 }
 
 }  // namespace
