@@ -13,6 +13,9 @@ namespace {
 constexpr double kBudgetVisits = 2e8;
 constexpr double kBudgetMessages = 1e4;
 constexpr int kWarmupShares = 3;
+/// Past that, the work may grow by these factors: to settle a doubt, and for messages to arrive.
+constexpr double kDoubtWork = 1.25;
+constexpr double kArrivalWork = 2;
 /// How many times its own length a fixed window is followed to settle a doubt about saturation.
 constexpr std::int64_t kMostExtension = 32;
 
@@ -201,6 +204,12 @@ class SteadyState {
   void follow_measured() {
     simulation_.begin_phase("following the last messages");
     const Tick end = now();
+    const auto visits = static_cast<double>(simulation_.network().flit_visits());
+    // However much the window took, what follows it is given some work of its own.
+    const auto has_outspent = [&](double factor) {
+      return has_spent(1) &&
+             static_cast<double>(simulation_.network().flit_visits()) > factor * visits;
+    };
     while (going()) {
       const bool arrived = all_measured_arrived(end);
       const bool spent =
@@ -208,7 +217,7 @@ class SteadyState {
       if (arrived || spent || at_limit()) {
         const bool doubtful = watch_.in_doubt();
         if (arrived && !doubtful) return;
-        if (at_limit() || (spent && doubtful) || has_spent(2)) {
+        if (at_limit() || (spent && doubtful) || has_outspent(kArrivalWork)) {
           doubt_ = doubtful ? Doubt::saturation : doubt_.value_or(Doubt::unfinished);
           return;
         }
