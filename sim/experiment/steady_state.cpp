@@ -29,8 +29,9 @@ constexpr double kQueueingGaps = 32;
 constexpr std::int64_t kFewestMeasured = 1000;
 constexpr double kMostCorrelation = 0.5;
 /// Queues are the slow part of a latency, and an interval can be trusted only once their mean is
-/// known to this share: of itself, or of this share of a message's time if that is more.
-constexpr double kWaitPrecision = 0.1;
+/// known to this share of itself, or to the second share of a message's time.
+constexpr double kWaitPrecision = 0.06;
+constexpr double kNegligibleWait = 0.01;
 /// The window over the waits' correlation time, which a random walk seldom passes.
 constexpr double kFewestReturns = 10;
 /// The window over the time that the longest queue took to build up.
@@ -169,8 +170,8 @@ class SteadyState {
   }
 
   bool knows_wait(const BatchMeans::Estimate& wait) const {
-    const double scale = std::max(wait.mean, kWaitPrecision * watch_.scales().message_time);
-    return wait.half_width <= kWaitPrecision * scale;
+    return wait.half_width <=
+           std::max(kWaitPrecision * wait.mean, kNegligibleWait * watch_.scales().message_time);
   }
 
   /// A queue takes about wait^2 / dispersion to build up by chance. Near saturation the mean hangs
@@ -213,7 +214,7 @@ class SteadyState {
     while (going()) {
       const bool arrived = all_measured_arrived(end);
       const bool spent =
-          has_spent(1) || (run_.measure && now().count / kMostExtension >= end.count);
+          has_outspent(kDoubtWork) || (run_.measure && now().count / kMostExtension >= end.count);
       if (arrived || spent || at_limit()) {
         const bool doubtful = watch_.in_doubt();
         if (arrived && !doubtful) return;

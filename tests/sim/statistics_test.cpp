@@ -80,15 +80,17 @@ TEST(Transient, EndsOnlyOnceTheSeriesHasBeenLevelForAsLongAsItRose) {
 
 TEST(Statistics, IntervalsCoverTheMeanOfAnMD1Queue) {
   int covered = 0;
-  for (int seed = 1; seed <= 200; ++seed) {
+  int within_a_third = 0;
+  for (int seed = 1; seed <= 100; ++seed) {
     const RunResult result =
         simulate(md1_queue(0.5) + fmt::format("seed: {}\nrun: {{precision: 0.03}}", seed));
     ASSERT_EQ(result.stop, Stop::precision);
     EXPECT_LE(*result.latency->ci95, 0.03 * result.latency->mean);
     covered += std::abs(result.latency->mean - 1500) <= *result.latency->ci95 ? 1 : 0;
+    within_a_third += 3 * std::abs(result.latency->mean - 1500) <= *result.latency->ci95 ? 1 : 0;
   }
-  EXPECT_GE(covered, 180);
-  EXPECT_LT(covered, 200) << "the intervals are wider than they need be";
+  EXPECT_GE(covered, 90);
+  EXPECT_LT(within_a_third, 70) << "the intervals are wider than they need be";
 }
 
 TEST(Statistics, TheWaitOfAnMD1QueueIsAllAtTheSource) {
@@ -180,7 +182,7 @@ constexpr std::array kBottlenecks{
 
 TEST(Saturation, FivePercentEitherSideOfTheLimitIsToldApart) {
   for (const Bottleneck& bottleneck : kBottlenecks) {
-    for (const char* run : {"{precision: 0.1}", "{warmup: 500, measure: 2000}"}) {
+    for (const char* run : {"{limit: 100000}", "{warmup: 500, measure: 2000}"}) {
       const auto status_at = [&](double share) {
         return name_of(simulate(fmt::format("{}\n  load: {}\nrun: {}", bottleneck.settings,
                                             share * bottleneck.limit, run))

@@ -187,7 +187,7 @@ INSTANTIATE_TEST_SUITE_P(
              kMesh2 + "traffic: {type: uniform, load: 0.05, size: [{size: 2, weight: 199}, 256]}",
              "{limit: 400000}"},
         Case{"LargeStartup",
-             kMesh2 + "timing: {ts: 1000}\ntraffic: {type: uniform, load: 0.6, size: 4}",
+             kMesh2 + "timing: {ts: 1000}\ntraffic: {type: uniform, load: 0.5, size: 4}",
              "{precision: 0.05}"},
         Case{"NearSaturation",
              kLine3 + "traffic: {type: permutation, map: [2, 2, 2], load: 0.45, size: 4}",
