@@ -133,6 +133,7 @@ class SteadyState {
     simulation_.close_window();
     meter.read(now(), readings_);
     stop_ = now() < end ? Stop::limit : Stop::window;
+    if (now() == start) doubt_ = Doubt::unfinished;
   }
 
   void measure_to_precision() {

@@ -108,6 +108,11 @@ TEST(Limit, EndsEveryKindOfRun) {
   EXPECT_EQ(name_of(cut.status), "completed");
   EXPECT_EQ(name_of(cut.stop), "limit");
   EXPECT_LE(cut.end_time.count, 1000);
+  EXPECT_EQ(
+      simulate(kMesh2 +
+               "traffic: {type: uniform, load: 0.1}\nrun: {warmup: 100, measure: 50, limit: 50}")
+          .status,
+      Status::undecided);
 }
 
 TEST(Limit, TrafficThatEndsAtItCompletes) {
