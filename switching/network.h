@@ -12,42 +12,86 @@
 #include "core/units.h"
 #include "core/workload.h"
 #include "switching/mode.h"
-#include "switching/pipeline.h"
 
 namespace flitsim {
 
+class Allocator;
+class FlowControl;
+class RouterType;
 class Routing;
 class Selection;
 
 /// As `NetworkSetup::ports`: an injection and an ejection port for each of a node's links.
 inline constexpr int kAllPorts = 0;
 
+/// The messages whose `traffic_class` is this one's position.
+struct TrafficClass {
+  /// The higher wins.
+  int priority = 0;
+  /// Its VCs, which the routing shares out as if they were all that a link has.
+  int first_vc = 0;
+  int vcs = 1;
+  /// The port by which its packets leave their source, whatever the routing offers there.
+  std::optional<Port> link;
+};
+
+/// Which shortcuts a router may take over flits that meet no rival. None changes a result.
+struct FastForward {
+  bool bursts = true;
+  bool trains = true;
+  bool periods = true;
+};
+
 /// A network to simulate. The caller has checked it, and what it points to outlives the network.
 struct NetworkSetup {
   const Graph* graph = nullptr;
   const Routing* routing = nullptr;
   const Selection* selection = nullptr;
-  SwitchingMode mode;
+  const SwitchingMode* mode = nullptr;
+  const FlowControl* flow_control = nullptr;
+  const RouterType* router = nullptr;
+  /// Null leaves it to the router.
+  const Allocator* allocator = nullptr;
   Timing timing;
   Framing framing;
   /// From `Routing::vc_classes` to `kMostVcs`.
   int vcs = 1;
-  /// Flits per VC. With `whole_packets`, at least the largest packet.
+  /// Flits per VC: at least what the mode needs room for, or awaits, of the largest packet.
   std::int64_t buffer = 8;
   int ports = 1;
-  /// Needs wormhole switching, one port, no header delay, no shared medium and no multicast.
-  std::optional<Pipeline> pipeline;
+  /// Empty if all traffic is of one class, which has every VC.
+  std::vector<TrafficClass> classes;
+  /// The source queues of each injection port, which share it flit by flit. With several, each
+  /// serves one entry of a list of workloads.
+  std::uint32_t queues = 1;
+  /// Whether, within a priority, the older message wins.
+  bool oldest_first = false;
+  /// Whether a buffer that has sent a packet yields to the heads that were waiting for that link.
+  bool take_turns = true;
   /// No message is larger.
   Words largest_message{1};
   /// Whether any message has a `group`.
   bool multicast = false;
   std::uint64_t seed = 1;
+
   /// Fills `Delivery::path`. It is always filled where links differ in timing.
   bool record_paths = false;
-  /// Calls `Observer::crossed` for every flit, so long messages are no longer cheap.
-  bool trace_flits = false;
+  /// Whether to call `Observer::crossed` and `Observer::forwarded`.
+  bool report_flits = false;
+  bool report_hops = false;
+  /// Whether those calls must come in order of time, which takes a single partition.
+  bool report_in_order = false;
+  FastForward fast_forward;
   /// The most threads to use. Results do not depend on it.
   int threads = 1;
+
+  /// The flits of the longest packet.
+  std::int64_t longest_packet() const {
+    return framing.flits(mode->holds_path() ? framing.on_wire(largest_message)
+                                            : framing.first_packet(largest_message));
+  }
+  /// Whether some messages go before others.
+  bool has_priorities() const;
 };
 
 /// What was measured of one message.
@@ -61,7 +105,9 @@ struct Delivery {
   Tick head_wait;
   /// The links of the shortest path that one of its packets took.
   std::uint32_t hops = 0;
-  /// That path, if paths are recorded. Valid during the call only.
+  /// The links that its words crossed beyond that, on average.
+  double extra_hops = 0;
+  /// The shortest path, if paths are recorded. Valid during the call only.
   std::span<const Channel> path;
 };
 
@@ -78,6 +124,20 @@ struct Crossing {
   Tick arrival;
 };
 
+/// One packet through one router, reported as its tail leaves.
+struct PacketHop {
+  const Message& message;
+  Vertex at;
+  /// Empty for an injection port, and for an ejection port.
+  std::optional<Channel> from;
+  std::optional<Channel> to;
+  /// When its head could have left had nothing been in the way, when it did, and when its tail has.
+  Tick ready;
+  Tick start;
+  Tick end;
+};
+
+/// Hears what happens in a network. Threads are numbered from 0, and call at the same time.
 class Observer {
  public:
   virtual ~Observer() = default;
@@ -85,10 +145,12 @@ class Observer {
   virtual void delivered(const Delivery& delivery) = 0;
   /// Asked at each `advance_until`. Keeping the order is work for one thread alone.
   virtual bool needs_order() const { return true; }
-  /// Takes the place of `delivered` if neither this nor the workload needs order. Threads, numbered
-  /// from 0, call it at once, but a source's messages all come on one of them.
+  /// Takes the place of `delivered` if neither this nor the workload needs order. A source's
+  /// messages all come on one thread.
   virtual void delivered_on(std::uint32_t /*thread*/, const Delivery& /*delivery*/) {}
-  virtual void crossed(const Crossing& /*crossing*/) {}
+  /// Returns whether it wants more. While it does, every flit is simulated by itself.
+  virtual bool crossed(std::uint32_t /*thread*/, const Crossing& /*crossing*/) { return false; }
+  virtual void forwarded(std::uint32_t /*thread*/, const PacketHop& /*hop*/) {}
 };
 
 /// A message at the front of a VC's buffer, at the far end of `channel`.
@@ -96,6 +158,27 @@ struct Waiter {
   Channel channel;
   int vc = 0;
   std::uint64_t message = 0;
+};
+
+/// What the routers have done since time 0, in flits. A flit counts as soon as it starts to move.
+struct RouterActivity {
+  /// Flits sent to the buffer of a link's VC, and flits that have left one.
+  std::int64_t buffer_writes = 0;
+  std::int64_t buffer_reads = 0;
+  /// Flits that have left a router, by a link or an ejection port.
+  std::int64_t crossbar_traversals = 0;
+  std::int64_t link_traversals = 0;
+  /// Heads that were given a VC, those of ejection ports included.
+  std::int64_t allocations = 0;
+
+  friend bool operator==(const RouterActivity&, const RouterActivity&) = default;
+};
+
+/// The flits that each shortcut has moved without an event of their own.
+struct FastForwarded {
+  std::int64_t bursts = 0;
+  std::int64_t trains = 0;
+  std::int64_t periods = 0;
 };
 
 /// Routers and links in motion. The cost follows the flits that move: idle time and idle routers
@@ -119,6 +202,9 @@ class Network {
   virtual Words ejected(Node node) = 0;
   /// Flits that have left a router, by a link or an ejection port.
   virtual std::int64_t flit_visits() = 0;
+  /// Linear in VCs.
+  virtual RouterActivity activity() = 0;
+  virtual FastForwarded fast_forwarded() = 0;
 };
 
 /// Starts the workload at time 0. The workload and the observer outlive the network.
@@ -127,5 +213,8 @@ std::unique_ptr<Network> make_network(const NetworkSetup& setup, Workload& workl
 
 /// The bytes that `make_network` would take before any message moves.
 std::uint64_t estimate_memory(const NetworkSetup& setup);
+
+/// What an intermediate router adds to a message's latency on an empty network.
+Tick router_latency(const NetworkSetup& setup);
 
 }  // namespace flitsim

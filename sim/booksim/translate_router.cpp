@@ -120,8 +120,10 @@ void translate_router(const Settings& settings, Translation& into) {
   check_output_buffer(settings, crossing,
                       vcs * std::min(read_integer(buffer, 1), kAnyInteger / vcs));
   into.config.root.append(
-      "router", map_of(settings["num_vcs"],
-                       {{"vcs", settings["num_vcs"]}, {"buffer", buffer}, {"pipeline", pipeline}}));
+      "router", map_of(settings["num_vcs"], {{"vcs", settings["num_vcs"]},
+                                             {"buffer", buffer},
+                                             {"take_turns", derived(false, settings["router"])},
+                                             {"pipeline", pipeline}}));
   if (const Value& function = settings["routing_function"]; function.text() == "min_adapt") {
     into.config.root.find("router")->append("selection", derived("random", function));
   }

@@ -6,6 +6,7 @@
 #include "core/topology/build.h"
 #include "sim/cli/command.h"
 #include "sim/config/keys.h"
+#include "switching/router.h"
 
 // The schema knows keys, names and the shapes of values. What is required, and which values are in
 // range, depends on the rest of the config and on its sweep, and is left to the program.
@@ -38,6 +39,7 @@ class SchemaWriter {
   explicit SchemaWriter(const Registry& registry) : registry_(registry) {
     for (const Registry::Entry& entry : registry.entries()) kinds_.insert(entry.kind);
     kinds_.erase(Command::kKind);
+    kinds_.erase(RouterType::kKind);
   }
 
   Field whole() const {
@@ -77,8 +79,17 @@ class SchemaWriter {
 
   void add_section(Field& schema, const key::Section& section) const {
     Field properties = Field::object();
-    for (const Option& option : section.keys) {
+    std::vector<Option> keys(section.keys.begin(), section.keys.end());
+    Field types = Field::list({Field()});
+    for (const Registry::Entry& entry : registry_.entries()) {
+      if (entry.kind != RouterType::kKind || section.name != key::kRouter.name) continue;
+      keys.insert(keys.end(), entry.info.options.begin(), entry.info.options.end());
+      types.push(entry.info.name);
+      for (const std::string_view alias : entry.info.aliases) types.push(alias);
+    }
+    for (const Option& option : keys) {
       Field property = of_option(option, "");
+      if (option.name == key::kRouterType.name) property.set("enum", types);
       const std::string path =
           fmt::format("{}{}{}", section.name, section.name.empty() ? "" : ".", option.name);
       const auto* inner = std::ranges::find(key::kSections, path, &key::Section::name);

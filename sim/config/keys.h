@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "core/options.h"
-#include "sim/config/pipeline_keys.h"
 #include "sim/config/scale_keys.h"
+#include "switching/routers/pipelined/keys.h"
 
 /// The config's own keys. Components declare theirs.
 namespace flitsim::key {
@@ -73,9 +73,26 @@ inline constexpr Option kPorts{"ports", Type::integer, "1",
                                "injection and ejection ports per node, or all"};
 inline constexpr Option kSelection{"selection", Type::component, "most_credits",
                                    "how an adaptive route is picked among candidates"};
-inline constexpr Option kPipeline{"pipeline", Type::any, Option::kOptional,
-                                  "allocators, stage delays, speedups and classes"};
-inline constexpr std::array kRouterKeys{kVcs, kBuffer, kPorts, kSelection, kPipeline};
+inline constexpr Option kRouterType{
+    "type", Type::text, Option::kOptional,
+    "the router; by default single_stage, or pipelined if 'pipeline' is given"};
+inline constexpr Option kFlowControl{"flow_control", Type::component, "credit",
+                                     "how many credits a head needs"};
+inline constexpr Option kRouterAllocator{
+    "allocator", Type::component, Option::kOptional,
+    "how inputs are matched with outputs; by default in round-robin order"};
+inline constexpr Option kRouterArbitration{"arbitration", Type::text, Option::kOptional,
+                                           "round_robin; or oldest_first, by time of creation"};
+inline constexpr Option kRouterClasses{
+    "classes", Type::list, Option::kOptional,
+    "a {priority, vcs: [first, last]} for each class that the traffic names"};
+inline constexpr Option kTakeTurns{"take_turns", Type::flag, "true",
+                                   "no buffer passes a waiting head twice"};
+/// A router's `type` adds keys of its own.
+inline constexpr std::array kRouterKeys{
+    kRouterType,    kVcs,         kBuffer,          kPorts,
+    kSelection,     kFlowControl, kRouterAllocator, kRouterArbitration,
+    kRouterClasses, kTakeTurns};
 
 inline constexpr Option kWarmup{"warmup", Type::time, "auto", "the time before measuring starts"};
 inline constexpr Option kMeasure{"measure", Type::time, "auto",
@@ -84,7 +101,10 @@ inline constexpr Option kPrecision{"precision", Type::real, "0.01",
                                    "for auto: the 95% interval's half-width over the mean"};
 inline constexpr Option kLimit{"limit", Type::time, Option::kOptional,
                                "the most simulated time that a run may use"};
-inline constexpr std::array kRunKeys{kWarmup, kMeasure, kPrecision, kLimit};
+inline constexpr Option kFastForward{
+    "fast_forward", Type::list, Option::kOptional,
+    "the shortcuts to use: none, or some of bursts, trains and periods; by default all"};
+inline constexpr std::array kRunKeys{kWarmup, kMeasure, kPrecision, kLimit, kFastForward};
 
 struct Section {
   /// Empty for the top level.

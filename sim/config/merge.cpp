@@ -25,7 +25,10 @@ std::vector<const Registry::Entry*> components_named(const Value& name, const Re
 
 /// Only the old type's own options go, so a misspelt key is still reported.
 void change_type(Value& component, const Value& type, const Registry& registry) {
+  // A router that has a pipeline need not name its type.
+  const Value implied = Value::scalar("pipelined");
   const Value* old_type = component.find(kTypeKey);
+  if (old_type == nullptr && component.find("pipeline") != nullptr) old_type = &implied;
   if (old_type == nullptr) return;
   const auto successors = components_named(type, registry);
   for (const Registry::Entry* before : components_named(*old_type, registry)) {

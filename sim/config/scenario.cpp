@@ -8,17 +8,12 @@
 #include "core/topology/build.h"
 #include "routing/build.h"
 #include "sim/config/keys.h"
-#include "sim/config/pipeline_settings.h"
 #include "sim/config/timing_settings.h"
-#include "sim/model/buffers.h"
 
 namespace flitsim {
 namespace {
 
-constexpr std::int64_t kMostPorts = 4096;
 constexpr double kFinestPrecision = 1e-6;
-
-Value number(std::int64_t value) { return Value::scalar(std::to_string(value)); }
 
 bool is_word(const Value& value, std::string_view word) {
   return value.is_scalar() && canonical_name(value.text()) == word;
@@ -26,8 +21,9 @@ bool is_word(const Value& value, std::string_view word) {
 
 Value without_nulls(const Value& map) {
   Value kept = Value::map(map.place());
-  for (const auto& [key, value] : map.entries()) {
-    if (!value.is_null()) kept.append(key, value);
+  for (const auto& [name, value] : map.entries()) {
+    if (value.is_null()) continue;
+    kept.append(name, name == key::kPipeline.name ? without_nulls(value) : value);
   }
   return kept;
 }
@@ -97,38 +93,24 @@ void check_message_fits_clock(const NetworkSetup& network, const Place& place) {
   }
 }
 
-std::int64_t read_buffer(Options& router, const NetworkSetup& network) {
-  if (!router.has(key::kBuffer)) router.record(key::kBuffer, number(default_buffer(network)));
-  const std::int64_t buffer = router.has(key::kBuffer)
-                                  ? read_flits(router[key::kBuffer], network.framing)
-                                  : default_buffer(network);
-  const std::int64_t packet = largest_packet_flits(network);
-  if (network.mode.whole_packets && buffer < packet) {
-    throw InputError(
-        router[key::kBuffer].place(),
-        fmt::format("{} switching buffers whole packets, and the largest has {} flits, but the "
-                    "buffer holds {}. Set router.buffer to {} or more, or set framing.packet",
-                    network.mode.stores ? "store-and-forward" : "cut-through", packet, buffer,
-                    packet));
-  }
-  return buffer;
-}
-
 void require_classes(const Traffic& traffic, const NetworkSetup& network, const Place& place) {
-  const std::size_t declared = network.pipeline ? network.pipeline->classes.size() : 1;
+  const std::size_t declared = std::max<std::size_t>(network.classes.size(), 1);
   if (traffic.classes() <= declared) return;
-  throw InputError(place, fmt::format("the traffic uses class {}, so router.pipeline.classes must "
+  throw InputError(place, fmt::format("the traffic uses class {}, so router.classes must "
                                       "list {} classes, but there are {}",
                                       traffic.classes() - 1, traffic.classes(), declared));
 }
 
-int read_ports(const Value& value) {
-  if (is_word(value, "all")) return kAllPorts;
-  try {
-    return static_cast<int>(read_integer(value, 1, kMostPorts));
-  } catch (const InputError&) {
-    value.reject(fmt::format("a whole number from 1 to {}, or all", kMostPorts));
+/// `run.fast_forward`.
+FastForward read_shortcuts(const Value& given) {
+  if (given.is_null()) return {};
+  FastForward on{false, false, false};
+  bool none = false;
+  const std::array flags{&none, &on.bursts, &on.trains, &on.periods};
+  for (const Value& name : read_list(given)) {
+    *flags.at(read_choice(name, {"none", "bursts", "trains", "periods"})) = true;
   }
+  return on;
 }
 
 }  // namespace
@@ -136,7 +118,7 @@ int read_ports(const Value& value) {
 Scenario::Scenario(const Config& config, const Registry& registry, Extent extent) {
   Options top(config.root, key::kTopKeys, "a config");
   const Options framing(top[key::kFraming], key::kFramingKeys, key::kFraming.name);
-  Options router(top[key::kRouter], key::kRouterKeys, key::kRouter.name);
+  RouterSettings router(top[key::kRouter], registry);
   const Options run(top[key::kRun], key::kRunKeys, key::kRun.name);
   if (extent == Extent::experiment && !top.has(key::kTraffic)) {
     throw InputError(top.place(),
@@ -160,51 +142,38 @@ Scenario::Scenario(const Config& config, const Registry& registry, Extent extent
   network_.graph = &topology_->graph;
   if (extent != Extent::topology) {
     const Value mode = with_default_type(top[key::kSwitching], key::kSwitching.fallback);
-    network_.mode = *keep(registry.build<SwitchingMode>(mode, setting), top, key::kSwitching);
+    mode_ = keep(registry.build<SwitchingMode>(mode, setting), top, key::kSwitching);
+    network_.mode = mode_.get();
     if (top.has(key::kTraffic)) {
       Value used;
       traffic_ = build_traffic(top[key::kTraffic],
-                               {setting, *topology_, network_.mode.stores,
+                               {setting, *topology_, network_.mode->stores(),
                                 timing.startup_words(*topology_), timing.nominal()},
                                used);
       top.record(key::kTraffic, std::move(used));
       network_.largest_message = traffic_->largest_message();
       network_.multicast = traffic_->has_multicast();
     }
-    const int vcs =
-        router.has(key::kVcs) ? static_cast<int>(read_integer(router[key::kVcs], 1, kMostVcs)) : 0;
-    const Routing::Context context{setting, *topology_, vcs, traffic_.get(),
+    const Routing::Context context{setting, *topology_, router.vcs(), traffic_.get(),
                                    timing.for_routes(network_)};
-    routing_ = keep(
-        build_routing(top[key::kRouting], context, fewest_class_vcs(router[key::kPipeline], vcs)),
-        top, key::kRouting);
-    selection_ =
-        keep(registry.build<Selection>(router[key::kSelection], setting), router, key::kSelection);
+    routing_ = keep(build_routing(top[key::kRouting], context, router.fewest_class_vcs()), top,
+                    key::kRouting);
     network_.routing = routing_.get();
-    network_.selection = selection_.get();
-    network_.vcs = vcs == 0 ? routing_->vc_classes() : vcs;
-    router.record(key::kVcs, number(network_.vcs));
+    router_ = router.build(setting, top[key::kTraffic].items().size(), network_);
   }
 
-  std::optional<PipelineSettings> pipeline;
-  if (extent != Extent::topology && router.has(key::kPipeline)) {
-    pipeline.emplace(router[key::kPipeline], setting);
-  }
   timing.add_defaults(*topology_, times, findings_.notes);
-  if (pipeline) pipeline->add_switch_time(timing.tw(*topology_), times);
+  if (router_.type) router_.type->note_times(timing.tw(*topology_), times);
   clock_ = times.clock();
   timing.note_rounding(clock_, findings_.notes);
   network_.timing = timing.in_ticks(*topology_, clock_);
   check_message_fits_clock(network_, top[key::kTiming].place());
-  network_.ports = read_ports(router[key::kPorts]);
-  if (pipeline) {
-    network_.pipeline = pipeline->in_ticks(network_, clock_, findings_);
-    network_.pipeline->queues =
-        static_cast<std::uint32_t>(std::max<std::size_t>(1, top[key::kTraffic].items().size()));
-    router.record(key::kPipeline, without_nulls(pipeline->used()));
+  if (router_.type) {
+    router_.type->complete(network_, clock_, router.place(), findings_);
+    if (traffic_) require_classes(*traffic_, network_, top[key::kTraffic].place());
+    network_.buffer = router.read_buffer(network_);
   }
-  if (traffic_) require_classes(*traffic_, network_, top[key::kTraffic].place());
-  network_.buffer = read_buffer(router, network_);
+  network_.fast_forward = read_shortcuts(run[key::kFastForward]);
   run_ = run_times.in_ticks(clock_);
 
   top.record(key::kTiming, without_nulls(timing.used()));

@@ -9,8 +9,8 @@
 #include "core/setting.h"
 #include "core/topology/topology.h"
 #include "routing/routing.h"
-#include "routing/selection.h"
 #include "sim/config/config.h"
+#include "sim/config/router_settings.h"
 #include "switching/network.h"
 #include "traffic/traffic.h"
 
@@ -56,7 +56,8 @@ class Scenario {
   std::unique_ptr<Topology> topology_;
   std::unique_ptr<Traffic> traffic_;
   std::unique_ptr<Routing> routing_;
-  std::unique_ptr<Selection> selection_;
+  std::unique_ptr<SwitchingMode> mode_;
+  RouterParts router_;
   Clock clock_;
   NetworkSetup network_;
   RunSettings run_;

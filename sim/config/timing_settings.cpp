@@ -55,7 +55,7 @@ double TimingSettings::startup_words(const Topology& topology) const {
 RouteTiming TimingSettings::for_routes(const NetworkSetup& network) const {
   const NominalTimes base = nominal();
   const Words message = std::max(network.largest_message, Words{1});
-  const Words stored = network.mode.stores ? network.framing.first_packet(message) : Words{0};
+  const Words stored = network.mode->stores() ? network.framing.first_packet(message) : Words{0};
   return {base.th, base.tw, base.switch_latency, static_cast<double>(message.count),
           static_cast<double>(std::min(stored, message).count)};
 }

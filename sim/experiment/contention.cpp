@@ -23,7 +23,7 @@ ContentionFinder::ContentionFinder(const NetworkSetup& network)
 
 Tick ContentionFinder::lag(Channel channel, Words size) const {
   const LinkTiming& link = network_.timing.links[network_.graph->link_class(channel)];
-  const Words stored = network_.mode.stores ? network_.framing.first_packet(size) : Words{0};
+  const Words stored = network_.mode->stores() ? network_.framing.first_packet(size) : Words{0};
   return link.th + (link.tw * stored.count) + router_latency(network_);
 }
 
@@ -51,9 +51,9 @@ void ContentionFinder::add(const Delivery& delivery, Tick delay) {
       use.until += lag(path[hop], message.size);
     }
     Use on_link = use;
-    if (network_.mode.holds_path) on_link.until = delivery.delivered;
+    if (network_.mode->holds_path()) on_link.until = delivery.delivered;
     Resource& link = resources_[position(path[hop])];
-    meet(link, on_link, link.last.source == use.source && one_port && !network_.mode.holds_path);
+    meet(link, on_link, link.last.source == use.source && one_port && !network_.mode->holds_path());
   }
   if (one_port) {
     Resource& ejection = resources_[ports + (std::size_t{2} * message.destination.index) + 1];

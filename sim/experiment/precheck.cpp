@@ -37,7 +37,7 @@ void check_memory(const NetworkSetup& network, const Traffic& traffic) {
 
 /// Steady traffic fills its first links before anything arrives, however short the run.
 void check_messages_in_flight(const NetworkSetup& network, const Traffic& traffic) {
-  if (network.mode.holds_path) return;
+  if (network.mode->holds_path()) return;
   double link_words = std::numeric_limits<double>::infinity();
   for (const LinkTiming& link : network.timing.links) {
     link_words = std::min(link_words, static_cast<double>(link.th / link.tw));

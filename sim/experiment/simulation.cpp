@@ -38,7 +38,7 @@ Simulation::Simulation(const Scenario& scenario, const RunOptions& options,
   }
   if (!job_parts_.empty()) contention_.emplace(scenario.network());
   setup.record_paths = options.record_paths || contention_.has_value();
-  setup.trace_flits = static_cast<bool>(options.on_crossing);
+  setup.report_flits = setup.report_in_order = static_cast<bool>(options.on_crossing);
   setup.threads = options.threads;
   network_ = make_network(setup, sources_, *this);
   for (const LinkTiming& link : setup.timing.links) {

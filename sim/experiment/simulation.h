@@ -92,7 +92,10 @@ class Simulation final : private Observer {
   bool needs_order() const override;
   void delivered(const Delivery& delivery) override { delivered_on(0, delivery); }
   void delivered_on(std::uint32_t thread, const Delivery& delivery) override;
-  void crossed(const Crossing& crossing) override { options_.on_crossing(crossing); }
+  bool crossed(std::uint32_t /*thread*/, const Crossing& crossing) override {
+    options_.on_crossing(crossing);
+    return true;
+  }
   void measure(const Delivery& delivery, Tick model, DeliveryTotals& into);
   void report_progress();
   std::optional<SourceSpread> source_spread() const;

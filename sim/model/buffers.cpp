@@ -3,22 +3,12 @@
 #include <algorithm>
 
 #include "core/clock.h"
+#include "switching/router.h"
 
 namespace flitsim {
 namespace {
 
 constexpr std::int64_t kLeastDefaultBuffer = 8;
-
-/// The part of a credit loop that is not spent on the link.
-Tick time_in_routers(const NetworkSetup& network) {
-  if (!network.pipeline) return network.timing.switch_latency;
-  const Pipeline& stages = *network.pipeline;
-  const Tick flit_time =
-      std::ranges::max(network.timing.links, {}, &LinkTiming::tw).tw * network.framing.flit.count;
-  return checked_sum(
-      router_latency(network) + std::max(stages.switch_delay, flit_time) + stages.switch_delay,
-      std::max(stages.credit_processing, stages.node_credit_processing));
-}
 
 /// The most flits that start while `words` are sent in packets of `packet` words. The short flit
 /// that ends a packet takes a whole slot, so the worst stretch begins with one.
@@ -36,11 +26,13 @@ std::int64_t slots_needed(const NetworkSetup& network, Words packet) {
   Words in_loop;
   for (const LinkTiming& link : network.timing.links) {
     const Tick loop =
-        checked_sum(checked_sum(link.th, time_in_routers(network)), link.credit_delay);
+        checked_sum(checked_sum(link.th, network.router->credit_loop(network)), link.credit_delay);
     in_loop = std::max(in_loop, Words{divide_up(loop.count, link.tw.count)});
   }
-  return network.mode.buffered_packets() * largest_packet_flits(network) +
-         flits_within(in_loop, packet, network.framing);
+  const SwitchingMode& mode = *network.mode;
+  const std::int64_t flits = largest_packet_flits(network);
+  const std::int64_t room = mode.whole_packets() ? flits : mode.room(flits) - 1;
+  return room + mode.awaited(flits) + flits_within(in_loop, packet, network.framing);
 }
 
 }  // namespace
@@ -54,7 +46,7 @@ std::optional<std::int64_t> buffer_that_ends_stalls(const NetworkSetup& network)
   const std::int64_t packets = framing.packets(network.largest_message);
   const std::int64_t flits = largest_packet_flits(network);
   // Only a message of several packets has short flits before its last.
-  const bool several = packets > 1 && !network.mode.holds_path;
+  const bool several = packets > 1 && !network.mode->holds_path();
   const Words packet = several ? framing.first_packet(network.largest_message) : framing.flit;
   const std::int64_t needed = std::min(packets * flits, slots_needed(network, packet));
   return needed > network.buffer ? std::optional(needed) : std::nullopt;

@@ -25,7 +25,7 @@ class EmptyNetwork final : public IdealNetwork {
     if (path_.empty()) return {delivered, delivered};
     const std::int64_t words = network_.framing.on_wire(message.size).count;
     Tick sent = timing.header_delay + (link(path_.front()).tw * words);
-    if (network_.mode.acknowledges) {
+    if (network_.mode->acknowledges()) {
       for (const Channel channel : path_) sent += 2 * link(channel).th;
     }
     return {std::min(sent, delivered), delivered};
@@ -76,9 +76,9 @@ bool routes_as_usual(const Scenario& scenario) {
 bool applies(const ClosedForm& form, const Scenario& scenario) {
   const NetworkSetup& network = scenario.network();
   const Timing& timing = network.timing;
-  if (form.multi_hop && (network.mode.stores || router_latency(network) > Tick{0})) return false;
+  if (form.multi_hop && (network.mode->stores() || router_latency(network) > Tick{0})) return false;
   return LatencyModel(network).has_equal_links() && network.graph->media() == 0 &&
-         !network.graph->has_failures() && network.ports == 1 && !network.mode.acknowledges &&
+         !network.graph->has_failures() && network.ports == 1 && !network.mode->acknowledges() &&
          network.framing.header == Words{0} && timing.header_delay == Tick{0} &&
          routes_as_usual(scenario);
 }

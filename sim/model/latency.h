@@ -24,7 +24,7 @@ class LatencyModel {
     bool stored = false;
   };
 
-  /// The graph outlives the model.
+  /// The graph and the mode outlive the model.
   explicit LatencyModel(const NetworkSetup& network);
 
   /// `path` is needed only where links differ in timing.
@@ -35,18 +35,17 @@ class LatencyModel {
   bool has_equal_links() const { return equal_links_; }
 
  private:
-  Tick stored_over_unequal_links(Words size, std::span<const Channel> path) const;
-  const LinkTiming& timing_of(Channel channel) const {
-    return timing_.links[graph_->link_class(channel)];
-  }
-
   const Graph* graph_;
   Timing timing_;
   Framing framing_;
-  SwitchingMode mode_;
+  const SwitchingMode* mode_;
   bool equal_links_;
   bool several_packets_;
-  bool pipelined_;
+  Tick router_latency_;
+  std::string_view router_term_;
 };
+
+/// What formulas call `router_latency(network)`.
+std::string_view router_term(const NetworkSetup& network);
 
 }  // namespace flitsim

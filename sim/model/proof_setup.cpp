@@ -5,9 +5,9 @@ namespace flitsim {
 ProofSetup proof_setup(const Scenario& scenario) {
   const NetworkSetup& network = scenario.network();
   ProofSetup setup{scenario.topology(), scenario.routing(), network.vcs,
-                   network.mode.whole_packets};
-  if (!network.pipeline) return setup;
-  for (const TrafficClass& each : network.pipeline->classes)
+                   network.mode->whole_packets()};
+  if (network.classes.empty()) return setup;
+  for (const TrafficClass& each : network.classes)
     setup.ranges.push_back({each.first_vc, each.vcs});
   if (scenario.traffic() != nullptr) setup.ranges.resize(scenario.traffic()->classes());
   return setup;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "routing/routing.h"
+#include "switching/routers/pipelined/pipeline.h"
 
 namespace flitsim {
 namespace {
@@ -36,7 +37,7 @@ class LoneMessage {
   LoneMessage(const NetworkSetup& network, const LatencyModel& model, Words size,
               const MessageRoute& route)
       : network_(network),
-        stages_(network.pipeline ? &*network.pipeline : nullptr),
+        stages_(pipeline_of(network)),
         route_(route),
         sent_(model.packets(size)),
         buffer_(network.buffer),

@@ -227,8 +227,7 @@ class Summary {
                 : ", each link's own th and tw";
     const Tick latency = router_latency(network_);
     if (latency == Tick{0}) return text;
-    return text + (network_.pipeline ? ", router_latency = " : ", switch_latency = ") +
-           short_time(latency);
+    return fmt::format("{}, {} = {}", text, router_term(network_), short_time(latency));
   }
 
   std::string sizes() const {

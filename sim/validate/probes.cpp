@@ -11,6 +11,7 @@
 
 #include "core/topology/living.h"
 #include "routing/analysis/search.h"
+#include "switching/router.h"
 
 namespace flitsim {
 namespace {
@@ -77,10 +78,7 @@ double quiet_time(const Scenario& scenario, Words size, std::uint32_t furthest) 
   const Framing& framing = scenario.network().framing;
   const Clock& clock = scenario.clock();
   const NetworkSetup& network = scenario.network();
-  Tick in_routers = router_latency(network);
-  if (const std::optional<Pipeline>& stages = network.pipeline) {
-    in_routers += stages->switch_delay + stages->credit_processing + stages->node_credit_processing;
-  }
+  const Tick in_routers = network.router->credit_loop(network);
   double delay = 0;
   double tw = clock.units(timing.base.tw);
   for (const LinkTiming& link : timing.links) {
@@ -100,7 +98,7 @@ Words largest_that_fits(const Config& config, const Scenario& scenario) {
   const NetworkSetup& network = scenario.network();
   const Value* router = config.root.find("router");
   const Value* buffer = router == nullptr ? nullptr : router->find("buffer");
-  if (!network.mode.whole_packets || buffer == nullptr || buffer->is_null()) return kMostWords;
+  if (!network.mode->whole_packets() || buffer == nullptr || buffer->is_null()) return kMostWords;
   const Framing& framing = network.framing;
   const Words room = (framing.flit * network.buffer) - framing.header;
   return framing.packet && *framing.packet <= room ? kMostWords : room;

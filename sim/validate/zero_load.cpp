@@ -30,11 +30,11 @@ struct Sample {
 
 Sample sample_of(const MessageRecord& record, const Scenario& run) {
   const NetworkSetup& network = run.network();
-  const std::int64_t trips = network.mode.acknowledges ? 3 : 1;
+  const std::int64_t trips = network.mode->acknowledges() ? 3 : 1;
   const std::int64_t routers = std::max<std::int64_t>(record.hops, 1) - 1;
   const Words size = record.message.size;
   Words words = network.framing.on_wire(size);
-  if (network.mode.stores) words += network.framing.first_packet(size) * routers;
+  if (network.mode->stores()) words += network.framing.first_packet(size) * routers;
   return {static_cast<double>(trips * record.hops), static_cast<double>(words.count),
           run.clock().units(record.latency() - (router_latency(network) * trips * routers))};
 }

@@ -10,6 +10,17 @@ namespace {
 constexpr Option kAcknowledge{"acknowledge", Option::Type::flag, "false",
                               "Send a probe first, and the data once its reply is back."};
 
+class Circuit final : public SwitchingMode {
+ public:
+  explicit Circuit(bool acknowledged) : acknowledged_(acknowledged) {}
+
+  Hold hold() const override { return Hold::path; }
+  bool acknowledges() const override { return acknowledged_; }
+
+ private:
+  bool acknowledged_;
+};
+
 }  // namespace
 
 void register_circuit(Registry& registry) {
@@ -18,9 +29,8 @@ void register_circuit(Registry& registry) {
        .help =
            "A message reserves a virtual channel on every link of its path until it is delivered.",
        .options = {kAcknowledge}},
-      [](Options& options, const Setting&) {
-        return std::make_unique<SwitchingMode>(
-            SwitchingMode{.holds_path = true, .acknowledges = read_flag(options[kAcknowledge])});
+      [](Options& options, const Setting&) -> std::unique_ptr<SwitchingMode> {
+        return std::make_unique<Circuit>(read_flag(options[kAcknowledge]));
       });
 }
 

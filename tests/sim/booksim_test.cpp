@@ -71,9 +71,9 @@ TEST_F(BookSim, TheYamlRunsTheSameExperiment) {
 }
 
 TEST_F(BookSim, TheYamlHasALineForEachKeyOfALongMap) {
-  EXPECT_THAT(run({"--yaml"}).out,
-              HasSubstr("\ntiming: {th: 1, switch_latency: 1}\nrouter:\n  vcs: 16\n  buffer: 8\n"
-                        "  pipeline:\n    vc_allocator: islip\n"));
+  EXPECT_THAT(run({"--yaml"}).out, HasSubstr("\ntiming: {th: 1, switch_latency: 1}\nrouter:\n  "
+                                             "vcs: 16\n  buffer: 8\n  take_turns: false\n"
+                                             "  pipeline:\n    vc_allocator: islip\n"));
 }
 
 /// The least latencies are BookSim's own.

@@ -74,9 +74,9 @@ Tick formula(const Scenario& scenario, const MessageRecord& record, Words words)
     slowest = std::max(slowest, link.tw);
     stored += link.tw;
   }
-  const SwitchingMode& mode = scenario.network().mode;
-  return timing.ts + hops * (mode.acknowledges ? 3 : 1) +
-         (mode.stores ? stored : slowest) * words.count;
+  const SwitchingMode& mode = *scenario.network().mode;
+  return timing.ts + hops * (mode.acknowledges() ? 3 : 1) +
+         (mode.stores() ? stored : slowest) * words.count;
 }
 
 class EveryRouting : public testing::TestWithParam<std::string> {

@@ -111,8 +111,8 @@ traffic:
 
 TEST(PipelineConfig, RefusesWhatItCannotDo) {
   for (const auto& [assignment, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"switching=circuit", "needs switching: wormhole"},
-           {"router.ports=2", "router.ports: 1"},
+           {"switching=circuit", "a circuit's data"},
+           {"router={classes: [{}], pipeline: {classes: [{}]}}", "give only one"},
            {"topology.duplex=half", "half-duplex"},
            {"timing.header_delay=1", "header_delay"},
            {"router.pipeline.allocator=islp", "did you mean 'islip'"},

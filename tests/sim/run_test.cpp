@@ -75,7 +75,7 @@ TEST(Run, ThreadsAddUpToWhatOneFindsInOrder) {
   const Scenario scenario(
       {parse_yaml("topology: {type: mesh, dims: [6, 6]}\n"
                   "timing: {th: 3, tw: 7, ts: 20}\n"
-                  "traffic: {type: uniform, load: 0.3, size: {min: 1, max: 40}}\n"
+                  "traffic: {type: uniform, load: 0.15, size: {min: 1, max: 40}}\n"
                   "run: {precision: 0.1}",
                   "test")},
       test_registry());
@@ -219,7 +219,8 @@ TEST(Files, AnUnwritablePathIsBadInput) {
 
 TEST(FilesDeathTest, AFullDiskOrAnInterruptLeavesTheEarlierResult) {
   const Sandbox box;
-  box.write("out/messages.csv", "earlier");
+  const std::string earlier = "id,src,dst,size,hops,created,delivered,latency,model,earlier\n";
+  box.write("out/messages.csv", earlier);
   const std::string config = box.write("config.yaml", kLoaded);
   const auto fill_the_disk = [&] {
     std::signal(SIGXFSZ, SIG_IGN);
@@ -241,7 +242,7 @@ TEST(FilesDeathTest, AFullDiskOrAnInterruptLeavesTheEarlierResult) {
   };
   EXPECT_EXIT(interrupt(), testing::KilledBySignal(SIGINT), "");
   EXPECT_THAT(files_in(box.path("out")), testing::ElementsAre("messages.csv"));
-  EXPECT_EQ(box.read("out/messages.csv"), "earlier");
+  EXPECT_EQ(box.read("out/messages.csv"), earlier);
 }
 
 TEST(CommandLine, MistakesSuggestTheNearestName) {

@@ -23,7 +23,22 @@ struct Tally {
   std::uint64_t messages = 0;
   std::uint64_t delayed = 0;
   std::uint64_t deadlocks = 0;
+  std::int64_t yields = 0;
+  FastForwarded shortcuts;
 };
+
+void sort_crossings(std::vector<Crossing>& crossings) {
+  std::ranges::sort(crossings, {},
+                    [](const Crossing& flit) { return std::pair(flit.start, flit.channel); });
+}
+
+bool are_equal(const Crossing& a, const Crossing& b) {
+  const auto all = [](const Crossing& flit) {
+    return std::tie(flit.message, flit.channel, flit.vc, flit.head, flit.tail, flit.start, flit.end,
+                    flit.arrival);
+  };
+  return all(a) == all(b);
+}
 
 /// Takes some pieces of a run in any order, and sorts those itself.
 class FickleRecorder final : public Observer {
@@ -49,6 +64,14 @@ class FickleRecorder final : public Observer {
     EXPECT_EQ(thread_of_.emplace(delivery.message.source.index, thread).first->second, thread);
     recorder_.delivered(delivery);
   }
+  bool crossed(std::uint32_t /*thread*/, const Crossing& crossing) override {
+    const std::scoped_lock lock(recording_);
+    crossings.push_back(crossing);
+    return crossings.size() < most_crossings;
+  }
+
+  std::vector<Crossing> crossings;
+  std::size_t most_crossings = ~std::size_t{0};
 
  private:
   Recorder recorder_;
@@ -77,10 +100,13 @@ void expect_agreement(const Case& tried, Tick until, Tally& tally) {
   const NetworkSetup& setup = tried.setup;
   Script plain_script = tried.script();
   Recorder expected(setup.record_paths);
-  const ReferenceTotals totals = run_reference(setup, plain_script, expected, until);
+  ReferenceTotals totals = run_reference(setup, plain_script, expected, until);
 
   Script script = tried.script();
   FickleRecorder found(setup.record_paths);
+  // An observer may lose interest midway, and the shortcuts then take over.
+  const bool wants_all_flits = setup.seed % 2 == 0;
+  if (!wants_all_flits) found.most_crossings = 30;
   const std::unique_ptr<Network> network = make_network(setup, script, found);
   const bool deadlocked = run_in_pieces(*network, found, until, setup.seed);
 
@@ -92,29 +118,48 @@ void expect_agreement(const Case& tried, Tick until, Tally& tally) {
   if (script.closed_loop()) {
     ASSERT_TRUE(script.sent_at == plain_script.sent_at);
   }
-  ASSERT_EQ(network->flit_visits(), totals.flit_visits);
+  ASSERT_EQ(network->flit_visits(), totals.activity.crossbar_traversals);
+  ASSERT_TRUE(network->activity() == totals.activity);
+  if (setup.report_flits && wants_all_flits) {
+    sort_crossings(found.crossings);
+    sort_crossings(totals.crossings);
+    ASSERT_TRUE(std::ranges::equal(found.crossings, totals.crossings, are_equal));
+  }
   for (std::uint32_t channel = 0; channel < tried.graph->channels(); ++channel) {
     ASSERT_EQ(network->carried(Channel{channel}).count, totals.carried[channel].count);
   }
-  if (until == kNever) {
-    ASSERT_EQ(deadlocked, found.rows().size() < tried.lines.size());
+  std::size_t due = 0;
+  for (const Script::Line& line : tried.lines) {
+    due += line.message.group == nullptr ? 1 : line.message.group->size();
   }
+  if (until == kNever) {
+    ASSERT_EQ(deadlocked, found.rows().size() < due);
+  }
+  const FastForwarded shortcuts = network->fast_forwarded();
+  tally.shortcuts.bursts += shortcuts.bursts;
+  tally.shortcuts.trains += shortcuts.trains;
+  tally.shortcuts.periods += shortcuts.periods;
+  tally.yields += totals.yields;
   tally.messages += found.rows().size();
   tally.deadlocks += deadlocked ? 1 : 0;
 }
 
-void expect_agreement(const CaseKind& kind, std::uint64_t count, int threads = 1) {
+/// Returns how many flits took each shortcut.
+FastForwarded expect_agreement(const CaseKind& kind, std::uint64_t count, int threads = 1) {
   Tally tally;
   for (std::uint64_t seed = 0; seed < seeds(count) && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Case tried = random_case(seed, kind);
     tried.setup.threads = threads;
+    tried.setup.report_flits = seed % 7 < 2;
     // Some runs stop midway, where the counters must agree too.
     expect_agreement(tried, seed % 5 == 0 ? Tick{kind.longest_message * 3} : kNever, tally);
   }
   // The cases must contend for the comparison to mean anything, and some must deadlock.
   EXPECT_GT(tally.delayed, tally.messages / 8);
   EXPECT_GT(tally.deadlocks, 0);
+  EXPECT_GT(tally.yields, 0);
+  return tally.shortcuts;
 }
 
 TEST(ReferenceAgreement, ShortMessages) { expect_agreement({}, 600); }
@@ -124,22 +169,47 @@ TEST(ReferenceAgreement, ShortMessagesInEveryModeWithEveryOption) {
 }
 
 TEST(ReferenceAgreement, BurstsThatAreCut) {
-  expect_agreement({.longest_message = 4, .bursts = true}, 300);
-  expect_agreement({.longest_message = 11, .most_messages = 60, .bursts = true}, 300);
-  expect_agreement({.longest_message = 6, .most_messages = 80, .bursts = true}, 100, 3);
+  EXPECT_GT(expect_agreement({.longest_message = 4, .bursts = true}, 300).bursts, 1000);
+  EXPECT_GT(
+      expect_agreement({.longest_message = 11, .most_messages = 60, .bursts = true}, 300).bursts,
+      1000);
+  EXPECT_GT(
+      expect_agreement({.longest_message = 6, .most_messages = 80, .bursts = true}, 100, 3).bursts,
+      1000);
 }
 
 TEST(ReferenceAgreement, LongMessagesThatMeetMidway) {
-  expect_agreement({.longest_message = 300, .most_messages = 40}, 400);
+  EXPECT_GT(expect_agreement({.longest_message = 300, .most_messages = 40}, 300).trains, 50'000);
 }
 
 TEST(ReferenceAgreement, LongMessagesInEveryModeWithEveryOption) {
-  expect_agreement({.rare_options = true, .longest_message = 300, .most_messages = 40}, 600);
+  const CaseKind kind{.rare_options = true, .longest_message = 300, .most_messages = 40};
+  EXPECT_GT(expect_agreement(kind, 400).trains, 50'000);
 }
 
 TEST(ReferenceAgreement, MessagesLongEnoughToSkipPeriods) {
-  expect_agreement({.longest_message = 6000, .most_messages = 8}, 60);
-  expect_agreement({.rare_options = true, .longest_message = 6000, .most_messages = 12}, 90);
+  EXPECT_GT(expect_agreement({.longest_message = 6000, .most_messages = 8}, 60).periods, 10'000);
+  const CaseKind kind{.rare_options = true, .longest_message = 6000, .most_messages = 12};
+  EXPECT_GT(expect_agreement(kind, 90).periods, 10'000);
+}
+
+TEST(ReferenceAgreement, MulticastsUnderContention) {
+  expect_agreement({.rare_options = true, .most_messages = 40, .multicast = true}, 300);
+  const CaseKind kind{
+      .rare_options = true, .longest_message = 200, .most_messages = 15, .multicast = true};
+  EXPECT_GT(expect_agreement(kind, 100).trains, 10'000);
+}
+
+TEST(ReferenceAgreement, SingleStageRoutersWithAllocatorsAndPriorities) {
+  expect_agreement({.rare_options = true, .most_messages = 80, .allocated = true}, 300);
+  expect_agreement({.rare_options = true, .most_messages = 60, .allocated = true}, 100, 2);
+  expect_agreement(
+      {.rare_options = true, .most_messages = 30, .allocated = true, .multicast = true}, 150);
+}
+
+TEST(ReferenceAgreement, SelectionsThatHearTheirNeighbours) {
+  expect_agreement({.rare_options = true, .most_messages = 80, .reports = true}, 150);
+  expect_agreement({.most_messages = 60, .pipelined = true, .reports = true}, 100);
 }
 
 TEST(ReferenceAgreement, PipelinedRoutersWithEveryOption) {

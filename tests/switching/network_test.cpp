@@ -12,9 +12,6 @@ using testing::Each;
 using testing::ElementsAre;
 using testing::SizeIs;
 
-constexpr SwitchingMode kWormhole{};
-constexpr SwitchingMode kCutThrough{.whole_packets = true};
-constexpr SwitchingMode kStoreAndForward{.whole_packets = true, .stores = true};
 /// Days of work flit by flit, so these tests end only if long messages are cheap.
 constexpr std::int64_t kHuge = 1'000'000'000'000;
 
@@ -49,13 +46,14 @@ Case make_chain(const std::vector<std::int64_t>& word_times, std::int64_t th) {
 
 TEST(LongMessages, CostNoMoreThanShortOnesInAnyMode) {
   for (const std::int64_t th : {0, 3, 1000}) {
-    for (const SwitchingMode mode : {kWormhole, kCutThrough, kStoreAndForward}) {
+    for (const SwitchingMode* mode : {wormhole(), cut_through(), store_and_forward()}) {
       Case tried = make_case(make_mesh(8, 8));
       set_links(tried, th, 2);
       tried.setup.mode = mode;
-      tried.setup.buffer = mode.whole_packets ? kHuge : std::max<std::int64_t>(th, 1);
+      tried.setup.buffer = mode->whole_packets() ? kHuge : std::max<std::int64_t>(th, 1);
       tried.add(0, 63, kHuge);
-      EXPECT_THAT(delivery_times(tried), ElementsAre(14 * th + (mode.stores ? 14 : 1) * kHuge * 2));
+      EXPECT_THAT(delivery_times(tried),
+                  ElementsAre(14 * th + (mode->stores() ? 14 : 1) * kHuge * 2));
     }
   }
 }
@@ -126,8 +124,7 @@ TEST(Network, FindsADeadlockAtTheSameTickHoweverItsFlitsTravel) {
     const Tick time = found_at(tried);
     if (time == kNever) continue;
     ++deadlocks;
-    // Traced flits go one by one.
-    tried.setup.trace_flits = true;
+    tried.setup.fast_forward = {false, false, false};
     EXPECT_EQ(found_at(tried), time) << "seed " << seed;
   }
   EXPECT_GT(deadlocks, 5);
@@ -171,7 +168,7 @@ void add_multicast(Case& tried, std::uint32_t source, const std::vector<Node>& g
 
 TEST(Multicast, EachCopyTakesAsLongAsAMessageOfItsOwn) {
   const std::vector<Node> group = everyone_but(5, 16);
-  for (const SwitchingMode mode : {kWormhole, kCutThrough, kStoreAndForward}) {
+  for (const SwitchingMode* mode : {wormhole(), cut_through(), store_and_forward()}) {
     for (const std::int64_t words : {std::int64_t{1}, std::int64_t{30}, kHuge}) {
       for (const bool in_packets : {false, true}) {
         if (in_packets && words == kHuge) continue;
@@ -214,13 +211,14 @@ TEST(Multicast, AddsNoDeadlockAndLosesNothing) {
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Case tried =
         random_case(seed, {.rare_options = true, .longest_message = 60, .most_messages = 30});
-    if (tried.setup.mode.holds_path) continue;
+    if (tried.setup.mode->holds_path()) continue;
     // Only the routing's own deadlocks are possible, so give it a VC class for each hop.
     const int classes = static_cast<int>(tried.graph->vertices());
     tried.routing =
         std::make_unique<ShortestPaths>(*tried.graph, ShortestPaths::Style{.classes = classes});
     tried.setup.routing = tried.routing.get();
     tried.setup.vcs = classes;
+    tried.setup.classes.clear();
 
     const std::uint32_t nodes = tried.graph->nodes();
     std::vector<std::vector<Node>> groups(nodes);

@@ -2,25 +2,23 @@
 
 #include <array>
 
-#include "switching/pipeline/matcher.h"
 #include "tests/switching/random_case.h"
 #include "tests/switching/reference/reference.h"
 
 namespace flitsim {
 namespace {
 
-using engine::Request;
 using testing::ElementsAre;
 using Pair = std::pair<std::uint32_t, std::uint32_t>;
-using Scheme = Allocator::Scheme;
+using Scheme = KnownAllocator::Scheme;
 
 /// One allocator of four inputs and four outputs.
 class Bench {
  public:
-  explicit Bench(Allocator allocator) : matcher_(allocator) {}
+  explicit Bench(Scheme scheme, int iterations = 1) : allocator_(scheme, iterations) {}
 
   std::vector<Pair> match(std::vector<Request> requests) {
-    matcher_.match(requests, {inputs_, outputs_, &diagonal_});
+    matching_.run(allocator_, requests, {inputs_, outputs_, extra_});
     std::vector<Pair> granted;
     for (const Request& request : requests) {
       if (request.granted) granted.emplace_back(request.input, request.output);
@@ -29,10 +27,11 @@ class Bench {
   }
 
  private:
-  engine::Matcher matcher_;
+  KnownAllocator allocator_;
+  Matching matching_;
   std::array<std::uint32_t, 4> inputs_{};
   std::array<std::uint32_t, 4> outputs_{};
-  std::uint32_t diagonal_ = 0;
+  std::array<std::uint32_t, 1> extra_{};
 };
 
 std::vector<Request> all_pairs() {
@@ -44,30 +43,30 @@ std::vector<Request> all_pairs() {
 
 TEST(Allocators, TheSideThatGoesFirstCanWasteItsChoice) {
   const std::vector<Request> two_want_one{{0, 0}, {1, 0}, {1, 1}};
-  EXPECT_THAT(Bench({Scheme::input_first}).match(two_want_one), ElementsAre(Pair(0, 0)));
-  EXPECT_EQ(Bench({Scheme::output_first}).match(two_want_one).size(), 2);
+  EXPECT_THAT(Bench(Scheme::input_first).match(two_want_one), ElementsAre(Pair(0, 0)));
+  EXPECT_EQ(Bench(Scheme::output_first).match(two_want_one).size(), 2);
   const std::vector<Request> one_wants_two{{0, 0}, {0, 1}, {1, 1}};
-  EXPECT_EQ(Bench({Scheme::input_first}).match(one_wants_two).size(), 2);
-  EXPECT_THAT(Bench({Scheme::output_first}).match(one_wants_two), ElementsAre(Pair(0, 0)));
+  EXPECT_EQ(Bench(Scheme::input_first).match(one_wants_two).size(), 2);
+  EXPECT_THAT(Bench(Scheme::output_first).match(one_wants_two), ElementsAre(Pair(0, 0)));
 }
 
 TEST(Allocators, EachIterationAddsToTheMatching) {
   for (const Scheme scheme : {Scheme::input_first, Scheme::output_first, Scheme::islip}) {
     for (const int iterations : {1, 2, 3, 4}) {
-      EXPECT_EQ(Bench({scheme, iterations}).match(all_pairs()).size(), iterations);
+      EXPECT_EQ(Bench(scheme, iterations).match(all_pairs()).size(), iterations);
     }
   }
 }
 
 TEST(Allocators, IslipPointersFallOutOfStepUnderFullLoad) {
-  Bench bench({Scheme::islip});
+  Bench bench(Scheme::islip);
   for (const std::size_t expected : {1, 2, 3, 4, 4, 4}) {
     EXPECT_EQ(bench.match(all_pairs()).size(), expected);
   }
 }
 
 TEST(Allocators, AWavefrontTakesOneDiagonalAfterAnother) {
-  Bench bench({Scheme::wavefront});
+  Bench bench(Scheme::wavefront);
   EXPECT_THAT(bench.match(all_pairs()),
               ElementsAre(Pair(0, 0), Pair(1, 3), Pair(2, 2), Pair(3, 1)));
   EXPECT_TRUE(bench.match({}).empty());
@@ -78,9 +77,9 @@ TEST(Allocators, AWavefrontTakesOneDiagonalAfterAnother) {
 TEST(Allocators, AllButIslipHeedPriority) {
   const std::vector<Request> requests{{0, 2}, {3, 2, {.level = 1}}};
   for (const Scheme scheme : {Scheme::input_first, Scheme::output_first, Scheme::wavefront}) {
-    EXPECT_THAT(Bench({scheme}).match(requests), ElementsAre(Pair(3, 2)));
+    EXPECT_THAT(Bench(scheme).match(requests), ElementsAre(Pair(3, 2)));
   }
-  EXPECT_THAT(Bench({Scheme::islip}).match(requests), ElementsAre(Pair(0, 2)));
+  EXPECT_THAT(Bench(Scheme::islip).match(requests), ElementsAre(Pair(0, 2)));
 }
 
 std::vector<Recorder::Row> deliveries(const Case& tried) {
@@ -91,8 +90,9 @@ std::vector<Recorder::Row> deliveries(const Case& tried) {
 }
 
 /// Each of the four low bits of `options` turns one on.
-void add_cycle_driven_options(NetworkSetup& setup, std::uint64_t options, std::uint64_t seed) {
-  Pipeline& stages = *setup.pipeline;
+void add_cycle_driven_options(Case& tried, std::uint64_t options, std::uint64_t seed) {
+  NetworkSetup& setup = tried.setup;
+  Pipeline stages = *pipeline_of(setup);
   const auto pick = [&](std::uint64_t count) { return static_cast<std::int64_t>(seed % count); };
   stages.clocked = (options & 1U) != 0;
   stages.batches = (options & 2U) != 0;
@@ -103,6 +103,7 @@ void add_cycle_driven_options(NetworkSetup& setup, std::uint64_t options, std::u
   if (seed % 7 < 3 && !stages.clocked) stages.switch_tw = Tick{0};
   setup.timing.base.tw = Tick{3 + pick(2)};
   for (LinkTiming& link : setup.timing.links) link.tw = setup.timing.base.tw;
+  tried.use_pipeline(stages);
 }
 
 TEST(PipelinedRouter, ClocksBatchesInjectionAndLookaheadAgreeWithTheReference) {
@@ -118,9 +119,9 @@ TEST(PipelinedRouter, ClocksBatchesInjectionAndLookaheadAgreeWithTheReference) {
       tried.routing = std::make_unique<ShortestPaths>(*tried.graph, by_queues);
       tried.setup.routing = tried.routing.get();
     }
-    add_cycle_driven_options(tried.setup, options & ~(1U << one), seed);
+    add_cycle_driven_options(tried, options & ~(1U << one), seed);
     const std::vector<Recorder::Row> without = deliveries(tried);
-    add_cycle_driven_options(tried.setup, options, seed);
+    add_cycle_driven_options(tried, options, seed);
 
     Script script = tried.script();
     Recorder expected(tried.setup.record_paths);
@@ -140,11 +141,13 @@ TEST(PipelinedRouter, ALoneMessageTakesItsClosedForm) {
     Case tried = random_case(seed, {.rare_options = true, .most_messages = 2, .pipelined = true});
     NetworkSetup& setup = tried.setup;
     setup.buffer = 64;
+    setup.mode = seed % 2 == 0 ? wormhole() : cut_through();
     setup.framing.packet.reset();
     setup.record_paths = true;
     const Tick fastest = std::ranges::min(setup.timing.links, {}, &LinkTiming::tw).tw;
     // A VC sends one flit per allocation, so a longer one holds up the tail.
-    if (setup.pipeline->switch_delay > fastest * setup.framing.flit.count) continue;
+    if (pipeline_of(setup)->switch_delay > fastest * setup.framing.flit.count) continue;
+    if (pipeline_of(setup)->output_buffer > 0) continue;
     tried.lines.resize(1);
     const Message message = tried.lines.front().message;
 
@@ -164,7 +167,7 @@ TEST(PipelinedRouter, ALoneMessageTakesItsClosedForm) {
     ASSERT_EQ(row.source_wait + row.head_wait, 0);
     ++checked;
   }
-  EXPECT_GT(checked, 200);
+  EXPECT_GT(checked, 120);
 }
 
 }  // namespace

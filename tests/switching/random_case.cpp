@@ -1,16 +1,19 @@
 #include "tests/switching/random_case.h"
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 #include <utility>
 
 #include "core/random.h"
+#include "switching/routers/single_stage/single_stage.h"
+#include "tests/switching/reference/reference.h"
 
 namespace flitsim {
 namespace {
 
-/// Reads both the credits and the dice, so that an error in either shows.
-class CreditsThenDice final : public Selection {
+/// Reads both the credits and the random bits, so that an error in either shows.
+class CreditsThenChance final : public Selection {
  public:
   std::size_t pick(std::span<const Offer> offers, std::uint64_t random) const override {
     const auto best = std::ranges::max_element(offers, {}, [&](const Offer& offer) {
@@ -20,9 +23,35 @@ class CreditsThenDice final : public Selection {
   }
 };
 
-class Dice {
+/// Reads everything that a policy is shown.
+class Regional final : public Selection {
  public:
-  explicit Dice(std::uint64_t seed) : random_(seed, 0, Purpose::data) {}
+  explicit Regional(std::int64_t interval) : interval_(interval) {}
+
+  std::size_t choose(const Situation& where, std::span<const Offer> offers,
+                     std::uint64_t /*random*/) const override {
+    const auto salt =
+        static_cast<std::uint64_t>(where.now.count + where.at.index + where.destination.index);
+    const auto best = std::ranges::min_element(offers, {}, [&](const Offer& offer) {
+      return std::pair(offer.congestion, scramble(salt + offer.port.index));
+    });
+    return static_cast<std::size_t>(best - offers.begin());
+  }
+  std::int64_t report_interval() const override { return interval_; }
+  std::int64_t report(const Graph& /*graph*/, Channel incoming,
+                      std::span<const Offer> ports) const override {
+    std::int64_t total = incoming.index % 2;
+    for (const Offer& port : ports) total += 8 * port.queued + port.congestion;
+    return total / (2 * std::ssize(ports) + 1);
+  }
+
+ private:
+  std::int64_t interval_;
+};
+
+class Chance {
+ public:
+  explicit Chance(std::uint64_t seed) : random_(seed, 0, Purpose::data) {}
 
   std::uint32_t below(std::uint64_t bound) {
     return static_cast<std::uint32_t>(random_.below(bound));
@@ -37,117 +66,145 @@ class Dice {
 };
 
 /// A ring, a line or a tree with some extra links. The nodes may hang off it as off switches.
-Graph random_graph(Dice& dice, bool ring, std::uint32_t link_classes, bool shared_media) {
-  const std::uint32_t routers = ring ? 5 : 2 + dice.below(dice.one_in(3) ? 14 : 6);
-  const bool switched = !ring && dice.one_in(4);
-  const std::uint32_t nodes = switched ? 2 + dice.below(8) : routers;
+Graph random_graph(Chance& chance, bool ring, std::uint32_t link_classes, bool shared_media) {
+  const std::uint32_t routers = ring ? 5 : 2 + chance.below(chance.one_in(3) ? 14 : 6);
+  const bool switched = !ring && chance.one_in(4);
+  const std::uint32_t nodes = switched ? 2 + chance.below(8) : routers;
   const std::uint32_t first = switched ? nodes : 0;
   std::vector<ChannelSpec> channels;
   std::uint32_t media = 0;
   const auto join = [&](std::uint32_t a, std::uint32_t b) {
     if (a == b) return;
     Medium medium = kNoMedium;
-    if (shared_media && dice.one_in(2)) medium = Medium{media > 0 && dice.one_in(2) ? 0 : media++};
-    const std::uint32_t link_class = dice.below(link_classes);
+    if (shared_media && chance.one_in(2))
+      medium = Medium{media > 0 && chance.one_in(2) ? 0 : media++};
+    const std::uint32_t link_class = chance.below(link_classes);
     channels.push_back({Vertex{a}, Vertex{b}, link_class, medium});
     channels.push_back({Vertex{b}, Vertex{a}, link_class, medium});
   };
-  const bool tree = !ring && dice.one_in(3);
+  const bool tree = !ring && chance.one_in(3);
   for (std::uint32_t i = 1; i < routers; ++i)
-    join(first + i, first + (tree ? dice.below(i) : i - 1));
-  if (ring || dice.one_in(2)) join(first, first + routers - 1);
-  for (std::uint32_t extra = ring ? 0 : dice.below(2) * dice.below(routers * 2ULL); extra > 0;
+    join(first + i, first + (tree ? chance.below(i) : i - 1));
+  if (ring || chance.one_in(2)) join(first, first + routers - 1);
+  for (std::uint32_t extra = ring ? 0 : chance.below(2) * chance.below(routers * 2ULL); extra > 0;
        --extra) {
-    const std::uint32_t a = dice.below(routers);
-    join(first + a, first + dice.below(routers));
+    const std::uint32_t a = chance.below(routers);
+    join(first + a, first + chance.below(routers));
   }
-  for (std::uint32_t node = 0; node < first; ++node) join(node, first + dice.below(routers));
+  for (std::uint32_t node = 0; node < first; ++node) join(node, first + chance.below(routers));
   return {nodes, switched ? routers : 0, channels};
 }
 
-Timing random_timing(Dice& dice, std::uint32_t link_classes) {
-  Timing timing{.ts = Tick{dice.among({0, 0, 5})}, .header_delay = Tick{dice.among({0, 0, 1, 2})}};
+Timing random_timing(Chance& chance, std::uint32_t link_classes) {
+  Timing timing{.ts = Tick{chance.among({0, 0, 5})},
+                .header_delay = Tick{chance.among({0, 0, 1, 2})}};
   for (std::uint32_t i = 0; i < link_classes; ++i) {
-    const Tick th = timing.header_delay + Tick{dice.among({0, 1, 1, 2, 3, 7, 25})};
+    const Tick th = timing.header_delay + Tick{chance.among({0, 1, 1, 2, 3, 7, 25})};
     timing.links.push_back({.th = th,
-                            .tw = Tick{dice.among({1, 1, 1, 2, 3, 5})},
-                            .credit_delay = Tick{dice.among({th.count, th.count, 0, 1, 2})}});
+                            .tw = Tick{chance.among({1, 1, 1, 2, 3, 5})},
+                            .credit_delay = Tick{chance.among({th.count, th.count, 0, 1, 2})}});
   }
   timing.base = timing.links.front();
   return timing;
 }
 
-void add_messages(Dice& dice, const CaseKind& kind, Case& made) {
+void add_messages(Chance& chance, const CaseKind& kind, Case& made) {
   const std::uint32_t nodes = made.graph->nodes();
-  const std::uint32_t count = 2 + dice.below(kind.most_messages);
+  const std::uint32_t count = 2 + chance.below(kind.most_messages);
   const auto span =
-      static_cast<std::uint64_t>(dice.among({0, 1, 1, 4}) * count * kind.longest_message / nodes);
-  const bool hotspot = dice.one_in(4);
-  const bool closed_loop = dice.one_in(4);
+      static_cast<std::uint64_t>(chance.among({0, 1, 1, 4}) * count * kind.longest_message / nodes);
+  const bool hotspot = chance.one_in(4);
+  const bool closed_loop = chance.one_in(4);
   for (std::uint32_t id = 0; id < count; ++id) {
-    const std::uint32_t source = dice.below(nodes);
-    const std::uint32_t destination = hotspot && dice.one_in(2) ? 0 : dice.below(nodes);
-    const std::int64_t longest = dice.one_in(3) ? 4 : kind.longest_message;
-    const std::int64_t words = 1 + dice.below(static_cast<std::uint64_t>(longest));
-    made.add(source, destination, words, dice.below(span + 1));
-    if (closed_loop && id > 0 && dice.one_in(2)) made.lines.back().after = dice.below(id);
+    const std::uint32_t source = chance.below(nodes);
+    const std::uint32_t destination = hotspot && chance.one_in(2) ? 0 : chance.below(nodes);
+    const std::int64_t longest = chance.one_in(3) ? 4 : kind.longest_message;
+    const std::int64_t words = 1 + chance.below(static_cast<std::uint64_t>(longest));
+    made.add(source, destination, words, chance.below(span + 1));
+    if (closed_loop && id > 0 && chance.one_in(2)) made.lines.back().after = chance.below(id);
   }
 }
 
-Allocator random_allocator(Dice& dice) {
-  return {.scheme = static_cast<Allocator::Scheme>(dice.below(4)),
-          .iterations = static_cast<int>(dice.among({1, 1, 2, 4})),
-          .skips_idle = dice.one_in(2)};
+const Allocator* random_allocator(Chance& chance, Case& made) {
+  const auto scheme = static_cast<KnownAllocator::Scheme>(chance.below(4));
+  const auto iterations = static_cast<int>(chance.among({1, 1, 2, 4}));
+  made.allocators.push_back(std::make_unique<KnownAllocator>(scheme, iterations, chance.one_in(2)));
+  return made.allocators.back().get();
+}
+
+void add_classes(Chance& chance, Case& made, bool with_priorities) {
+  NetworkSetup& setup = made.setup;
+  setup.queues = 1 + chance.below(3);
+  setup.oldest_first = with_priorities && chance.one_in(3);
+  const int needed = made.routing->vc_classes();
+  for (std::uint32_t count = 1 + chance.below(3); count > 0; --count) {
+    const auto spare = static_cast<std::uint64_t>(setup.vcs - needed);
+    const auto first = static_cast<int>(chance.below(spare + 1));
+    setup.classes.push_back({static_cast<int>(chance.below(with_priorities ? 2 : 1)), first,
+                             chance.one_in(2) ? needed : setup.vcs - first});
+  }
+  for (Script::Line& line : made.lines) {
+    line.message.part = chance.below(setup.queues);
+    line.message.traffic_class = chance.below(setup.classes.size());
+  }
 }
 
 /// Also takes out of the case what a pipelined router lacks.
-void add_pipeline(Dice& dice, Case& made) {
+void add_pipeline(Chance& chance, Case& made) {
   NetworkSetup& setup = made.setup;
-  const auto delay = [&] { return Tick{dice.among({0, 1, 1, 2, 7})}; };
-  Pipeline stages{.vc_allocator = random_allocator(dice),
-                  .switch_allocator = random_allocator(dice),
-                  .oldest_first = dice.one_in(3),
+  const auto delay = [&] { return Tick{chance.among({0, 1, 1, 2, 7})}; };
+  Pipeline stages{.vc_allocator = random_allocator(chance, made),
+                  .switch_allocator = random_allocator(chance, made),
                   .route_delay = delay(),
                   .vc_delay = delay(),
                   .switch_delay = delay(),
                   .credit_processing = delay(),
                   .node_credit_processing = delay(),
-                  .speculative = dice.one_in(3),
-                  .holds_switch = dice.one_in(3),
-                  .waits_for_tail_credit = dice.one_in(4),
-                  .input_speedup = static_cast<int>(dice.among({1, 1, 2, 3})),
-                  .output_speedup = static_cast<int>(dice.among({1, 1, 2})),
-                  .queues = 1 + dice.below(3)};
+                  .speculative = chance.one_in(3),
+                  .holds_switch = chance.one_in(3),
+                  .waits_for_tail_credit = chance.one_in(4),
+                  .credit_before_vc = chance.one_in(6),
+                  .input_speedup = static_cast<int>(chance.among({1, 1, 2, 3})),
+                  .output_speedup = static_cast<int>(chance.among({1, 1, 2})),
+                  .output_buffer = chance.among({0, 0, 0, 1, 3})};
   if (stages.speculative) stages.switch_delay = std::max(stages.switch_delay, stages.vc_delay);
-  if (dice.one_in(3)) {
-    stages.switch_tw = Tick{dice.among({1, 2})};
-    setup.timing.base.tw = Tick{dice.among({3, 4})};
+  if (chance.one_in(3)) {
+    stages.switch_tw = Tick{chance.among({1, 2})};
+    setup.timing.base.tw = Tick{chance.among({3, 4})};
     for (LinkTiming& link : setup.timing.links) link.tw = setup.timing.base.tw;
   }
-  const int needed = made.routing->vc_classes();
-  for (std::uint32_t count = 1 + dice.below(3); count > 0; --count) {
-    const auto spare = static_cast<std::uint64_t>(setup.vcs - needed);
-    const auto first = static_cast<int>(dice.below(spare + 1));
-    stages.classes.push_back(
-        {static_cast<int>(dice.below(2)), first, dice.one_in(2) ? needed : setup.vcs - first});
-  }
-  for (Script::Line& line : made.lines) {
-    line.message.part = dice.below(stages.queues);
-    line.message.traffic_class = dice.below(stages.classes.size());
-  }
-  setup.pipeline = stages;
-  setup.mode = {};
-  setup.ports = 1;
+  made.use_pipeline(stages);
   setup.timing.header_delay = Tick{0};
 }
 
-void allow_bursts(Dice& dice, NetworkSetup& setup) {
+void add_multicasts(Chance& chance, const CaseKind& kind, Case& made) {
+  const std::uint32_t nodes = made.graph->nodes();
+  for (std::uint32_t count = 1 + chance.below(8); count > 0; --count) {
+    const std::uint32_t source = chance.below(nodes);
+    std::vector<Node> group{Node{(source + 1) % nodes}};
+    for (std::uint32_t step = 2; step < nodes; ++step) {
+      if (!chance.one_in(3)) group.emplace_back((source + step) % nodes);
+    }
+    const std::int64_t words = 1 + chance.below(static_cast<std::uint64_t>(kind.longest_message));
+    made.add(source, group.front().index, words, chance.below(40));
+    made.make_multicast(std::move(group));
+  }
+}
+
+const SwitchingMode* random_mode(Chance& chance, bool with_circuits) {
+  const std::array modes{wormhole(),          wormhole(),    cut_through(),
+                         store_and_forward(), awaits_some(), interleaved_cut_through(),
+                         circuit(false),      circuit(true)};
+  return modes.at(chance.below(modes.size() - (with_circuits ? 0 : 2)));
+}
+
+void allow_bursts(Chance& chance, NetworkSetup& setup) {
   LinkTiming& link = setup.timing.base;
   link.th = std::max(link.th, setup.timing.header_delay + Tick{1});
-  link.credit_delay = Tick{dice.among({1, 2, 9, link.th.count})};
+  link.credit_delay = Tick{chance.among({1, 2, 9, link.th.count})};
   setup.timing.links = {link};
   setup.framing.flit = Words{1};
-  setup.buffer = dice.among({2, 3, 4, 5, 6, 8, 12, 16});
+  setup.buffer = chance.among({2, 3, 4, 5, 6, 8, 12, 16});
 }
 
 }  // namespace
@@ -206,15 +263,29 @@ void Case::add(std::uint32_t source, std::uint32_t destination, std::int64_t wor
   setup.largest_message = std::max(setup.largest_message, Words{words});
 }
 
+void Case::make_multicast(std::vector<Node> group) {
+  lines.back().message.group = &groups.emplace_back(std::move(group));
+  setup.multicast = true;
+}
+
+void Case::use_pipeline(const Pipeline& stages) {
+  router = std::make_unique<PipelinedType>(stages);
+  setup.router = router.get();
+}
+
 Case make_case(Graph graph, ShortestPaths::Style style) {
   Case made;
   made.routing = std::make_unique<ShortestPaths>(graph, style);
   made.graph = std::make_unique<Graph>(std::move(graph));
-  made.selection = std::make_unique<CreditsThenDice>();
+  made.selection = std::make_unique<CreditsThenChance>();
+  made.router = std::make_unique<SingleStageType>();
   const LinkTiming link{Tick{1}, Tick{1}, Tick{1}};
   made.setup = {.graph = made.graph.get(),
                 .routing = made.routing.get(),
                 .selection = made.selection.get(),
+                .mode = wormhole(),
+                .flow_control = credit_flow_control(),
+                .router = made.router.get(),
                 .timing = {.base = link, .links = {link}},
                 .vcs = style.classes};
   return made;
@@ -232,54 +303,58 @@ Graph make_mesh(std::uint32_t columns, std::uint32_t rows) {
 }
 
 Case random_case(std::uint64_t seed, const CaseKind& kind) {
-  Dice dice(seed);
+  Chance chance(seed);
   const auto rarely = [&](std::uint64_t chances) {
-    return kind.rare_options && dice.one_in(chances);
+    return kind.rare_options && chance.one_in(chances);
   };
   const std::uint32_t link_classes = rarely(2) ? 3 : 1;
-  ShortestPaths::Style style{.choice = static_cast<Routing::Choice>(dice.below(3)),
-                             .single = dice.one_in(2),
-                             .classes = static_cast<int>(dice.among({1, 1, 2, 3}))};
+  ShortestPaths::Style style{.choice = static_cast<Routing::Choice>(chance.below(3)),
+                             .single = chance.one_in(2),
+                             .classes = static_cast<int>(chance.among({1, 1, 2, 3}))};
+  if (kind.reports) style = {.single = false, .classes = style.classes};
   if (kind.bursts && !style.single) style.choice = Routing::Choice::oblivious;
-  style.escape = !kind.bursts && style.choice == Routing::Choice::adaptive && dice.one_in(2);
+  style.escape = !kind.bursts && style.choice == Routing::Choice::adaptive && chance.one_in(2);
   style.twins = kind.pipelined && seed % 3 == 0;
   style.threshold = seed % 2 == 0 ? 0 : 3;
   // Two hops the same way round a ring, from every node at once, invite a deadlock.
-  const bool chase = dice.one_in(6);
-  Graph graph = !chase && dice.one_in(4)
-                    ? make_mesh(4, 1 + dice.below(4))
-                    : random_graph(dice, chase, link_classes, !kind.pipelined && rarely(4));
+  const bool chase = chance.one_in(6);
+  Graph graph = !chase && chance.one_in(4)
+                    ? make_mesh(4, 1 + chance.below(4))
+                    : random_graph(chance, chase, link_classes, !kind.pipelined && rarely(4));
   Case made = make_case(std::move(graph), style);
 
   NetworkSetup& setup = made.setup;
   setup.seed = seed;
-  setup.timing = random_timing(dice, link_classes);
-  setup.vcs += static_cast<int>(dice.among({0, 0, 1, 3}));
-  setup.framing.flit = Words{dice.among({1, 1, 2, 3})};
-  setup.framing.header = Words{dice.among({0, 0, 1})};
-  if (dice.one_in(3)) setup.framing.packet = Words{kind.longest_message / 3 + dice.below(3)};
-  if (rarely(4)) setup.timing.switch_latency = Tick{dice.among({1, 4, 30})};
-  if (rarely(4)) setup.ports = static_cast<int>(dice.among({kAllPorts, 2, 3}));
+  setup.timing = random_timing(chance, link_classes);
+  setup.vcs += static_cast<int>(chance.among({0, 0, 1, 3}));
+  setup.framing.flit = Words{chance.among({1, 1, 2, 3})};
+  setup.framing.header = Words{chance.among({0, 0, 1})};
+  if (chance.one_in(3)) setup.framing.packet = Words{kind.longest_message / 3 + chance.below(3)};
+  if (rarely(4)) setup.timing.switch_latency = Tick{chance.among({1, 4, 30})};
+  if (rarely(4)) setup.ports = static_cast<int>(chance.among({kAllPorts, 2, 3}));
   setup.record_paths = rarely(2);
-  if (kind.rare_options) {
-    const std::uint32_t mode = dice.below(6);
-    setup.mode = {.whole_packets = mode == 0 || mode == 1,
-                  .stores = mode == 1,
-                  .holds_path = mode == 2 || mode == 3,
-                  .acknowledges = mode == 3};
+  setup.take_turns = !chance.one_in(8);
+  if (kind.rare_options) setup.mode = random_mode(chance, !kind.pipelined && !kind.multicast);
+  if (rarely(5) && !setup.mode->holds_path()) setup.flow_control = empty_at_source();
+  if (kind.reports) {
+    made.selection = std::make_unique<Regional>(chance.among({1, 2, 9}));
+    setup.selection = made.selection.get();
   }
   for (std::uint32_t node = 0; chase && node < 5; ++node) {
     made.add(node, (node + 2) % 5, kind.longest_message);
   }
-  add_messages(dice, kind, made);
-  if (kind.pipelined) add_pipeline(dice, made);
+  add_messages(chance, kind, made);
+  if (kind.multicast) add_multicasts(chance, kind, made);
+  const bool has_allocator = kind.pipelined || kind.allocated;
+  if (has_allocator || rarely(4)) add_classes(chance, made, has_allocator);
+  if (kind.allocated) setup.allocator = random_allocator(chance, made);
+  if (kind.pipelined) add_pipeline(chance, made);
 
-  setup.buffer = dice.among({1, 2, 3, 4, 8, 8, 16, 64});
-  if (kind.bursts) allow_bursts(dice, setup);
-  if (setup.mode.whole_packets) {
-    const Words largest = setup.framing.first_packet(setup.largest_message);
-    setup.buffer += setup.framing.flits(largest) * dice.among({1, 1, 2}) - 1;
-  }
+  setup.buffer = chance.among({1, 2, 3, 4, 8, 8, 16, 64});
+  if (kind.bursts) allow_bursts(chance, setup);
+  const std::int64_t longest = setup.longest_packet();
+  const std::int64_t needed = std::max(setup.mode->room(longest), setup.mode->awaited(longest));
+  if (needed > 1) setup.buffer += needed * chance.among({1, 1, 2}) - 1;
   return made;
 }
 

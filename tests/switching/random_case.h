@@ -1,12 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <vector>
 
 #include "routing/routing.h"
 #include "routing/selection.h"
+#include "switching/allocator.h"
 #include "switching/network.h"
+#include "switching/routers/pipelined/pipeline.h"
+#include "tests/switching/components.h"
 #include "tests/switching/script.h"
 
 namespace flitsim {
@@ -46,11 +50,17 @@ struct Case {
   std::unique_ptr<Graph> graph;
   std::unique_ptr<Routing> routing;
   std::unique_ptr<Selection> selection;
+  std::unique_ptr<RouterType> router;
+  std::vector<std::unique_ptr<Allocator>> allocators;
+  std::deque<std::vector<Node>> groups;
   NetworkSetup setup;
   std::vector<Script::Line> lines;
 
   void add(std::uint32_t source, std::uint32_t destination, std::int64_t words,
            std::int64_t at = 0);
+  /// The last message goes to all of these, which do not include its source.
+  void make_multicast(std::vector<Node> group);
+  void use_pipeline(const Pipeline& stages);
   Script script() const { return {graph->nodes(), lines}; }
 };
 
@@ -67,6 +77,11 @@ struct CaseKind {
   bool pipelined = false;
   /// Whether to keep to what lets packets go as bursts.
   bool bursts = false;
+  /// Whether the single-stage router has an allocator, and classes with priorities.
+  bool allocated = false;
+  bool multicast = false;
+  /// Whether the selection policy reads its neighbours' reports.
+  bool reports = false;
 };
 
 /// A seeded network, timing and workload, under contention.

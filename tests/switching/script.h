@@ -84,6 +84,7 @@ class Recorder final : public Observer {
     std::int64_t source_wait = 0;
     std::int64_t head_wait = 0;
     std::uint32_t hops = 0;
+    double extra_hops = 0;
     std::vector<Channel> path;
 
     friend bool operator==(const Row&, const Row&) = default;
@@ -99,7 +100,7 @@ class Recorder final : public Observer {
   void delivered(const Delivery& delivery) override {
     rows.push_back({delivery.message.id, delivery.message.destination.index,
                     delivery.delivered.count, delivery.source_wait.count, delivery.head_wait.count,
-                    delivery.hops});
+                    delivery.hops, delivery.extra_hops});
     if (with_paths_) rows.back().path.assign(delivery.path.begin(), delivery.path.end());
   }
 

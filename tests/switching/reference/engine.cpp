@@ -14,7 +14,11 @@ ReferenceTotals run_reference(const NetworkSetup& setup, Workload& workload, Obs
 namespace reference {
 
 Engine::Engine(const NetworkSetup& setup, Workload& workload, Observer& observer)
-    : setup_(setup), graph_(*setup.graph), workload_(workload), observer_(observer) {
+    : setup_(setup),
+      pipeline_(pipeline_of(setup)),
+      graph_(*setup.graph),
+      workload_(workload),
+      observer_(observer) {
   const auto vcs = static_cast<std::size_t>(setup.vcs);
   std::map<Medium, std::shared_ptr<Wire>> media;
   for (std::uint32_t index = 0; index < graph_.channels(); ++index) {
@@ -34,7 +38,8 @@ Engine::Engine(const NetworkSetup& setup, Workload& workload, Observer& observer
     inputs_.back().upstream = &outputs_.back();
   }
   add_terminals();
-  if (setup.pipeline) add_routers();
+  numbered_inputs_ = inputs_.size();
+  if (pipeline_ != nullptr || setup.allocator != nullptr) add_routers();
   totals_.carried.resize(graph_.channels());
 }
 
@@ -51,14 +56,11 @@ void Engine::add_terminals() {
       inputs_.push_back({.number = inputs_.size(),
                          .vertex = node,
                          .timing = setup_.timing.base,
-                         .buffers = std::vector<Buffer>(1)});
+                         .buffers = std::vector<Buffer>(setup_.queues)});
       outputs_.push_back({.wire = std::make_shared<Wire>(),
                           .vcs = std::vector<OutputVc>(static_cast<std::size_t>(setup_.vcs),
                                                        {.credits = setup_.buffer})});
       ejection.push_back(&outputs_.back());
-    }
-    for (std::uint32_t queue = 1; setup_.pipeline && queue < setup_.pipeline->queues; ++queue) {
-      inputs_.emplace_back(inputs_.back()).queue = queue;
     }
     std::size_t seen = 0;
     for (Input& input : inputs_) {
@@ -73,14 +75,26 @@ ReferenceTotals Engine::run(Tick until) {
   while (!events_.empty() && events_.begin()->first.first < until) {
     auto due = events_.extract(events_.begin());
     std::tie(now_, round_) = due.key();
+    report_congestion();
     for (const auto& action : due.mapped()) action();
     report();
 
-    for (Input& input : inputs_) {
-      if (input.upstream == nullptr) inject(input);
+    // With direct injection, only a node's first port has source queues.
+    std::optional<Vertex> served;
+    for (Input& port : inputs_) {
+      if (port.upstream != nullptr) continue;
+      if (std::exchange(served, port.vertex) == port.vertex && pipeline_ != nullptr &&
+          pipeline_->direct_injection) {
+        continue;
+      }
+      for (std::uint32_t queue = 0; queue < setup_.queues; ++queue) inject(port, queue);
     }
-    for (PipelinedRouter& router : routers_) run_router(router);
-    if (!setup_.pipeline) arbitrate(collect_bids());
+    if (pipeline_ != nullptr) {
+      for (PipelinedRouter& router : routers_) run_router(router);
+      continue;
+    }
+    number_new_copies();
+    arbitrate(setup_.allocator != nullptr ? allocate_switches() : collect_requests());
   }
   return totals_;
 }
@@ -102,10 +116,16 @@ void Engine::report() {
   std::ranges::sort(sent_, {}, &Message::id);
   for (const Message& message : std::exchange(sent_, {})) workload_.sent(message, now_);
 
-  std::ranges::sort(delivered_, {}, [](const auto& journey) { return journey->record.message.id; });
+  std::ranges::sort(delivered_, {}, [](const auto& journey) {
+    return std::pair(journey->record.message.id, journey->record.message.destination);
+  });
   for (const auto& journey : std::exchange(delivered_, {})) {
     journey->record.delivered = now_;
     journey->record.hops = static_cast<std::uint32_t>(journey->shortest_path.size());
+    const std::int64_t words = journey->record.message.size.count;
+    journey->record.extra_hops =
+        static_cast<double>(journey->word_hops - journey->record.hops * words) /
+        static_cast<double>(words);
     journey->record.path = journey->shortest_path;
     observer_.delivered(journey->record);
     workload_.delivered(journey->record.message, now_);
@@ -113,63 +133,70 @@ void Engine::report() {
   while (alarms_.erase(now_) > 0) workload_.alarm(now_);
 }
 
-void Engine::inject(Input& port) {
-  if (!port.buffers[0].flits.empty() || port.free_at > now_) return;
-  if (port.unsent == Words{0}) {
-    const Tick ready = setup_.pipeline ? workload_.next_ready_in(port.vertex, port.queue)
-                                       : workload_.next_ready(port.vertex);
+void Engine::inject(Input& port, std::uint32_t queue) {
+  Buffer& buffer = port.buffers[queue];
+  if (!buffer.flits.empty()) return;
+  if (buffer.unsent == Words{0}) {
+    const Tick ready = workload_.next_ready_in(port.vertex, queue);
     wake_at(ready);
-    if (ready > now_) return;
-    port.journey = std::make_shared<Journey>();
-    const Message message = port.journey->record.message =
-        setup_.pipeline ? workload_.take_from(port.vertex, port.queue)
-                        : workload_.take(port.vertex);
-    port.journey->packets_due = setup_.mode.holds_path ? 1 : setup_.framing.packets(message.size);
-    port.unsent = message.size;
-    port.packets_made = 0;
+    if (ready > now_ || buffer.free_at > now_) return;
+    buffer.journey = std::make_shared<Journey>();
+    const Message message = buffer.journey->record.message =
+        workload_.take_from(port.vertex, queue);
+    buffer.journey->packets_due =
+        setup_.mode->holds_path() ? 1 : setup_.framing.packets(message.size);
+    buffer.unsent = message.size;
+    buffer.packets_made = 0;
     // With several VCs, the message has been at the front of a buffer of its own.
-    if (setup_.vcs > 1) port.buffers[0].vacated = Tick{0};
+    if (setup_.vcs > 1) buffer.vacated = Tick{0};
+  } else if (buffer.free_at > now_) {
+    return;
   }
-  make_packet(port);
+  make_packet(port, buffer);
 }
 
-void Engine::make_packet(Input& port) {
+void Engine::make_packet(Input& port, Buffer& buffer) {
   const Framing& framing = setup_.framing;
-  const Message& message = port.journey->record.message;
+  const Message& message = buffer.journey->record.message;
+  const auto packet = std::make_shared<Packet>();
   Words words;
   do {
-    const Words payload = std::min(port.unsent, framing.packet.value_or(port.unsent));
-    port.unsent -= payload;
+    const Words payload = std::min(buffer.unsent, framing.packet.value_or(buffer.unsent));
+    buffer.unsent -= payload;
+    packet->payload += payload;
     words += payload + framing.header;
-  } while (setup_.mode.holds_path && port.unsent > Words{0});
+  } while (setup_.mode->holds_path() && buffer.unsent > Words{0});
 
-  Buffer& buffer = port.buffers[0];
-  const auto packet = std::make_shared<Packet>();
-  packet->journey = port.journey;
-  packet->number = port.packets_made++;
-  packet->dice = Random(setup_.seed, message.id, Purpose::route)
-                     .at(static_cast<std::uint64_t>(packet->number));
+  packet->journey = buffer.journey;
+  packet->number = buffer.packets_made++;
+  packet->random_bits = Random(setup_.seed, message.id, Purpose::route)
+                            .at(static_cast<std::uint64_t>(packet->number));
   const bool travels =
       message.source != message.destination || graph_.hangs_off_switch(message.source);
   if (travels) {
     const std::uint64_t starts = setup_.routing->starts(message.source, message.destination);
     packet->state = setup_.routing->start(message.source, message.destination,
-                                          scale_below(scramble(packet->dice), starts));
+                                          scale_below(scramble(packet->random_bits), starts));
   }
 
   const Flit blank{.packet = packet, .leading_edge = message.ready, .trailing_edge = message.ready};
-  if (setup_.mode.acknowledges && travels) buffer.flits.emplace_back(blank).probe = true;
+  if (setup_.mode->acknowledges() && travels) buffer.flits.emplace_back(blank).probe = true;
   while (words > Words{0}) {
     buffer.flits.emplace_back(blank).words = std::min(words, framing.flit);
     words -= buffer.flits.back().words;
     buffer.flits.back().head = packet->flits++ == 0;
   }
   buffer.flits.back().tail = true;
+  if (message.group != nullptr) inject_multicast(port, buffer);
 }
 
 void Engine::deliver(const Packet& packet) {
   Journey& journey = *packet.journey;
-  if (packet.number == 0) journey.record.head_wait = packet.waited;
+  if (packet.number == 0) {
+    journey.record.source_wait = packet.source_wait;
+    journey.record.head_wait = packet.waited;
+  }
+  journey.word_hops += packet.payload.count * std::ssize(packet.path);
   if (!journey.shortest_packet ||
       std::pair(packet.path.size(), packet.number) <
           std::pair(journey.shortest_path.size(), *journey.shortest_packet)) {
@@ -177,7 +204,7 @@ void Engine::deliver(const Packet& packet) {
     journey.shortest_path.clear();
     for (const Hop& hop : packet.path) journey.shortest_path.push_back(hop.output->channel);
   }
-  if (setup_.mode.holds_path) {
+  if (setup_.mode->holds_path()) {
     for (const Hop& hop : packet.path) hop.output->vcs[hop.vc].taken = false;
   }
   if (--journey.packets_due == 0) delivered_.push_back(packet.journey);

@@ -2,12 +2,16 @@
 
 #include <deque>
 #include <functional>
+#include <list>
 #include <map>
 #include <optional>
 #include <set>
 #include <utility>
 #include <vector>
 
+#include "routing/selection.h"
+#include "switching/flow_control.h"
+#include "switching/routers/pipelined/pipeline.h"
 #include "tests/switching/reference/parts.h"
 #include "tests/switching/reference/pipelined_router.h"
 #include "tests/switching/reference/reference.h"
@@ -29,28 +33,51 @@ class Engine final : public WorkloadHost {
   void after(Tick delay, std::function<void()> action = [] {});
   void wake_at(Tick time);
   void report();
-  void inject(Input& port);
-  void make_packet(Input& port);
+  void inject(Input& port, std::uint32_t queue);
+  void make_packet(Input& port, Buffer& buffer);
   void deliver(const Packet& packet);
 
-  // bids.cpp
-  std::vector<Bid> collect_bids();
-  std::vector<Bid> possible_bids(Input& input);
-  std::vector<Bid> bid_for_body(Input& input, std::size_t vc);
-  std::vector<Bid> bid_for_head(Input& input, std::size_t vc);
+  // requests.cpp
+  std::vector<Request> collect_requests();
+  std::vector<Request> possible_requests(Input& input);
+  std::vector<Request> requests_of(Input& input, std::size_t vc);
+  std::vector<Request> request_for_body(Input& input, std::size_t vc);
+  std::vector<Request> request_for_head(Input& input, std::size_t vc);
   void keep_least_delay(std::vector<Route>& routes) const;
   std::vector<Route> routes(const Input& input, const Packet& packet);
-  Tick head_arrival(const Input& input, const Buffer& buffer) const;
-  std::optional<Hop> free_vc(const Route& route, const Packet& packet) const;
-  std::size_t select(const Input& input, const Packet& packet, const std::vector<Bid>& bids) const;
+  Route route_on(const Input& input, const Packet& packet, Output& output,
+                 Candidate candidate) const;
+  Tick head_arrival(const Buffer& buffer) const;
+  std::optional<Hop> free_vc(const Input& input, const Buffer& buffer, const Route& route);
+  std::size_t select(const Input& input, const Packet& packet,
+                     const std::vector<Request>& requests) const;
+
+  Offer offer_of(const Output& output) const;
+  void report_congestion();
+
+  // turns.cpp
+  void note_failure(const Input& input, Buffer& buffer);
+  void admit_waiting_heads();
+  bool must_yield(const Input& input, const Buffer& buffer, const Hop& to, bool takes_link);
+  void stop_waiting(Buffer& buffer);
+
+  // multicast.cpp
+  void inject_multicast(Input& port, Buffer& buffer);
+  void receive(Input& input, std::size_t vc, const Flit& flit);
+  std::vector<Buffer*> replicate(const Input& from, const Packet& original);
+  void number_new_copies();
+
+  // allocation.cpp
+  std::vector<Request> allocate_switches();
 
   // grants.cpp
-  void arbitrate(const std::vector<Bid>& bids);
-  void take_vc(const Bid& bid);
-  void send(const Bid& bid);
-  Tick flit_end(const Bid& bid, const Flit& flit) const;
-  void cross(const Hop& hop, Flit flit, Tick end);
-  void end_packet(const Bid& bid, const Flit& tail, Tick end);
+  void lose(const Request& request);
+  void arbitrate(const std::vector<Request>& requests);
+  void take_vc(const Request& request);
+  void send(const Request& request);
+  Tick flit_end(const Request& request, const Flit& flit) const;
+  void cross(const Hop& hop, Flit flit, Tick start, Tick end);
+  void end_packet(const Request& request, const Flit& tail, Tick end);
 
   // pipeline.cpp
   void add_routers();
@@ -59,7 +86,7 @@ class Engine final : public WorkloadHost {
   void choose_ahead(const Lane& lane) const;
   void ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, Asks& crossings);
   const Route* choose_route(const Lane& lane);
-  std::vector<std::size_t> open_vcs(const Lane& lane, const Route& route) const;
+  std::vector<std::size_t> open_vcs(const Lane& lane, const Route& route);
   void allocate_vcs(PipelinedRouter& router, const Asks& asks);
   void ask_for_switch(PipelinedRouter& router, const Lane& lane, Asks& crossings);
   Ask switch_ask(const PipelinedRouter& router, const Lane& lane, Output* output) const;
@@ -68,11 +95,14 @@ class Engine final : public WorkloadHost {
   void put_off(const Lane& lane, Tick delay);
   void occupy(PipelinedRouter& router, const Ask& ask, Tick time, bool holds);
   void take_vc(const Lane& lane, const Hop& to);
-  const TrafficClass& class_of(const Packet& packet) const;
+  bool has_output_room(const Output& output);
+  TrafficClass class_of(const Packet& packet) const;
 
   // injection.cpp
   void inject_directly(PipelinedRouter& router);
-  std::optional<Hop> injection_hop(const PipelinedRouter& router, const Lane& lane);
+  void inject_at(PipelinedRouter& router, std::vector<const Lane*> queues, std::size_t input);
+  std::optional<Hop> injection_hop(const PipelinedRouter& router, const Lane& lane,
+                                   std::size_t input);
 
   // stage_times.cpp
   Tick cycle() const;
@@ -88,6 +118,8 @@ class Engine final : public WorkloadHost {
   void return_credit(const Lane& lane, Tick freed);
 
   const NetworkSetup& setup_;
+  /// Null for single-stage routers.
+  const Pipeline* pipeline_;
   const Graph& graph_;
   Workload& workload_;
   Observer& observer_;
@@ -97,8 +129,16 @@ class Engine final : public WorkloadHost {
   std::deque<Output> outputs_;
   /// By node.
   std::vector<std::vector<Output*>> ejection_ports_;
-  /// By vertex, if the routers are pipelined.
+  /// By vertex, if the routers have allocators.
   std::vector<PipelinedRouter> routers_;
+
+  /// The inputs of multicast copies, and how many inputs have had a number.
+  std::list<Input> copies_;
+  std::size_t numbered_inputs_ = 0;
+  std::vector<std::pair<const Input*, Buffer*>> failed_heads_;
+  std::int64_t turn_ = 0;
+  Tick next_report_;
+  std::multimap<Tick, std::pair<Output*, std::int64_t>> reports_;
 
   Tick now_;
   int round_ = 0;

@@ -5,89 +5,102 @@
 namespace flitsim::reference {
 namespace {
 
-Tick word_time(const Bid& bid) {
-  const Input* far_end = bid.to.output->downstream;
-  return (far_end != nullptr ? far_end : bid.input)->timing.tw;
+Tick word_time(const Request& request) {
+  const Input* far_end = request.to.output->downstream;
+  return (far_end != nullptr ? far_end : request.input)->timing.tw;
 }
 
 }  // namespace
 
-void Engine::arbitrate(const std::vector<Bid>& bids) {
-  const auto distance = [&](const Bid& bid) {
-    return (bid.input->number + inputs_.size() - bid.to.output->wire->next_input) % inputs_.size();
+void Engine::arbitrate(const std::vector<Request>& requests) {
+  // Unsigned, so what lies before the pointer comes last.
+  const auto distance = [&](const Request& request) {
+    return request.input->number - request.to.output->wire->next_input;
   };
-  std::map<const Wire*, const Bid*> winners;
-  for (const Bid& bid : bids) {
-    const Bid*& best = winners[bid.to.output->wire.get()];
-    if (best == nullptr || distance(bid) < distance(*best)) best = &bid;
+  std::map<const Wire*, const Request*> winners;
+  for (const Request& request : requests) {
+    const Request*& best = winners[request.to.output->wire.get()];
+    if (best == nullptr || distance(request) < distance(*best)) best = &request;
   }
-  for (const Bid& bid : bids) {
-    const Buffer& buffer = bid.input->buffers[bid.vc];
-    if (winners[bid.to.output->wire.get()] == &bid) {
-      if (!buffer.held) take_vc(bid);
-      send(bid);
-      continue;
-    }
-    // A probe has no length of its own, so it pauses for the packet's first flit.
-    const Flit& flit = buffer.flits.front();
-    const Message& message = flit.packet->journey->record.message;
-    const Words words = flit.probe
-                            ? std::min(setup_.framing.flit, setup_.framing.on_wire(message.size))
-                            : flit.words;
-    bid.input->free_at = now_ + word_time(bid) * words.count;
-    wake_at(bid.input->free_at);
+  const auto wins = [&](const Request& request) {
+    return winners[request.to.output->wire.get()] == &request;
+  };
+  for (const Request& request : requests) {
+    if (!wins(request)) lose(request);
   }
+  admit_waiting_heads();
+  for (const Request& request : requests) {
+    if (wins(request) && !request.input->buffers[request.vc].held) take_vc(request);
+  }
+  for (const Request& request : requests) {
+    if (wins(request)) send(request);
+  }
+  std::erase_if(copies_, [](const Input& copy) { return copy.buffers.front().copy == nullptr; });
 }
 
-void Engine::take_vc(const Bid& bid) {
-  Buffer& buffer = bid.input->buffers[bid.vc];
+void Engine::lose(const Request& request) {
+  Buffer& buffer = request.input->buffers[request.vc];
+  if (!buffer.held) note_failure(*request.input, buffer);
+  // A probe has no length of its own, so it pauses for the packet's first flit.
+  const Flit& flit = buffer.flits.front();
+  const Message& message = flit.packet->journey->record.message;
+  const Words words =
+      flit.probe ? std::min(setup_.framing.flit, setup_.framing.on_wire(message.size)) : flit.words;
+  request.input->free_at = now_ + word_time(request) * words.count;
+  wake_at(request.input->free_at);
+}
+
+void Engine::take_vc(const Request& request) {
+  Buffer& buffer = request.input->buffers[request.vc];
   Packet& packet = *buffer.flits.front().packet;
-  Output& output = *bid.to.output;
-  OutputVc& vc = output.vcs[bid.to.vc];
+  Output& output = *request.to.output;
+  OutputVc& vc = output.vcs[request.to.vc];
 
-  Tick wait = now_ - head_arrival(*bid.input, buffer);
+  Tick wait = now_ - head_arrival(buffer);
   if (output.downstream != nullptr) wait -= setup_.timing.header_delay;
-  if (bid.input->upstream != nullptr) {
-    packet.waited += wait;
-  } else if (packet.number == 0) {
-    packet.journey->record.source_wait = wait;
-  }
+  (packet.path.empty() ? packet.source_wait : packet.waited) += wait;
 
+  stop_waiting(buffer);
   buffer.routes.clear();
-  buffer.held = bid.to;
+  buffer.held = request.to;
   vc.taken = true;
-  output.next_vc = bid.to.vc + 1;
-  packet.state = bid.state;
-  if (setup_.mode.whole_packets) {
+  output.next_vc = request.to.vc + 1;
+  packet.state = request.state;
+  if (setup_.mode->holds_link()) {
     output.wire->kept = true;
-    bid.input->kept_by = bid.vc;
+    request.input->kept_by = request.vc;
   }
   if (output.downstream == nullptr) return;
 
-  packet.path.push_back(bid.to);
+  packet.path.push_back(request.to);
   const Node destination = packet.journey->record.message.destination;
   vc.flight = output.downstream->timing.th - setup_.timing.header_delay;
-  if (!Header{output.downstream->vertex, destination, packet.state}.arrived() ||
-      now_ + vc.flight < vc.last_trailing_edge) {
+  const auto ends_there = [&](const std::shared_ptr<Journey>& target) {
+    return target->plan.size() == packet.path.size();
+  };
+  const bool ends = packet.targets.empty()
+                        ? Header{output.downstream->vertex, destination, packet.state}.arrived()
+                        : std::ranges::all_of(packet.targets, ends_there);
+  if (!ends || now_ + vc.flight < vc.last_trailing_edge) {
     vc.flight += setup_.timing.switch_latency;
   }
 }
 
-void Engine::send(const Bid& bid) {
-  Input& input = *bid.input;
-  Output& output = *bid.to.output;
-  Buffer& buffer = input.buffers[bid.vc];
+void Engine::send(const Request& request) {
+  Input& input = *request.input;
+  Output& output = *request.to.output;
+  Buffer& buffer = input.buffers[request.vc];
   const Flit flit = buffer.flits.front();
   buffer.flits.pop_front();
 
-  const Tick end = flit_end(bid, flit);
+  const Tick end = flit_end(request, flit);
   buffer.vacated = input.free_at = output.wire->busy_until = end;
   after(end - now_);
-  input.next_vc = bid.vc + 1;
+  input.next_vc = request.vc + 1;
   output.wire->next_input = input.number + 1;
 
   if (output.downstream != nullptr) {
-    cross(bid.to, flit, end);
+    cross(request.to, flit, now_, end);
   } else if (flit.probe) {
     Packet& packet = *flit.packet;
     packet.replied = now_ - setup_.timing.switch_latency;
@@ -98,45 +111,56 @@ void Engine::send(const Bid& bid) {
   }
   if (flit.probe) return;
 
-  ++totals_.flit_visits;
+  ++totals_.activity.crossbar_traversals;
+  if (input.upstream != nullptr || input.is_copy) ++totals_.activity.buffer_reads;
   if (input.upstream != nullptr) {
-    after(input.timing.credit_delay, [vc = &input.upstream->vcs[bid.vc]] { ++vc->credits; });
+    after(input.timing.credit_delay, [vc = &input.upstream->vcs[request.vc]] { ++vc->credits; });
   }
-  if (flit.tail) end_packet(bid, flit, end);
+  if (flit.tail) end_packet(request, flit, end);
 }
 
-Tick Engine::flit_end(const Bid& bid, const Flit& flit) const {
-  const Tick end = std::max(now_ + word_time(bid) * flit.words.count, flit.trailing_edge);
-  const bool tail_on_faster_link =
-      flit.tail && bid.to.output->downstream != nullptr && flit.packet->slowest_tw > word_time(bid);
+Tick Engine::flit_end(const Request& request, const Flit& flit) const {
+  const Tick end = std::max(now_ + word_time(request) * flit.words.count, flit.trailing_edge);
+  const bool tail_on_faster_link = flit.tail && request.to.output->downstream != nullptr &&
+                                   flit.packet->slowest_tw > word_time(request);
   return tail_on_faster_link ? std::max(end, flit.trailing_edge + setup_.timing.header_delay) : end;
 }
 
-void Engine::cross(const Hop& hop, Flit flit, Tick end) {
+void Engine::cross(const Hop& hop, Flit flit, Tick start, Tick end) {
   OutputVc& vc = hop.output->vcs[hop.vc];
   Input& far_end = *hop.output->downstream;
-  flit.leading_edge = now_ + vc.flight;
+  flit.leading_edge = start + vc.flight;
   flit.trailing_edge = end + vc.flight;
   if (!flit.probe) {
     --vc.credits;
+    ++totals_.activity.link_traversals;
+    ++totals_.activity.buffer_writes;
+    totals_.crossings.push_back({flit.packet->journey->record.message.id, hop.output->channel,
+                                 static_cast<int>(hop.vc), flit.head, flit.tail, start, end,
+                                 flit.leading_edge});
     vc.last_trailing_edge = flit.trailing_edge;
   }
   if (flit.tail) flit.packet->slowest_tw = std::max(flit.packet->slowest_tw, far_end.timing.tw);
   totals_.carried[hop.output->channel.index] += flit.words;
-  after(vc.flight, [buffer = &far_end.buffers[hop.vc], flit] { buffer->flits.push_back(flit); });
+  after(flit.leading_edge - now_,
+        [this, &far_end, index = hop.vc, flit] { receive(far_end, index, flit); });
 }
 
-void Engine::end_packet(const Bid& bid, const Flit& tail, Tick end) {
-  Input& input = *bid.input;
-  Output& output = *bid.to.output;
+void Engine::end_packet(const Request& request, const Flit& tail, Tick end) {
+  Input& input = *request.input;
+  Output& output = *request.to.output;
   const bool ejects = output.downstream == nullptr;
-  input.buffers[bid.vc].held.reset();
+  Buffer& buffer = input.buffers[request.vc];
+  buffer.held.reset();
+  buffer.copy.reset();
+  buffer.free_at = end;
+  buffer.last_tail[output.wire.get()] = turn_++;
   input.kept_by.reset();
   output.wire->kept = false;
-  if (ejects || !setup_.mode.holds_path) output.vcs[bid.to.vc].taken = false;
+  if (ejects || !setup_.mode->holds_path()) output.vcs[request.to.vc].taken = false;
 
   if (ejects) after(end - now_, [this, tail] { deliver(*tail.packet); });
-  if (input.upstream == nullptr && input.unsent == Words{0}) {
+  if (input.upstream == nullptr && !input.is_copy && buffer.unsent == Words{0}) {
     after(end - now_, [this, tail] { sent_.push_back(tail.packet->journey->record.message); });
   }
 }

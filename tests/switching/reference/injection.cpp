@@ -11,22 +11,33 @@ void Engine::inject_directly(PipelinedRouter& router) {
   for (const Lane& lane : router.lanes) {
     if (lane.input->upstream == nullptr) queues.push_back(&lane);
   }
-  if (queues.empty()) return;
-  const auto inputs = static_cast<std::size_t>(setup_.pipeline->input_speedup);
-  SwitchPort& port = router.switch_inputs[queues.front()->port * inputs];
+  const auto speedup = static_cast<std::size_t>(pipeline_->input_speedup);
+  const auto count = static_cast<std::ptrdiff_t>(setup_.queues);
+  for (std::size_t first = 0; first < queues.size(); first += setup_.queues) {
+    inject_at(router, {queues.begin(), queues.begin() + count}, queues[first]->port * speedup);
+  }
+}
+
+void Engine::inject_at(PipelinedRouter& router, std::vector<const Lane*> queues,
+                       std::size_t input) {
+  SwitchPort& port = router.switch_inputs[input];
   if (port.busy_until > now_) return;
   std::ranges::rotate(queues,
                       queues.begin() + static_cast<std::ptrdiff_t>(port.next_lane % queues.size()));
-  if (setup_.pipeline->holds_switch && queues.back()->buffer->held) {
+  if (pipeline_->holds_switch && queues.back()->buffer->held) {
     std::ranges::rotate(queues, queues.end() - 1);
   }
 
   std::optional<Ask> winner;
+  if (port.holder != nullptr) {
+    winner = switch_ask(router, *port.holder, port.holder->buffer->held.value_or(Hop{}).output);
+    queues.clear();
+  }
   for (const Lane* lane : queues) {
     if (lane->buffer->flits.empty()) continue;
     const auto priority = switch_ask(router, *lane, router.outputs.front()).priority;
     if (winner && priority <= winner->priority) continue;
-    if (const std::optional<Hop> hop = injection_hop(router, *lane)) {
+    if (const std::optional<Hop> hop = injection_hop(router, *lane, input)) {
       winner = switch_ask(router, *lane, hop->output);
       winner->to = *hop;
     }
@@ -44,8 +55,10 @@ void Engine::inject_directly(PipelinedRouter& router) {
 }
 
 /// Where the queue's front flit can go at once, if anywhere.
-std::optional<Hop> Engine::injection_hop(const PipelinedRouter& router, const Lane& lane) {
+std::optional<Hop> Engine::injection_hop(const PipelinedRouter& router, const Lane& lane,
+                                         std::size_t input) {
   Buffer& buffer = *lane.buffer;
+  if (buffer.ready > now_) return {};
   Hop hop = buffer.held.value_or(Hop{});
   if (!buffer.held) {
     keep_least_delay(buffer.routes);
@@ -53,6 +66,10 @@ std::optional<Hop> Engine::injection_hop(const PipelinedRouter& router, const La
     if (chosen == nullptr) return {};
     Route route = *chosen;
     hop.output = route.output;
+    if (switch_ask(router, lane, hop.output).input != input) {
+      buffer.routes = {route};
+      return {};
+    }
     if (buffer.last_vc && (route.vcs >> *buffer.last_vc & 1U) != 0) {
       const std::vector<std::size_t> open = open_vcs(lane, route);
       if (open.empty()) return {};
@@ -65,8 +82,9 @@ std::optional<Hop> Engine::injection_hop(const PipelinedRouter& router, const La
     buffer.routes = {route};
     if (open_vcs(lane, route).empty()) return {};
   }
+  const Ask ask = switch_ask(router, lane, hop.output);
   const bool can_go =
-      hop.output->vcs[hop.vc].credits > 0 && is_free(router, switch_ask(router, lane, hop.output));
+      ask.input == input && hop.output->vcs[hop.vc].credits > 0 && is_free(router, ask);
   return can_go ? std::optional(hop) : std::nullopt;
 }
 

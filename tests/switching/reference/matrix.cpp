@@ -26,7 +26,8 @@ std::vector<const Ask*> Matrix::allocate(const Asks& asks) {
   Cells cells;
   for (const auto& entry : best) cells.push_back(entry.second);
   if (cells.empty()) return {};
-  return allocator_.scheme == Allocator::Scheme::wavefront ? wavefront(cells) : separable(cells);
+  return allocator_->scheme == KnownAllocator::Scheme::wavefront ? wavefront(cells)
+                                                                 : separable(cells);
 }
 
 /// The winner of each row, or of each column.
@@ -37,7 +38,7 @@ Matrix::Cells Matrix::arbitrate(const Cells& cells, bool by_row) const {
                   : (cell->input + size - column_pointers_[cell->output]) % size;
   };
   const auto beats = [&](const Ask* a, const Ask* b) {
-    if (allocator_.scheme != Allocator::Scheme::islip && a->priority != b->priority) {
+    if (allocator_->scheme != KnownAllocator::Scheme::islip && a->priority != b->priority) {
       return a->priority > b->priority;
     }
     return distance(a) < distance(b);
@@ -54,9 +55,9 @@ Matrix::Cells Matrix::arbitrate(const Cells& cells, bool by_row) const {
 }
 
 Matrix::Cells Matrix::separable(Cells cells) {
-  const bool rows_first = allocator_.scheme == Allocator::Scheme::input_first;
+  const bool rows_first = allocator_->scheme == KnownAllocator::Scheme::input_first;
   Cells granted;
-  for (int iteration = 0; iteration < allocator_.iterations; ++iteration) {
+  for (int iteration = 0; iteration < allocator_->iterations; ++iteration) {
     for (const Ask* winner : arbitrate(arbitrate(cells, rows_first), !rows_first)) {
       granted.push_back(winner);
       strike_out(cells, winner);
@@ -84,7 +85,7 @@ Matrix::Cells Matrix::wavefront(Cells cells) {
       }
     }
   }
-  if (allocator_.skips_idle) diagonal_ = granted.front()->input + granted.front()->output;
+  if (allocator_->skips_idle) diagonal_ = granted.front()->input + granted.front()->output;
   diagonal_ = (diagonal_ + 1) % size;
   return granted;
 }

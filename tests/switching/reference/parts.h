@@ -13,12 +13,18 @@
 namespace flitsim::reference {
 
 struct Output;
+struct Wire;
 
 struct Journey {
   Delivery record;
   std::int64_t packets_due = 0;
   std::optional<std::int64_t> shortest_packet;
   std::vector<Channel> shortest_path;
+  /// Over the words that have arrived, the links that each crossed.
+  std::int64_t word_hops = 0;
+  /// A multicast has a journey for each destination, and each of those has its branch of the tree.
+  std::vector<std::shared_ptr<Journey>> branches;
+  std::vector<Channel> plan;
 };
 
 struct Hop {
@@ -30,9 +36,13 @@ struct Packet {
   std::shared_ptr<Journey> journey;
   std::int64_t number = 0;
   std::int64_t flits = 0;
-  std::uint64_t dice = 0;
+  Words payload;
+  /// The destinations of a multicast packet that has further to go.
+  std::vector<std::shared_ptr<Journey>> targets;
+  std::uint64_t random_bits = 0;
   RouteState state = 0;
   std::vector<Hop> path;
+  Tick source_wait;
   Tick waited;
   /// The slowest link that the tail has crossed.
   Tick slowest_tw;
@@ -55,6 +65,9 @@ struct Route {
   Output* output = nullptr;
   VcMask vcs = 0;
   Candidate candidate;
+  /// The credits that the head needs, and how many of them its switching mode asks for.
+  std::int64_t room = 1;
+  std::int64_t own_room = 1;
 };
 
 /// One VC of an input.
@@ -70,13 +83,25 @@ struct Buffer {
   Tick head_arrived;
   bool awaits_batch = false;
   std::optional<std::size_t> last_vc;
+  /// Since when its head has waited, and when its last tail left by each wire, on one scale.
+  std::optional<std::int64_t> waits_since;
+  std::map<const Wire*, std::int64_t> last_tail;
+  /// The copies that take the flits which arrive here.
+  std::vector<Buffer*> copies;
+  std::shared_ptr<Packet> copy;
+
+  /// A source queue's message, the payload of it that is in no packet yet, and when it is free.
+  std::shared_ptr<Journey> journey;
+  Words unsent;
+  std::int64_t packets_made = 0;
+  Tick free_at;
 };
 
 struct Input {
   std::size_t number = 0;
   Vertex vertex;
   LinkTiming timing;
-  /// Null for an injection port.
+  /// Null for an injection port and for a copy.
   Output* upstream = nullptr;
   std::vector<Buffer> buffers;
   Tick free_at;
@@ -85,13 +110,10 @@ struct Input {
   /// Which of the node's ejection ports it tries first.
   std::size_t ejection = 0;
 
-  /// An injection port's message, and the payload of it that is in no packet yet.
-  std::shared_ptr<Journey> journey;
-  Words unsent;
-  std::int64_t packets_made = 0;
+  /// Whether it holds a copy of a multicast packet.
+  bool is_copy = false;
 
-  /// Pipelined: the source queue that it stands for, and when the credits of each grant left.
-  std::uint32_t queue = 0;
+  /// Pipelined: when the credits of each grant left.
   std::map<Tick, Tick> credits_left;
 };
 
@@ -100,6 +122,8 @@ struct Wire {
   Tick busy_until;
   bool kept = false;
   std::size_t next_input = 0;
+  /// The buffers whose heads wait for it, the first to have waited first.
+  std::vector<Buffer*> waiting;
 };
 
 struct OutputVc {
@@ -120,9 +144,13 @@ struct Output {
   std::size_t next_vc = 0;
   /// Pipelined: the credits of all its VCs at the end of each tick.
   std::map<Tick, std::int64_t> credit_history;
+  /// Pipelined: when each flit had crossed the switch, and when it starts on the link.
+  std::vector<std::pair<Tick, Tick>> queued;
+  /// The last report from the router at its end.
+  std::int64_t congestion = 0;
 };
 
-struct Bid {
+struct Request {
   Input* input = nullptr;
   std::size_t vc = 0;
   Hop to;

@@ -18,7 +18,8 @@ Packet& front_of(const Lane& lane) { return *lane.buffer->flits.front().packet; 
 }  // namespace
 
 void Engine::add_routers() {
-  const Pipeline& stages = *setup_.pipeline;
+  const Pipeline stages =
+      pipeline_ != nullptr ? *pipeline_ : Pipeline{.switch_allocator = setup_.allocator};
   const auto vcs = static_cast<std::size_t>(setup_.vcs);
   for (Vertex at; at.index < graph_.vertices(); ++at.index) {
     std::vector<Input*> inputs;
@@ -33,18 +34,20 @@ void Engine::add_routers() {
     std::vector<Lane> lanes;
     std::size_t ports = 0;
     for (Input* input : inputs) {
-      if (input->queue == 0) ++ports;
+      ++ports;
       for (std::size_t vc = 0; vc < input->buffers.size(); ++vc) {
-        lanes.push_back({input, &input->buffers[vc], ports - 1, input->queue + vc});
+        lanes.push_back({input, &input->buffers[vc], ports - 1, vc});
       }
     }
     std::vector<Output*> outputs;
     for (Port port; port.index < graph_.degree(at); ++port.index) {
       outputs.push_back(&outputs_[graph_.channel(at, port).index]);
     }
-    if (graph_.is_node(at)) outputs.push_back(ejection_ports_[at.index].front());
+    if (graph_.is_node(at)) {
+      std::ranges::copy(ejection_ports_[at.index], std::back_inserter(outputs));
+    }
 
-    const std::size_t each = std::max<std::size_t>(vcs, stages.queues);
+    const std::size_t each = std::max<std::size_t>(vcs, setup_.queues);
     const std::size_t rows = ports * static_cast<std::size_t>(stages.input_speedup);
     const std::size_t columns = outputs.size() * static_cast<std::size_t>(stages.output_speedup);
     routers_.push_back({lanes, outputs, each,
@@ -56,7 +59,7 @@ void Engine::add_routers() {
 
 void Engine::run_router(PipelinedRouter& router) {
   route_heads(router);
-  const bool direct = setup_.pipeline->direct_injection;
+  const bool direct = pipeline_->direct_injection;
   if (direct) inject_directly(router);
   const auto allocates = [&](const Lane& lane) {
     return !lane.buffer->flits.empty() && !(direct && lane.input->upstream == nullptr);
@@ -67,11 +70,13 @@ void Engine::run_router(PipelinedRouter& router) {
     if (allocates(lane) && !lane.buffer->held) ask_for_vc(router, lane, vcs, crossings);
   }
   allocate_vcs(router, vcs);
+  std::erase_if(failed_heads_, [](const auto& head) { return head.second->held.has_value(); });
+  admit_waiting_heads();
   for (const Lane& lane : router.lanes) {
     if (allocates(lane) && lane.buffer->held) ask_for_switch(router, lane, crossings);
   }
 
-  const Tick delay = setup_.pipeline->switch_delay;
+  const Tick delay = pipeline_->switch_delay;
   const std::vector<const Ask*> granted = router.switch_allocator.allocate(crossings);
   for (const Ask& ask : crossings) {
     const std::optional<Hop>& held = ask.lane->buffer->held;
@@ -87,7 +92,7 @@ void Engine::run_router(PipelinedRouter& router) {
   for (const auto& [output, grant] : std::exchange(router.granted, {})) {
     traverse(router, grant.first, grant.second);
   }
-  if (!setup_.pipeline->lookahead) return;
+  if (!pipeline_->lookahead) return;
   for (Output* output : router.outputs) {
     std::int64_t& credits = output->credit_history[now_] = 0;
     for (const OutputVc& vc : output->vcs) credits += vc.credits;
@@ -95,15 +100,19 @@ void Engine::run_router(PipelinedRouter& router) {
 }
 
 void Engine::route_heads(PipelinedRouter& router) {
-  const Pipeline& stages = *setup_.pipeline;
+  const Pipeline& stages = *pipeline_;
   const bool is_idle = router.routed <= now_;
   for (const Lane& lane : router.lanes) {
     Buffer& buffer = *lane.buffer;
     if (buffer.flits.empty() || buffer.held) continue;
     if (buffer.routes.empty()) {
       buffer.routes = routes(*lane.input, front_of(lane));
-      buffer.head_arrived = buffer.flits.front().leading_edge;
+      buffer.head_arrived = kNever;
       choose_ahead(lane);
+    }
+    if (buffer.head_arrived == kNever) {
+      buffer.head_arrived = head_arrival(buffer);
+      if (buffer.head_arrived == kNever) continue;
       buffer.ready = std::max(buffer.ready, taken_in(lane));
       buffer.awaits_batch = stages.batches && lane.paid(stages.route_delay) > Tick{0};
       if (!buffer.awaits_batch) buffer.ready = stage_end(lane, buffer.ready, stages.route_delay);
@@ -117,11 +126,11 @@ void Engine::route_heads(PipelinedRouter& router) {
 }
 
 void Engine::choose_ahead(const Lane& lane) const {
-  const std::optional<Tick> lookahead = setup_.pipeline->lookahead;
+  const std::optional<Tick> lookahead = pipeline_->lookahead;
   if (!lookahead || !lane.passes() || setup_.routing->choice() != Routing::Choice::least_delay) {
     return;
   }
-  const Tick seen = lane.buffer->head_arrived - lane.input->timing.th - *lookahead;
+  const Tick seen = lane.buffer->flits.front().leading_edge - lane.input->timing.th - *lookahead;
   std::vector<Route>& routes = lane.buffer->routes;
   routes = {*std::ranges::min_element(routes, {}, [&](const Route& route) {
     std::int64_t queued = 0;
@@ -134,8 +143,9 @@ void Engine::choose_ahead(const Lane& lane) const {
 }
 
 void Engine::ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, Asks& crossings) {
-  const Pipeline& stages = *setup_.pipeline;
-  if (lane.buffer->awaits_batch || !is_ready(lane)) return;
+  const Pipeline& stages = *pipeline_;
+  if (lane.buffer->head_arrived == kNever || lane.buffer->awaits_batch || !is_ready(lane)) return;
+  note_failure(*lane.input, *lane.buffer);
   const Route* route = choose_route(lane);
   if (route == nullptr || !is_turn(lane, stages.vc_delay)) return;
 
@@ -157,7 +167,7 @@ void Engine::ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, As
     usable = usable || route->output->vcs[vc].credits > 0;
   }
   if (stages.speculative && lane.paid(stages.vc_delay) > Tick{0} && usable &&
-      is_free(router, crossing)) {
+      is_free(router, crossing) && has_output_room(*route->output)) {
     std::get<bool>(crossing.priority) = false;
     crossings.push_back(crossing);
   }
@@ -168,7 +178,7 @@ const Route* Engine::choose_route(const Lane& lane) {
   keep_least_delay(lane.buffer->routes);
   for (const bool escape : {false, true}) {
     std::vector<const Route*> open;
-    std::vector<Bid> offers;
+    std::vector<Request> offers;
     for (const Route& route : lane.buffer->routes) {
       if (route.candidate.escape != escape || open_vcs(lane, route).empty()) continue;
       open.push_back(&route);
@@ -179,22 +189,31 @@ const Route* Engine::choose_route(const Lane& lane) {
   return nullptr;
 }
 
-std::vector<std::size_t> Engine::open_vcs(const Lane& lane, const Route& route) const {
-  const bool must_be_empty = setup_.pipeline->waits_for_tail_credit ||
-                             (setup_.routing->has_escape() && !route.candidate.escape);
+std::vector<std::size_t> Engine::open_vcs(const Lane& lane, const Route& route) {
+  const bool at_source = lane.input->upstream == nullptr;
+  // Only under plain wormhole switching does a router give out a VC that is full.
+  const bool needs_room = at_source || pipeline_->credit_before_vc ||
+                          setup_.flow_control->adds_room() ||
+                          setup_.mode->room(setup_.longest_packet()) > 1 ||
+                          (setup_.routing->has_escape() && !route.candidate.escape);
+  const std::int64_t room = pipeline_->waits_for_tail_credit ? setup_.buffer
+                            : needs_room                     ? route.room
+                                                             : 0;
   std::vector<std::size_t> open;
   for (std::size_t index = 0; index < route.output->vcs.size(); ++index) {
     const OutputVc& vc = route.output->vcs[index];
-    if ((route.vcs >> index & 1U) == 0 || vc.taken || vc.free_from > now_) continue;
-    if (must_be_empty && vc.credits < setup_.buffer) continue;
-    if (lane.input->upstream == nullptr && vc.credits == 0) continue;
+    if ((route.vcs >> index & 1U) == 0 || vc.taken || vc.free_from > now_ || vc.credits < room)
+      continue;
+    const bool takes_turns = !at_source || !pipeline_->direct_injection;
+    if (takes_turns && must_yield(*lane.input, *lane.buffer, {route.output, index}, false))
+      continue;
     open.push_back(index);
   }
   return open;
 }
 
 void Engine::allocate_vcs(PipelinedRouter& router, const Asks& asks) {
-  const Tick delay = setup_.pipeline->vc_delay;
+  const Tick delay = pipeline_->vc_delay;
   for (const Ask* ask : router.vc_allocator.allocate(asks)) {
     front_of(*ask->lane).state = ask->state;
     take_vc(*ask->lane, ask->to);
@@ -205,9 +224,10 @@ void Engine::allocate_vcs(PipelinedRouter& router, const Asks& asks) {
 }
 
 void Engine::take_vc(const Lane& lane, const Hop& to) {
+  stop_waiting(*lane.buffer);
   lane.buffer->held = to;
   lane.buffer->routes.clear();
-  lane.buffer->ready = stage_end(lane, now_, setup_.pipeline->vc_delay);
+  lane.buffer->ready = stage_end(lane, now_, pipeline_->vc_delay);
   wake_at(lane.buffer->ready);
   to.output->vcs[to.vc].taken = true;
 }
@@ -215,11 +235,11 @@ void Engine::take_vc(const Lane& lane, const Hop& to) {
 void Engine::ask_for_switch(PipelinedRouter& router, const Lane& lane, Asks& crossings) {
   Buffer& buffer = *lane.buffer;
   buffer.ready = std::max(buffer.ready, buffer.flits.front().leading_edge);
-  if (!is_ready(lane)) return;
   const Hop to = buffer.held.value_or(Hop{});
+  if (!is_ready(lane) || !has_output_room(*to.output)) return;
   const bool has_credit = to.output->vcs[to.vc].credits > 0;
   const Ask ask = switch_ask(router, lane, to.output);
-  const Tick delay = setup_.pipeline->switch_delay;
+  const Tick delay = pipeline_->switch_delay;
   if (router.switch_inputs[ask.input].holder != &lane) {
     if (has_credit && is_free(router, ask) && is_turn(lane, delay)) crossings.push_back(ask);
   } else if (has_credit) {
@@ -231,16 +251,19 @@ void Engine::ask_for_switch(PipelinedRouter& router, const Lane& lane, Asks& cro
 }
 
 Ask Engine::switch_ask(const PipelinedRouter& router, const Lane& lane, Output* output) const {
-  const Pipeline& stages = *setup_.pipeline;
+  const Pipeline& stages = *pipeline_;
   const auto ins = static_cast<std::size_t>(stages.input_speedup);
   const auto outs = static_cast<std::size_t>(stages.output_speedup);
-  const std::size_t input =
-      lane.port * ins + (lane.input->upstream == nullptr ? 0 : lane.number % ins);
+  std::size_t port = lane.port;
+  if (stages.direct_injection && lane.input->upstream == nullptr) {
+    port += number_of(router, output) % ejection_ports_[lane.input->vertex.index].size();
+  }
+  const std::size_t input = port * ins + (lane.input->upstream == nullptr ? 0 : lane.number % ins);
   const Packet& packet = front_of(lane);
-  const Tick created = stages.oldest_first ? packet.journey->record.message.created : Tick{0};
+  const Tick created = setup_.oldest_first ? packet.journey->record.message.created : Tick{0};
   const std::size_t lanes = router.lanes_per_input;
   return {.input = input,
-          .output = number_of(router, output) * outs + lane.port % outs,
+          .output = number_of(router, output) * outs + port % outs,
           .priority = {true, class_of(packet).priority, -created.count},
           .turn = (lane.number + lanes - router.switch_inputs[input].next_lane) % lanes,
           .lane = &lane};
@@ -254,7 +277,7 @@ bool Engine::is_free(const PipelinedRouter& router, const Ask& ask) const {
 }
 
 bool Engine::is_turn(const Lane& lane, Tick delay) {
-  if (lane.paid(delay) <= cycle() || setup_.pipeline->clocked) return true;
+  if (lane.paid(delay) <= cycle() || pipeline_->clocked) return true;
   Tick turn = lane.buffer->ready;
   while (turn < now_) turn += delay;
   wake_at(turn);
@@ -274,8 +297,19 @@ void Engine::occupy(PipelinedRouter& router, const Ask& ask, Tick time, bool hol
   wake_at(now_ + time);
 }
 
-const TrafficClass& Engine::class_of(const Packet& packet) const {
-  return setup_.pipeline->classes[packet.journey->record.message.traffic_class];
+bool Engine::has_output_room(const Output& output) {
+  std::int64_t waiting = 0;
+  for (const auto& [crossed, starts] : output.queued) {
+    if (crossed > now_ || starts + flit_time() <= now_) continue;
+    ++waiting;
+    wake_at(starts + flit_time());
+  }
+  return pipeline_->output_buffer == 0 || waiting < pipeline_->output_buffer;
+}
+
+TrafficClass Engine::class_of(const Packet& packet) const {
+  if (setup_.classes.empty()) return {.vcs = setup_.vcs};
+  return setup_.classes[packet.journey->record.message.traffic_class];
 }
 
 }  // namespace flitsim::reference

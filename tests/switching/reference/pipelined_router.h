@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tests/switching/reference/parts.h"
+#include "tests/switching/reference/reference.h"
 
 namespace flitsim::reference {
 
@@ -42,8 +43,10 @@ using Asks = std::vector<Ask>;
 /// An allocator as a matrix of requests, with an arbiter for each row and each column.
 class Matrix {
  public:
-  Matrix(Allocator allocator, std::size_t rows, std::size_t columns)
-      : allocator_(allocator), row_pointers_(rows), column_pointers_(columns) {}
+  Matrix(const Allocator* allocator, std::size_t rows, std::size_t columns)
+      : allocator_(dynamic_cast<const KnownAllocator*>(allocator)),
+        row_pointers_(rows),
+        column_pointers_(columns) {}
 
   /// The requests that are granted.
   std::vector<const Ask*> allocate(const Asks& asks);
@@ -55,7 +58,7 @@ class Matrix {
   Cells separable(Cells cells);
   Cells wavefront(Cells cells);
 
-  Allocator allocator_;
+  const KnownAllocator* allocator_;
   std::vector<std::size_t> row_pointers_;
   std::vector<std::size_t> column_pointers_;
   std::size_t diagonal_ = 0;
@@ -67,6 +70,7 @@ struct SwitchPort {
   std::size_t next_lane = 0;
 };
 
+/// A single-stage router with an allocator uses only the first two members and `switch_allocator`.
 struct PipelinedRouter {
   std::vector<Lane> lanes;
   std::vector<Output*> outputs;

@@ -21,7 +21,7 @@ Tick last_cycle_from(Tick start, Tick delay, Tick flit_time) {
 }  // namespace
 
 Tick Engine::cycle() const {
-  const Tick tw = setup_.pipeline->switch_tw;
+  const Tick tw = pipeline_->switch_tw;
   return tw == Tick{0} ? flit_time() : tw * setup_.framing.flit.count;
 }
 
@@ -31,31 +31,31 @@ Tick Engine::flit_time() const {
 
 Tick Engine::taken_in(const Lane& lane) const {
   const Tick arrived = lane.buffer->head_arrived;
-  return setup_.pipeline->clocked && lane.passes() ? next_multiple(arrived, flit_time()) : arrived;
+  return pipeline_->clocked && lane.passes() ? next_multiple(arrived, flit_time()) : arrived;
 }
 
 bool Engine::is_ready(const Lane& lane) {
   Tick time = std::max(lane.buffer->ready, now_);
-  if (setup_.pipeline->clocked && lane.passes()) time = next_multiple(time, cycle());
+  if (pipeline_->clocked && lane.passes()) time = next_multiple(time, cycle());
   wake_at(time);
   return time == now_;
 }
 
 Tick Engine::stage_end(const Lane& lane, Tick start, Tick delay) const {
-  if (!setup_.pipeline->clocked || lane.paid(delay) == Tick{0}) return start + lane.paid(delay);
+  if (!pipeline_->clocked || lane.paid(delay) == Tick{0}) return start + lane.paid(delay);
   start = next_multiple(start, cycle());
   return next_multiple(last_cycle_from(start, delay, flit_time()), cycle()) + cycle();
 }
 
 Tick Engine::on_beat(const Lane& lane, Tick time) const {
-  if (setup_.pipeline->switch_tw == Tick{0} || !lane.passes()) return time;
-  if (!setup_.pipeline->clocked) return next_multiple(time, flit_time(), lane.buffer->head_arrived);
+  if (pipeline_->switch_tw == Tick{0} || !lane.passes()) return time;
+  if (!pipeline_->clocked) return next_multiple(time, flit_time(), lane.buffer->head_arrived);
   return next_multiple(time == now_ ? time : time - cycle() + Tick{1}, flit_time());
 }
 
 /// What a head takes through the router if it never waits, not even for a cycle to start.
 Tick Engine::least_latency(const Lane& lane) const {
-  const Pipeline& stages = *setup_.pipeline;
+  const Pipeline& stages = *pipeline_;
   if (!lane.passes()) return Tick{0};
   Tick time;
   Tick leaves;
@@ -63,7 +63,9 @@ Tick Engine::least_latency(const Lane& lane) const {
     if (!stages.clocked || delay == Tick{0}) {
       time += delay;
     } else {
-      time = last_cycle_from(time, delay, flit_time()) + cycle();
+      time = last_cycle_from(time, delay, flit_time());
+      if (flit_time().count % cycle().count == 0) time = next_multiple(time, cycle());
+      time += cycle();
     }
     if (delay > Tick{0}) leaves = stages.clocked && is_last ? time - cycle() + Tick{1} : time;
   };

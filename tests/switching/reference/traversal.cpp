@@ -7,7 +7,7 @@
 namespace flitsim::reference {
 
 void Engine::traverse(PipelinedRouter& router, const Ask& ask, Tick delay) {
-  const Pipeline& stages = *setup_.pipeline;
+  const Pipeline& stages = *pipeline_;
   const Lane& lane = *ask.lane;
   Buffer& buffer = *lane.buffer;
   const Hop to = buffer.held.value_or(Hop{});
@@ -35,20 +35,18 @@ void Engine::traverse(PipelinedRouter& router, const Ask& ask, Tick delay) {
     end = std::max(end, flit.trailing_edge + latency);
   }
   to.output->wire->busy_until = end;
-  ++totals_.flit_visits;
+  ++totals_.activity.crossbar_traversals;
+  if (lane.input->upstream != nullptr) ++totals_.activity.buffer_reads;
+  if (far_end != nullptr && stages.output_buffer > 0) to.output->queued.emplace_back(across, start);
 
   if (flit.head) {
     const Tick wait = start - buffer.head_arrived - latency;
-    if (lane.input->upstream != nullptr) {
-      packet.waited += wait;
-    } else if (packet.number == 0) {
-      packet.journey->record.source_wait = wait;
-    }
+    (packet.path.empty() ? packet.source_wait : packet.waited) += wait;
     if (far_end != nullptr) packet.path.push_back(to);
   }
   if (far_end != nullptr) {
-    to.output->vcs[to.vc].flight = start + far_end->timing.th - now_;
-    cross(to, flit, now_ + (end - start));
+    to.output->vcs[to.vc].flight = far_end->timing.th;
+    cross(to, flit, start, end);
   }
   return_credit(lane, far_end != nullptr ? allocated : end);
 
@@ -56,22 +54,24 @@ void Engine::traverse(PipelinedRouter& router, const Ask& ask, Tick delay) {
   const Tick crossing = (speeds ? stages.switch_tw : tw) * flit.words.count;
   const bool direct = stages.direct_injection && lane.input->upstream == nullptr;
   occupy(router, ask, crossing,
-         stages.holds_switch && !direct && !flit.tail && !buffer.flits.empty());
+         !flit.tail && (setup_.mode->holds_link() ||
+                        (stages.holds_switch && !direct && !buffer.flits.empty())));
   buffer.ready = std::max(now_ + crossing, allocated);
   wake_at(buffer.ready);
   if (!flit.tail) return;
 
   buffer.held.reset();
   to.output->vcs[to.vc].taken = false;
-  to.output->vcs[to.vc].free_from = lane.input->free_at = buffer.ready;
+  to.output->vcs[to.vc].free_from = buffer.free_at = buffer.ready;
+  buffer.last_tail[to.output->wire.get()] = turn_++;
   if (far_end == nullptr) after(end - now_, [this, flit] { deliver(*flit.packet); });
-  if (lane.input->upstream == nullptr && lane.input->unsent == Words{0}) {
+  if (lane.input->upstream == nullptr && buffer.unsent == Words{0}) {
     after(crossing, [this, flit] { sent_.push_back(flit.packet->journey->record.message); });
   }
 }
 
 void Engine::return_credit(const Lane& lane, Tick freed) {
-  const Pipeline& stages = *setup_.pipeline;
+  const Pipeline& stages = *pipeline_;
   Input& input = *lane.input;
   if (input.upstream == nullptr) return;
   Tick leaves = on_beat(lane, freed);

@@ -1,0 +1,202 @@
+#include "sim/config/router_settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/read.h"
+#include "routing/routing.h"
+#include "sim/config/keys.h"
+#include "sim/model/buffers.h"
+
+namespace flitsim {
+namespace {
+
+constexpr std::int64_t kMostPorts = 4096;
+constexpr std::int64_t kMostPriority = 1'000'000'000;
+
+constexpr Option kPriority{"priority", Option::Type::integer, "0", "the higher wins"};
+constexpr Option kClassVcs{"vcs", Option::Type::list, Option::kOptional, "its first and last VC"};
+constexpr Option kClassLink{"link", Option::Type::integer, Option::kOptional,
+                            "the link, counted from 0, by which it leaves a node"};
+constexpr std::array kSharedKeys{key::kRouterAllocator, key::kRouterArbitration,
+                                 key::kRouterClasses};
+
+Value number(std::int64_t value) { return Value::scalar(std::to_string(value)); }
+
+bool is_set(const Value* value) { return value != nullptr && !value->is_null(); }
+
+Value type_of(const Value& router) {
+  const Value* type = router.find(key::kRouterType.name);
+  if (!is_set(type)) {
+    const bool has_stages = is_set(router.find(key::kPipeline.name));
+    return Value::scalar(has_stages ? "pipelined" : "single_stage", router.place());
+  }
+  if (!type->is_scalar()) type->reject("a router's name, with its options beside it in 'router'");
+  return *type;
+}
+
+std::vector<Option> keys_with(const ComponentInfo& type) {
+  std::vector<Option> keys(key::kRouterKeys.begin(), key::kRouterKeys.end());
+  keys.insert(keys.end(), type.options.begin(), type.options.end());
+  return keys;
+}
+
+int read_ports(const Value& value) {
+  if (value.is_scalar() && canonical_name(value.text()) == "all") return kAllPorts;
+  try {
+    return static_cast<int>(read_integer(value, 1, kMostPorts));
+  } catch (const InputError&) {
+    value.reject(fmt::format("a whole number from 1 to {}, or all", kMostPorts));
+  }
+}
+
+TrafficClass read_class(const Value& given, int vcs) {
+  const Options options(given, std::array{kPriority, kClassVcs, kClassLink}, "a class of traffic");
+  TrafficClass read{
+      .priority = static_cast<int>(read_integer(options[kPriority], -kMostPriority, kMostPriority)),
+      .vcs = vcs};
+  if (options.has(kClassLink)) read.link = Port{read_integer(options[kClassLink], 0, kMostPorts)};
+  if (!options.has(kClassVcs)) return read;
+  const std::vector<Value> ends = read_list(options[kClassVcs]);
+  if (ends.empty() || ends.size() > 2) options[kClassVcs].reject("one VC, or [first, last]");
+  read.first_vc = static_cast<int>(read_integer(ends.front(), 0, vcs - 1));
+  read.vcs =
+      static_cast<int>(read_integer(ends.back(), read.first_vc, vcs - 1)) + 1 - read.first_vc;
+  return read;
+}
+
+void require_link(Port link, const Graph& graph, const Value& given) {
+  for (Node node; node.index < graph.nodes(); ++node.index) {
+    if (graph.degree(node) == 0) continue;
+    if (graph.hangs_off_switch(node) && link.index < graph.degree(node)) continue;
+    given.reject("a link that every node has, in a network whose nodes hang off switches");
+  }
+}
+
+}  // namespace
+
+RouterSettings::RouterSettings(const Value& given, const Registry& registry)
+    : type_(type_of(given)),
+      info_(registry.find(RouterType::kKind, type_).info),
+      options_(given, keys_with(info_), key::kRouter.name) {}
+
+int RouterSettings::vcs() const {
+  if (!options_.has(key::kVcs)) return 0;
+  return static_cast<int>(read_integer(options_[key::kVcs], 1, kMostVcs));
+}
+
+const Value& RouterSettings::shared_key(const Option& option) const {
+  const Value* pipeline = options_.used().find(key::kPipeline.name);
+  const Value* inner = pipeline == nullptr ? nullptr : pipeline->find(option.name);
+  if (!is_set(inner)) return options_[option];
+  if (!options_.has(option)) return *inner;
+  throw InputError(inner->place(), fmt::format("router.{0} and router.pipeline.{0} are the same "
+                                               "setting; give only one",
+                                               option.name));
+}
+
+int RouterSettings::fewest_class_vcs() const {
+  int fewest = vcs();
+  if (fewest == 0) return 0;
+  for (const Value& item : shared_key(key::kRouterClasses).items()) {
+    fewest = std::min(fewest, read_class(item, vcs()).vcs);
+  }
+  return fewest;
+}
+
+RouterParts RouterSettings::build(const Setting& setting, std::size_t entries,
+                                  NetworkSetup& network) {
+  const auto make = [&]<class Product>(std::unique_ptr<Product>& into, const Option& option,
+                                       const Value& spec) {
+    auto built = setting.registry.build<Product>(spec, setting);
+    options_.record(option, std::move(built.used));
+    into = std::move(built.product);
+    return into.get();
+  };
+  network.vcs = vcs() == 0 ? network.routing->vc_classes() : vcs();
+  network.ports = read_ports(options_[key::kPorts]);
+  network.take_turns = read_flag(options_[key::kTakeTurns]);
+  network.classes = read_classes(network);
+  const Value& arbitration = shared_key(key::kRouterArbitration);
+  network.oldest_first =
+      !arbitration.is_null() && read_choice(arbitration, {"round_robin", "oldest_first"}) == 1;
+  const Value allocator = shared_key(key::kRouterAllocator);
+  options_.record(key::kVcs, number(network.vcs));
+
+  RouterParts parts{.type = build_type(setting)};
+  network.router = parts.type.get();
+  network.selection = make(parts.selection, key::kSelection, options_[key::kSelection]);
+  network.flow_control = make(parts.flow_control, key::kFlowControl, options_[key::kFlowControl]);
+  if (options_.has(key::kRouterAllocator)) {
+    if (!parts.type->takes_allocator()) {
+      throw InputError(allocator.place(), fmt::format("the router '{}' has an arbitration of its "
+                                                      "own, and takes no allocator",
+                                                      info_.name));
+    }
+    network.allocator = make(parts.allocator, key::kRouterAllocator, allocator);
+  } else if (network.has_priorities() && allocator.is_null() && parts.type->takes_allocator()) {
+    const Value usual = Value::scalar(std::string(key::kAllocator.fallback));
+    parts.allocator = setting.registry.build<Allocator>(usual, setting).product;
+    network.allocator = parts.allocator.get();
+  }
+  if (parts.type->separates_queues() || network.classes.size() > 1) {
+    network.queues = static_cast<std::uint32_t>(std::max<std::size_t>(1, entries));
+  }
+  return parts;
+}
+
+std::unique_ptr<RouterType> RouterSettings::build_type(const Setting& setting) {
+  Value spec = Value::map(place());
+  spec.append(std::string(key::kRouterType.name), type_);
+  for (const Option& option : info_.options) {
+    if (options_.has(option)) spec.append(std::string(option.name), options_[option]);
+  }
+  auto built = setting.registry.build<RouterType>(spec, setting);
+  // What is recorded must be read again without a clash.
+  if (Value* pipeline = built.used.find(key::kPipeline.name)) {
+    for (const Option& option : kSharedKeys) {
+      if (options_.has(option)) pipeline->erase(option.name);
+    }
+  }
+  options_.record(key::kRouterType, *built.used.find(key::kRouterType.name));
+  for (const Option& option : info_.options) options_.record(option, *built.used.find(option.name));
+  return std::move(built.product);
+}
+
+std::vector<TrafficClass> RouterSettings::read_classes(const NetworkSetup& network) const {
+  const Value& given = shared_key(key::kRouterClasses);
+  if (given.is_null()) return {};
+  if (given.items().empty()) given.reject("a list such as [{vcs: [0, 1]}, {priority: 1}]");
+  std::vector<TrafficClass> classes;
+  for (const Value& item : given.items()) {
+    const TrafficClass& read = classes.emplace_back(read_class(item, network.vcs));
+    if (read.link) require_link(*read.link, *network.graph, *item.find(kClassLink.name));
+    if (read.vcs >= network.routing->vc_classes()) continue;
+    throw InputError(item.find(kClassVcs.name)->place(),
+                     fmt::format("the routing needs {} VCs for each class, but this one has {}",
+                                 network.routing->vc_classes(), read.vcs));
+  }
+  return classes;
+}
+
+std::int64_t RouterSettings::read_buffer(const NetworkSetup& network) {
+  if (!options_.has(key::kBuffer)) {
+    const std::int64_t buffer = default_buffer(network);
+    options_.record(key::kBuffer, number(buffer));
+    return buffer;
+  }
+  const std::int64_t buffer = read_flits(options_[key::kBuffer], network.framing);
+  const std::int64_t packet = largest_packet_flits(network);
+  const std::int64_t needed = std::max(network.mode->room(packet), network.mode->awaited(packet));
+  if (buffer >= needed) return buffer;
+  throw InputError(
+      options_[key::kBuffer].place(),
+      fmt::format("this switching mode buffers {}, and the largest has {} flits, but the buffer "
+                  "holds {}. Set router.buffer to {} or more, or set framing.packet",
+                  needed == packet ? "whole packets" : fmt::format("{} flits of a packet", needed),
+                  packet, buffer, needed));
+}
+
+}  // namespace flitsim

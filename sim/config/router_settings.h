@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/setting.h"
+#include "routing/selection.h"
+#include "switching/allocator.h"
+#include "switching/flow_control.h"
+#include "switching/router.h"
+
+namespace flitsim {
+
+/// The components that a config's `router` names.
+struct RouterParts {
+  std::unique_ptr<RouterType> type;
+  std::unique_ptr<Selection> selection;
+  std::unique_ptr<FlowControl> flow_control;
+  /// Null if the router is left to its own.
+  std::unique_ptr<Allocator> allocator;
+};
+
+/// The config's `router`: the keys that every router takes, and beside them those of its `type`.
+class RouterSettings {
+ public:
+  /// Checks the keys.
+  RouterSettings(const Value& given, const Registry& registry);
+
+  /// `router.vcs`, or 0 if it is left to the routing.
+  int vcs() const;
+  /// The fewest of those that a class of traffic has.
+  int fewest_class_vcs() const;
+  /// Builds the components, points `network` at them, and sets its VCs, ports, classes and source
+  /// queues. It has its routing already. The traffic is a list of `entries`, or 0 if it is no list.
+  RouterParts build(const Setting& setting, std::size_t entries, NetworkSetup& network);
+  /// Once the rest of the network is known.
+  std::int64_t read_buffer(const NetworkSetup& network);
+
+  const Place& place() const { return options_.place(); }
+  const Value& used() const { return options_.used(); }
+
+ private:
+  /// The value of a key that `router.pipeline` takes too. Null if neither has it.
+  const Value& shared_key(const Option& option) const;
+  std::unique_ptr<RouterType> build_type(const Setting& setting);
+  std::vector<TrafficClass> read_classes(const NetworkSetup& network) const;
+
+  Value type_;
+  const ComponentInfo& info_;
+  Options options_;
+};
+
+}  // namespace flitsim

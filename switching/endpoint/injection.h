@@ -1,0 +1,232 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "core/random.h"
+#include "routing/routing.h"
+#include "switching/kernel/kernel.h"
+
+namespace flitsim::engine {
+
+/// The sending side of a partition's nodes. It pulls messages from the workload as source queues
+/// come free, and cuts them into packets. A source queue is a VC of an injection port, and holds
+/// one packet at a time.
+template <class F>
+class Injection final : public WorkloadHost {
+ public:
+  Injection(Kernel<F>& kernel, Workload& workload)
+      : kernel_(kernel),
+        fabric_(kernel.fabric()),
+        workload_(workload),
+        closed_loop_(workload.closed_loop()) {}
+
+  void poke(Node node) override {
+    call_source(node, std::max(workload_.next_ready(node), kernel_.now()));
+    kernel_.expect_event(sources_.next());
+  }
+  void set_alarm(Tick time) override {
+    alarms_.push_at(time, time);
+    kernel_.expect_event(time);
+  }
+
+  Tick next_event() const {
+    return std::min({sources_.next(), departures_.next(), alarms_.next()});
+  }
+  /// Tells a closed-loop workload of the messages whose last word leaves now.
+  void report_departures();
+  void ring_alarms();
+  /// Calls `inject(queue)` for each source queue that is free and has a packet to make now.
+  template <class Inject>
+  void serve(const Inject& inject);
+
+  SourceQueue& source(VcId queue) {
+    const std::size_t port = kernel_.link_of(queue) - fabric_.layout.channels;
+    return fabric_.source_queues[F::kGeneral ? port * queues() + kernel_.index_of(queue) : port];
+  }
+  TransferId make_transfer(const Message& message);
+  /// Cuts the next packet from the queue's message. A circuit carries all of it as one.
+  PacketId make_packet(VcId queue);
+  /// Makes the next packet, gives it its routing's first state, and puts it in the queue's buffer.
+  PacketId fill(VcId queue);
+  /// The queue's packet will have left at `free_at`. Returns whether its message has more.
+  bool end_packet(VcId queue, Tick free_at);
+  /// Serves the node at `time`. An earlier call supersedes a later one.
+  void call_source(Node node, Tick time);
+  /// Leaves a node's ports after the first without source queues.
+  void use_first_port_only() { first_port_only_ = true; }
+
+  /// Of all the packets that `fill` has made.
+  std::int64_t flits() const { return flits_; }
+
+ private:
+  std::uint32_t queues() const { return F::kGeneral ? fabric_.setup.queues : 1; }
+  template <class Inject>
+  void serve_queue(Node node, LinkId port, std::uint32_t index, const Inject& inject);
+
+  Kernel<F>& kernel_;
+  Fabric<F>& fabric_;
+  Workload& workload_;
+  bool closed_loop_;
+  bool first_port_only_ = false;
+  std::int64_t flits_ = 0;
+
+  /// Nodes to ask for a message.
+  EventHeap<Node> sources_;
+  /// For closed-loop workloads: messages whose last word leaves, and the workload's own alarms.
+  EventHeap<Message> departures_;
+  EventHeap<Tick> alarms_;
+  std::vector<Message> departed_;
+};
+
+template <class F>
+inline void Injection<F>::report_departures() {
+  if (departures_.next() != kernel_.now()) return;
+  const std::span<const Message> due = departures_.pop();
+  departed_.assign(due.begin(), due.end());
+  std::ranges::sort(departed_, {}, &Message::id);
+  for (const Message& message : departed_) workload_.sent(message, kernel_.now());
+}
+
+template <class F>
+inline void Injection<F>::ring_alarms() {
+  while (alarms_.next() == kernel_.now()) {
+    alarms_.pop();
+    workload_.alarm(kernel_.now());
+  }
+}
+
+template <class F>
+inline void Injection<F>::call_source(Node node, Tick time) {
+  Tick& alarm = fabric_.source_alarms[node.index];
+  if (time >= alarm) return;
+  alarm = time;
+  sources_.push_at(time, node);
+}
+
+template <class F>
+template <class Inject>
+void Injection<F>::serve(const Inject& inject) {
+  const Tick now = kernel_.now();
+  while (sources_.next() == now) {
+    for (const Node node : sources_.pop()) {
+      Tick& alarm = fabric_.source_alarms[node.index];
+      if (alarm != now) continue;
+      alarm = kNever;
+      const LinkId first = fabric_.first_terminal(node);
+      const LinkId end = !F::kGeneral || first_port_only_ ? first + 1 : fabric_.end_terminal(node);
+      for (LinkId port = first; port < end; ++port) {
+        for (std::uint32_t index = 0; index < queues(); ++index) {
+          serve_queue(node, port, index, inject);
+        }
+      }
+    }
+  }
+}
+
+template <class F>
+template <class Inject>
+inline void Injection<F>::serve_queue(Node node, LinkId port, std::uint32_t index,
+                                      const Inject& inject) {
+  const VcId queue = kernel_.vc_of(port, index);
+  if (kernel_.vc(queue).front != kNone) return;
+  SourceQueue& from = source(queue);
+  const bool one_queue = queues() == 1;
+  // A router may leave a queue empty between two packets of a message.
+  const bool resumes = from.unsent > Words{0};
+  const Tick ready = resumes     ? kernel_.now()
+                     : one_queue ? workload_.next_ready(node)
+                                 : workload_.next_ready_in(node, index);
+  if (const Tick start = std::max(ready, from.free_at); start > kernel_.now()) {
+    call_source(node, start);
+    return;
+  }
+  if (!resumes) {
+    const Message message = one_queue ? workload_.take(node) : workload_.take_from(node, index);
+    from.unsent = message.size;
+    from.transfer = make_transfer(message);
+  }
+  inject(queue);
+}
+
+template <class F>
+inline TransferId Injection<F>::make_transfer(const Message& message) {
+  const TransferId id = kernel_.new_transfer();
+  Transfer<F>& made = fabric_.transfers[id];
+  made.message = message;
+  made.due = message.size;
+  made.extra_word_hops = 0;
+  made.hops = kNone;
+  return id;
+}
+
+template <class F>
+inline PacketId Injection<F>::make_packet(VcId queue) {
+  const NetworkSetup& setup = fabric_.setup;
+  const Framing& framing = setup.framing;
+  SourceQueue& from = source(queue);
+  const Message& message = fabric_.transfers[from.transfer].message;
+  const bool whole = F::kGeneral && fabric_.layout.holds_path;
+  const std::int64_t number =
+      from.unsent == message.size ? 0 : framing.packets(message.size - from.unsent);
+  const Words words = whole ? framing.on_wire(from.unsent) : framing.first_packet(from.unsent);
+  from.unsent = whole ? Words{0} : from.unsent - (words - framing.header);
+
+  const PacketId id = kernel_.new_packet();
+  Packet<F>& made = fabric_.packets[id];
+  const std::int64_t flits = framing.flit == Words{1} ? words.count : framing.flits(words);
+  made.flits = static_cast<F::Count>(flits);
+  made.tail_words = static_cast<F::Count>((words - framing.flit * (flits - 1)).count);
+  made.destination = message.destination;
+  made.transfer = from.transfer;
+  made.random_bits =
+      Random(setup.seed, message.id, Purpose::route).at(static_cast<std::uint64_t>(number));
+  made.arrived = message.ready;
+  made.waited = made.source_wait = Tick{0};
+  made.hops = 0;
+  made.first = number == 0;
+  made.waiting = made.unhindered = false;
+  if constexpr (F::kGeneral) {
+    auto& more = made.extended;
+    more.number = number;
+    more.awaited = fabric_.layout.awaits ? std::min(flits, setup.mode->awaited(flits)) : 0;
+    more.traffic_class = message.traffic_class;
+    more.stored = true;
+    more.path.clear();
+    more.tail_in = more.slowest_tw = Tick{0};
+  }
+  return id;
+}
+
+template <class F>
+inline PacketId Injection<F>::fill(VcId queue) {
+  const PacketId id = make_packet(queue);
+  Packet<F>& made = fabric_.packets[id];
+  const Node node = kernel_.input(kernel_.link_of(queue)).vertex;
+  // A message that crosses no link has no route, however roundabout the routing.
+  if (node == made.destination && !fabric_.graph.hangs_off_switch(node)) {
+    made.state = 0;
+  } else {
+    const Routing& routing = *fabric_.setup.routing;
+    const std::uint64_t starts = routing.starts(node, made.destination);
+    made.state =
+        routing.start(node, made.destination, scale_below(scramble(made.random_bits), starts));
+  }
+  kernel_.vc(queue).buffered = made.flits;
+  kernel_.vc(queue).back = id;
+  flits_ += made.flits;
+  return id;
+}
+
+template <class F>
+inline bool Injection<F>::end_packet(VcId queue, Tick free_at) {
+  SourceQueue& from = source(queue);
+  from.free_at = free_at;
+  if (from.unsent > Words{0}) return true;
+  if (closed_loop_) departures_.push_at(free_at, fabric_.transfers[from.transfer].message);
+  const Node node = kernel_.input(kernel_.link_of(queue)).vertex;
+  call_source(node, std::max(free_at, workload_.next_ready(node)));
+  return false;
+}
+
+}  // namespace flitsim::engine

@@ -1,0 +1,172 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "switching/kernel/partition.h"
+#include "switching/kernel/wait_graph.h"
+#include "switching/kernel/windows.h"
+#include "switching/network.h"
+
+namespace flitsim::engine {
+
+/// A network of routers of class `R`: the state that all partitions share, and the partitions that
+/// move it.
+template <Router R>
+class Engine final : public Network {
+  using F = R::Features;
+
+ public:
+  Engine(const NetworkSetup& setup, Layout layout, R::Shared shared, Workload& workload,
+         Observer& observer)
+      : fabric_(setup, std::move(layout), workload.closed_loop()),
+        shared_(std::move(shared)),
+        partitions_(fabric_, shared_, workload, observer) {
+    workload.start(partitions_[0].router().injection());
+    for (Node node; node.index < fabric_.graph.nodes(); ++node.index) {
+      router_at(node).injection().poke(node);
+    }
+  }
+
+  void advance_until(Tick time) override { partitions_.run_until(time); }
+
+  Tick next_event() const override {
+    Tick next = kNever;
+    for (std::uint32_t index = 0; index < fabric_.parts.count; ++index) {
+      next = std::min(next, partitions_[index].next_event());
+    }
+    return next;
+  }
+
+  std::vector<Waiter> find_deadlock() override {
+    // With every flit counted from the moment that it is sent, the verdict does not depend on how
+    // flits travel.
+    settle();
+    std::vector<Arriving> arriving;
+    for_each_router([&](R& router) { router.list_arriving(arriving); });
+    for (const auto [id, flits] : arriving) fabric_.vcs[id].buffered += static_cast<Count>(flits);
+    std::vector<WaitGraph> shares(fabric_.parts.count);
+    partitions_.for_each([&](std::uint32_t share) { shares[share] = list_waits(share); });
+    WaitGraph& waits = shares.front();
+    for (const WaitGraph& share : std::span(shares).subspan(1)) waits.append(share);
+    for (const auto [id, flits] : arriving) fabric_.vcs[id].buffered -= static_cast<Count>(flits);
+
+    const R& any = partitions_[0].router();
+    std::vector<Waiter> cycle;
+    for (const VcId id : waits.deadlocked_cycle()) {
+      cycle.push_back({.channel = Channel{any.link_of(id)},
+                       .vc = static_cast<int>(any.index_of(id)),
+                       .message = any.front_message(id).id});
+    }
+    return cycle;
+  }
+
+  Words carried(Channel channel) override {
+    const Input<F>& end = fabric_.links[channel.index].input;
+    const std::uint32_t sender = end.reach.remote() ? static_cast<std::uint32_t>(end.reach.far)
+                                                    : fabric_.parts.of(end.vertex);
+    return partitions_[sender].router().carried(channel.index);
+  }
+
+  Words ejected(Node node) override {
+    Words total;
+    for (LinkId port = fabric_.first_terminal(node); port < fabric_.end_terminal(node); ++port) {
+      total += router_at(node).carried(port);
+    }
+    return total;
+  }
+
+  std::int64_t flit_visits() override {
+    settle();
+    std::atomic<std::int64_t> total = 0;
+    partitions_.for_each(
+        [&](std::uint32_t index) { total += partitions_[index].router().flit_visits(); });
+    return total;
+  }
+
+  /// Routers count the flits that enter and leave the network by whole packets, so the packets that
+  /// are part of the way through a port are put right here.
+  RouterActivity activity() override {
+    const std::int64_t visits = flit_visits();
+    std::int64_t injected = 0;
+    std::int64_t ejected_flits = 0;
+    std::int64_t allocations = 0;
+    for_each_router([&](R& router) {
+      injected += router.injection().flits();
+      ejected_flits += router.ejection().flits();
+      allocations += router.allocations();
+    });
+    for (VcId id = 0; id < fabric_.vcs.size(); ++id) {
+      if (fabric_.vcs[id].front == kNone) continue;
+      const LinkId link = id >> fabric_.layout.vc_bits;
+      R& router = router_at(fabric_.links[link].input.vertex);
+      const std::int64_t unsent = router.unsent_flits(id);
+      const std::int64_t sent = router.front(id).flits - unsent;
+      if (router.is_terminal(link) && link < fabric_.layout.links) injected -= unsent;
+      if (sent > 0 && router.is_terminal(router.link_of(router.vc(id).out))) ejected_flits += sent;
+    }
+    return {.buffer_writes = visits - ejected_flits,
+            .buffer_reads = visits - injected,
+            .crossbar_traversals = visits,
+            .link_traversals = visits - ejected_flits,
+            .allocations = allocations};
+  }
+
+  FastForwarded fast_forwarded() override {
+    settle();
+    FastForwarded total;
+    for_each_router([&](R& router) { router.add_fast_forwarded(total); });
+    return total;
+  }
+
+ private:
+  using Count = F::Count;
+
+  /// For one of as many equal shares of the VCs as there are partitions. It only reads.
+  WaitGraph list_waits(std::uint64_t share) {
+    const std::uint32_t vc_bits = fabric_.layout.vc_bits;
+    const std::uint64_t vcs = std::uint64_t{fabric_.graph.channels()} << vc_bits;
+    const std::uint64_t end = vcs * (share + 1) / fabric_.parts.count;
+    WaitGraph waits;
+    std::vector<VcId> blockers;
+    for (auto id = static_cast<VcId>(vcs * share / fabric_.parts.count); id < end; ++id) {
+      if (fabric_.vcs[id].stage == Stage::idle) continue;
+      router_at(fabric_.graph.target(Channel{id >> vc_bits})).blockers(id, blockers);
+      if (!blockers.empty()) waits.add(id, blockers);
+    }
+    return waits;
+  }
+
+  void settle() {
+    for_each_router([](R& router) { router.settle(); });
+  }
+
+  template <class Job>
+  void for_each_router(const Job& job) {
+    for (std::uint32_t index = 0; index < fabric_.parts.count; ++index) {
+      job(partitions_[index].router());
+    }
+  }
+
+  R& router_at(Vertex vertex) { return partitions_[fabric_.parts.of(vertex)].router(); }
+
+  Fabric<F> fabric_;
+  R::Shared shared_;
+  Windows<R> partitions_;
+};
+
+/// A network of routers of class `R`, each partition of which is given `shared`.
+template <Router R>
+std::unique_ptr<Network> make_engine(const NetworkSetup& setup, Workload& workload,
+                                     Observer& observer, typename R::Shared shared = {}) {
+  Layout layout(setup);
+  layout.require_ids_fit();
+  return std::make_unique<Engine<R>>(setup, std::move(layout), std::move(shared), workload,
+                                     observer);
+}
+
+}  // namespace flitsim::engine

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+namespace flitsim::engine {
+
+/// What a router adds to the kernel's records: by default nothing. A router derives its own
+/// features from `Plain` or `General` and replaces some of these, so that its state shares a cache
+/// line with the kernel's.
+struct NoRouterState {
+  struct InputState {};
+  struct OutputState {};
+  struct VcState {};
+  struct PacketState {};
+  struct TransferState {};
+  /// An event of the router's own that crosses a link.
+  struct Signal {};
+};
+
+// The engine is compiled for two kinds of network, so that none pays for options it does not use.
+
+/// Wormhole switching over equal, unshared links, with one port per node and one class.
+struct Plain : NoRouterState {
+  static constexpr bool kGeneral = false;
+  using Count = std::int32_t;
+  using Mask = std::uint16_t;
+};
+
+/// Any network.
+struct General : NoRouterState {
+  static constexpr bool kGeneral = true;
+  using Count = std::int64_t;
+  using Mask = std::uint64_t;
+};
+
+/// A member that takes no room in a plain network.
+template <class Member>
+struct Absent {};
+template <class Features, class Member>
+using IfGeneral = std::conditional_t<Features::kGeneral, Member, Absent<Member>>;
+
+/// A channel's number, or after the channels a terminal's: a node's injection and ejection port.
+using LinkId = std::uint32_t;
+/// A link's number in the high bits and a virtual channel's in the low ones. The VCs of an
+/// injection port are its source queues.
+using VcId = std::uint32_t;
+using PacketId = std::uint32_t;
+using TransferId = std::uint32_t;
+
+inline constexpr std::uint32_t kMostPartitions = 255;
+inline constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
+
+}  // namespace flitsim::engine

@@ -1,0 +1,77 @@
+#include "switching/kernel/layout.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "core/error.h"
+#include "routing/selection.h"
+#include "switching/flow_control.h"
+
+namespace flitsim::engine {
+namespace {
+
+std::vector<std::uint32_t> ports_by_node(const NetworkSetup& setup) {
+  const Graph& graph = *setup.graph;
+  std::vector<std::uint32_t> ports(graph.nodes(), static_cast<std::uint32_t>(setup.ports));
+  if (setup.ports != kAllPorts) return ports;
+  for (std::uint32_t channel = 0; channel < graph.channels(); ++channel) {
+    const Vertex to = graph.target(Channel{channel});
+    if (graph.is_node(to)) ++ports[to.index];
+  }
+  for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
+    ports[node] = std::max({ports[node], graph.degree(Node{node}), 1U});
+  }
+  return ports;
+}
+
+}  // namespace
+
+Layout::Layout(const NetworkSetup& setup)
+    : longest(setup.longest_packet()),
+      holds_link(setup.mode->holds_link()),
+      holds_path(setup.mode->holds_path()),
+      acknowledges(setup.mode->acknowledges()),
+      awaits(!holds_path && setup.mode->awaited(longest) > 0),
+      needs_room(setup.mode->room(longest) > 1 || setup.flow_control->adds_room()),
+      vc_bits(static_cast<std::uint32_t>(
+          std::bit_width(std::max(static_cast<std::uint32_t>(setup.vcs), setup.queues) - 1))),
+      channels(setup.graph->channels()),
+      links(channels) {
+  const Timing& timing = setup.timing;
+  const bool shares_media = setup.graph->media() > 0;
+  const bool hears_reports = setup.selection->report_interval() > 0;
+  equal_links = std::ranges::all_of(
+      timing.links, [&](const LinkTiming& link) { return link == timing.links.front(); });
+  paths = setup.record_paths || !equal_links || holds_path;
+  plain = !paths && timing.links.front() == timing.base && timing.switch_latency == Tick{0} &&
+          !holds_link && !awaits && !needs_room && !shares_media && setup.ports == 1 &&
+          setup.queues == 1 && setup.classes.empty() && !setup.multicast && !setup.report_hops &&
+          !hears_reports && setup.vcs <= std::numeric_limits<Plain::Mask>::digits &&
+          std::max({longest, setup.buffer, setup.framing.flit.count}) <
+              std::numeric_limits<Plain::Count>::max() / 2;
+  // A circuit, a shared medium and a multicast each act at a distance with no delay.
+  splits =
+      !holds_path && !shares_media && !setup.multicast && !hears_reports && !setup.report_in_order;
+
+  if (setup.ports == 1) {
+    links += setup.graph->nodes();
+    return;
+  }
+  for (const std::uint32_t ports : ports_by_node(setup)) {
+    first_terminal.push_back(static_cast<LinkId>(links));
+    links += ports;
+  }
+  first_terminal.push_back(static_cast<LinkId>(links));
+}
+
+void Layout::require_ids_fit() const {
+  constexpr std::uint64_t kMostVcSlots = std::uint64_t{1} << 31U;
+  if (vc_slots() <= kMostVcSlots) return;
+  throw InputError(fmt::format("the network has {} virtual channels, but the limit is {}",
+                               vc_slots(), kMostVcSlots));
+}
+
+}  // namespace flitsim::engine

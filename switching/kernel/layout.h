@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/units.h"
+#include "switching/kernel/features.h"
+#include "switching/network.h"
+
+namespace flitsim::engine {
+
+/// How long a flit's leading edge takes to cross the link.
+inline Tick flight_time(const Timing& timing, const LinkTiming& link) {
+  return link.th - timing.header_delay;
+}
+
+/// The sizes and the answers that follow from a set-up, worked out once.
+struct Layout {
+  explicit Layout(const NetworkSetup& setup);
+
+  std::uint64_t vc_slots() const { return links << vc_bits; }
+  /// A node's terminals run from its first to that of the next node.
+  LinkId terminal_of(Node node) const {
+    return first_terminal.empty() ? channels + node.index : first_terminal[node.index];
+  }
+  /// Throws an InputError if the VCs cannot be numbered.
+  void require_ids_fit() const;
+
+  /// Whether the `Plain` features will do.
+  bool plain = false;
+  bool equal_links = false;
+  /// Whether packets must remember their paths.
+  bool paths = false;
+  /// The flits of the longest packet.
+  std::int64_t longest = 0;
+
+  /// What the switching mode says, so that no flit has to ask it.
+  bool holds_link = false;
+  bool holds_path = false;
+  bool acknowledges = false;
+  /// Whether any head awaits flits, and whether any needs more than one slot for its own sake or
+  /// the flow control's.
+  bool awaits = false;
+  bool needs_room = false;
+
+  /// A router may lower these: whether the network may be cut into partitions at all, and whether
+  /// into more than one for each thread.
+  bool splits = true;
+  bool splits_for_cache = true;
+
+  /// A link has room for a power of two of VCs, so that a `VcId` splits without a division.
+  std::uint32_t vc_bits = 0;
+  std::uint32_t channels = 0;
+  /// Channels and terminals.
+  std::uint64_t links = 0;
+  /// Each node's first terminal, and then the end. Empty when every node has one.
+  std::vector<LinkId> first_terminal;
+};
+
+}  // namespace flitsim::engine

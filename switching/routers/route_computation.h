@@ -1,0 +1,390 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/random.h"
+#include "routing/routing.h"
+#include "routing/selection.h"
+#include "switching/flow_control.h"
+#include "switching/kernel/kernel.h"
+#include "switching/routers/congestion_reports.h"
+
+namespace flitsim::engine {
+
+/// A way on for a head: some VCs of one link.
+template <class F>
+struct Route {
+  LinkId link = kNone;
+  F::Mask vcs = 0;
+  /// The credits that one of them must have, and whether that is more than the mode needs.
+  F::Count room = 1;
+  bool extra_room = false;
+  bool escape = false;
+  std::uint16_t weight = 1;
+  /// The packet's state once it has taken the route.
+  RouteState state = 0;
+};
+
+/// A VC that a head could take, and the packet's state if it does.
+struct OpenVc {
+  VcId vc = kNone;
+  RouteState state = 0;
+};
+
+/// The routes of one head. It is valid until another head is routed.
+template <class F>
+class RouteList {
+ public:
+  explicit RouteList(const Route<F>& only) : only_(only) {}
+  explicit RouteList(std::span<const Route<F>> several) : several_(several) {}
+
+  const Route<F>* begin() const { return several_.empty() ? &only_ : several_.data(); }
+  const Route<F>* end() const { return begin() + size(); }
+  std::size_t size() const { return std::max<std::size_t>(several_.size(), 1); }
+  const Route<F>& operator[](std::size_t position) const { return begin()[position]; }
+
+ private:
+  Route<F> only_;
+  std::span<const Route<F>> several_;
+};
+
+/// Asks the routing, the switching mode and the flow control where a head may go and what it needs
+/// there, and asks the selection policy to choose. Every router uses it.
+///
+/// A head with one route has that in its `Vc`. A head with several has the number of a list there.
+template <class F>
+class RouteComputation {
+  using Mask = F::Mask;
+  using Count = F::Count;
+
+ public:
+  explicit RouteComputation(Kernel<F>& kernel);
+
+  /// Routes the packet at the front of the buffer.
+  void compute(VcId id);
+  /// Makes a list for any packet in the buffer, even if it has one route. `adopt` gives a list to
+  /// the front packet.
+  std::uint32_t make_list(VcId id, const Packet<F>& head);
+  void adopt(VcId id, std::uint32_t number) {
+    kernel_.vc(id).out = number;
+    kernel_.vc(id).vc_class = VcClass{kListed};
+  }
+  std::vector<Route<F>>& list(std::uint32_t number) { return lists_[number]; }
+  /// Gives the front packet this one route, in place of any that it had.
+  void assign(VcId id, const Route<F>& route);
+  /// The same for any VC of the packet's class on a link that the caller has chosen.
+  void assign_link(VcId id, LinkId link);
+  /// The head is about to take a VC.
+  void release(VcId id) {
+    if (is_listed(kernel_.vc(id))) lists_.give_back(kernel_.vc(id).out);
+  }
+
+  /// Random bits that are fixed for this packet at this router.
+  static std::uint64_t bits_for_hop(const Packet<F>& head) {
+    return scramble(head.random_bits + head.hops + 1);
+  }
+  static bool is_listed(const Vc<F>& vc) { return vc.vc_class == VcClass{kListed}; }
+  bool has_lists() const { return lists_.used(); }
+  bool has_escape() const { return has_escape_; }
+
+  // These are about a routed head that holds no VC yet.
+  RouteList<F> of(VcId id) const;
+  bool ejects(const Vc<F>& vc) const {
+    return kernel_.is_terminal(is_listed(vc) ? lists_[vc.out].front().link : vc.out);
+  }
+  /// Of a head with one route.
+  Mask allowed(const Vc<F>& vc) const {
+    if constexpr (F::kGeneral) return vc.extended.allowed;
+    return kernel_.fabric().class_vcs[static_cast<std::size_t>(vc.vc_class)];
+  }
+  static Count room(const Vc<F>& vc) {
+    if constexpr (F::kGeneral) return vc.extended.room;
+    return 1;
+  }
+
+  /// Under a routing that chooses by least delay, keeps only that route. `credits(link)` gives the
+  /// free slots beyond a link.
+  template <class Credits>
+  void keep_least_delay(std::vector<Route<F>>& routes, const Credits& credits) const;
+  /// The position of the route that the head takes, of two or more that are open to it.
+  template <class Credits>
+  std::size_t select(VcId id, std::span<const LinkId> open, const Credits& credits);
+  /// Called at the start of each instant.
+  void hear_reports() {
+    if (F::kGeneral && reports_) reports_->catch_up(kernel_.now());
+  }
+
+ private:
+  /// As `Vc::vc_class`: `Vc::out` is a list of routes. No routing has this many classes.
+  static constexpr std::uint8_t kListed = kAnyVc - 1;
+  /// About what a core's own cache can keep of the routers.
+  static constexpr std::size_t kCacheBytes = std::size_t{1} << 19U;
+
+  static const Candidate& draw_by_weight(std::span<const Candidate> found, const Packet<F>& head);
+  /// Empty if the head has arrived.
+  std::span<const Candidate> ask_routing(VcId id, const Packet<F>& head);
+  void route_to_ejection(VcId id);
+  std::uint32_t list_candidates(VcId id, const Packet<F>& head, std::span<const Candidate> found);
+  std::uint32_t list_ejection_ports(VcId id);
+  Route<F> route_of(VcId id, const Packet<F>& head, const Candidate& candidate) const;
+  Route<F> route_on(LinkId link, VcId id, const Packet<F>& head, const Candidate& candidate) const;
+  Offer offer_of(LinkId link, LinkId port_zero, std::int64_t credits) const;
+  std::int64_t slots_per_link() const { return kernel_.setup().buffer * kernel_.setup().vcs; }
+
+  Kernel<F>& kernel_;
+  const Routing& routing_;
+  Routing::Choice choice_;
+  bool has_escape_;
+  /// Whether prefetching pays.
+  bool outgrows_cache_;
+  Candidates candidates_;
+  Slots<std::vector<Route<F>>> lists_;
+  /// By traffic class, and then by the routing's class. Empty if there are no classes.
+  std::vector<std::array<Mask, kAnyVc + 1>> class_vcs_;
+  std::vector<Offer> offers_;
+  std::optional<CongestionReports> reports_;
+};
+
+template <class F>
+RouteComputation<F>::RouteComputation(Kernel<F>& kernel)
+    : kernel_(kernel),
+      routing_(*kernel.setup().routing),
+      choice_(routing_.choice()),
+      has_escape_(routing_.has_escape()),
+      outgrows_cache_(Fabric<F>::bytes_needed(kernel.setup(), kernel.layout()) > kCacheBytes) {
+  const NetworkSetup& setup = kernel.setup();
+  for (const TrafficClass& traffic : setup.classes) {
+    const auto shifted = [&](VcMask vcs) {
+      return static_cast<Mask>(vcs << static_cast<unsigned>(traffic.first_vc));
+    };
+    auto& masks = class_vcs_.emplace_back();
+    masks.fill(shifted(Routing::first_vcs(traffic.vcs)));
+    for (int vc_class = 0; vc_class < routing_.vc_classes(); ++vc_class) {
+      masks[static_cast<std::size_t>(vc_class)] = shifted(routing_.vcs_of(vc_class, traffic.vcs));
+    }
+  }
+  if (setup.selection->report_interval() == 0) return;
+  reports_.emplace(setup, [this](Vertex at, LinkId link) {
+    std::int64_t credits = 0;
+    for (std::uint32_t index = 0; std::cmp_less(index, kernel_.setup().vcs); ++index) {
+      credits += kernel_.vc(kernel_.vc_of(link, index)).credits;
+    }
+    return offer_of(link, kernel_.graph().channel(at, Port{0}).index, credits);
+  });
+}
+
+template <class F>
+inline std::span<const Candidate> RouteComputation<F>::ask_routing(VcId id, const Packet<F>& head) {
+  const Header header{kernel_.input(kernel_.link_of(id)).vertex, head.destination, head.state};
+  if (header.arrived() && (head.hops > 0 || !kernel_.graph().hangs_off_switch(header.at)))
+    return {};
+  candidates_.clear();
+  routing_.route(header, candidates_);
+  const std::span<const Candidate> found = candidates_.all();
+  if (found.size() > 1 && choice_ == Routing::Choice::oblivious) [[unlikely]] {
+    return {&draw_by_weight(found, head), 1};
+  }
+  return found;
+}
+
+template <class F>
+[[gnu::noinline]] const Candidate& RouteComputation<F>::draw_by_weight(
+    std::span<const Candidate> found, const Packet<F>& head) {
+  std::uint64_t total = 0;
+  for (const Candidate& candidate : found) total += candidate.weight;
+  std::uint64_t point = scale_below(bits_for_hop(head), total);
+  for (const Candidate& candidate : found) {
+    if (point < candidate.weight) return candidate;
+    point -= candidate.weight;
+  }
+  return found.back();
+}
+
+template <class F>
+inline void RouteComputation<F>::compute(VcId id) {
+  Vc<F>& vc = kernel_.vc(id);
+  Packet<F>& head = kernel_.packet(vc.front);
+  const std::span<const Candidate> found = ask_routing(id, head);
+  if (found.empty()) {
+    route_to_ejection(id);
+    return;
+  }
+  if (found.size() > 1 || has_escape_) [[unlikely]] {
+    adopt(id, list_candidates(id, head, found));
+    return;
+  }
+  const Candidate& only = found.front();
+  if constexpr (F::kGeneral) {
+    vc.vc_class = {};
+    assign(id, route_of(id, head, only));
+  } else {
+    vc.out = kernel_.input(kernel_.link_of(id)).port_zero + only.port.index;
+    vc.vc_class = VcClass{only.vc_class};
+  }
+  head.state = only.state;
+  if (!outgrows_cache_) return;
+  // The head will soon ask for that link, and nothing may have used it for long.
+  kernel_.prefetch(kernel_.vc_of(vc.out, 0));
+  fetch_early(kernel_.vc(kernel_.vc_of(vc.out + 1, 0) - 1));
+}
+
+template <class F>
+inline void RouteComputation<F>::assign(VcId id, const Route<F>& route) {
+  Vc<F>& vc = kernel_.vc(id);
+  release(id);
+  vc.out = route.link;
+  vc.vc_class = VcClass{kAnyVc};
+  if constexpr (F::kGeneral) {
+    vc.extended.allowed = route.vcs;
+    vc.extended.room = route.room;
+    vc.extended.extra_room = route.extra_room;
+  }
+}
+
+template <class F>
+void RouteComputation<F>::assign_link(VcId id, LinkId link) {
+  assign(id, kernel_.is_terminal(link)
+                 ? Route<F>{.link = link, .vcs = kernel_.fabric().class_vcs[kAnyVc]}
+                 : route_on(link, id, kernel_.front(id), {.vc_class = kAnyVc, .escape = true}));
+}
+
+/// With a port for every link, each input has its own.
+template <class F>
+inline void RouteComputation<F>::route_to_ejection(VcId id) {
+  Vc<F>& vc = kernel_.vc(id);
+  const Input<F>& in = kernel_.input(kernel_.link_of(id));
+  vc.vc_class = VcClass{kAnyVc};
+  if constexpr (!F::kGeneral) {
+    vc.out = kernel_.layout().channels + in.vertex.index;
+  } else if (kernel_.setup().ports > 1) {
+    adopt(id, list_ejection_ports(id));
+  } else {
+    assign(id, {.link = in.extended.ejection, .vcs = kernel_.fabric().class_vcs[kAnyVc]});
+  }
+}
+
+template <class F>
+std::uint32_t RouteComputation<F>::make_list(VcId id, const Packet<F>& head) {
+  const std::span<const Candidate> found = ask_routing(id, head);
+  return found.empty() ? list_ejection_ports(id) : list_candidates(id, head, found);
+}
+
+template <class F>
+[[gnu::noinline]] std::uint32_t RouteComputation<F>::list_candidates(
+    VcId id, const Packet<F>& head, std::span<const Candidate> found) {
+  const std::uint32_t number = lists_.take();
+  std::vector<Route<F>>& routes = lists_[number];
+  routes.clear();
+  for (const Candidate& candidate : found) routes.push_back(route_of(id, head, candidate));
+  return number;
+}
+
+template <class F>
+std::uint32_t RouteComputation<F>::list_ejection_ports(VcId id) {
+  const std::uint32_t number = lists_.take();
+  lists_[number].clear();
+  if constexpr (F::kGeneral) {
+    const Input<F>& in = kernel_.input(kernel_.link_of(id));
+    const LinkId first = kernel_.fabric().first_terminal(in.vertex);
+    const std::uint32_t ports = kernel_.fabric().end_terminal(in.vertex) - first;
+    for (std::uint32_t i = 0; i < (kernel_.setup().ports == kAllPorts ? 1 : ports); ++i) {
+      lists_[number].push_back({.link = first + (in.extended.ejection - first + i) % ports,
+                                .vcs = kernel_.fabric().class_vcs[kAnyVc]});
+    }
+  }
+  return number;
+}
+
+template <class F>
+inline Route<F> RouteComputation<F>::route_of(VcId id, const Packet<F>& head,
+                                              const Candidate& candidate) const {
+  Port port = candidate.port;
+  if constexpr (F::kGeneral) {
+    if (!class_vcs_.empty() && head.hops == 0) {
+      port = kernel_.setup().classes[head.extended.traffic_class].link.value_or(port);
+    }
+  }
+  return route_on(kernel_.input(kernel_.link_of(id)).port_zero + port.index, id, head, candidate);
+}
+
+template <class F>
+inline Route<F> RouteComputation<F>::route_on(LinkId link, VcId id, const Packet<F>& head,
+                                              const Candidate& candidate) const {
+  Route<F> route{.link = link,
+                 .vcs = kernel_.fabric().class_vcs[candidate.vc_class],
+                 .escape = candidate.escape,
+                 .weight = candidate.weight,
+                 .state = candidate.state};
+  Count own_room = 1;
+  if constexpr (F::kGeneral) {
+    if (!class_vcs_.empty())
+      route.vcs = class_vcs_[head.extended.traffic_class][candidate.vc_class];
+    if (kernel_.layout().needs_room) {
+      const NetworkSetup& setup = kernel_.setup();
+      own_room = setup.mode->room(head.flits);
+      const LinkId from = kernel_.link_of(id);
+      const auto came_by = kernel_.is_terminal(from) ? std::nullopt : std::optional(Channel{from});
+      const std::int64_t asked = setup.flow_control->room(
+          {kernel_.graph(), came_by, Channel{route.link}, head.flits, own_room, setup.buffer});
+      route.room = std::clamp(asked, own_room, setup.buffer);
+    }
+  }
+  if (has_escape_ && !candidate.escape) route.room = kernel_.buffer_slots();
+  route.extra_room = route.room > own_room;
+  return route;
+}
+
+template <class F>
+inline RouteList<F> RouteComputation<F>::of(VcId id) const {
+  const Vc<F>& vc = kernel_.vc(id);
+  if (is_listed(vc)) return RouteList<F>(lists_[vc.out]);
+  Route<F> only{.link = vc.out, .vcs = allowed(vc), .room = room(vc)};
+  if constexpr (F::kGeneral) only.extra_room = vc.extended.extra_room;
+  return RouteList<F>(only);
+}
+
+template <class F>
+template <class Credits>
+inline void RouteComputation<F>::keep_least_delay(std::vector<Route<F>>& routes,
+                                                  const Credits& credits) const {
+  if (choice_ != Routing::Choice::least_delay || routes.size() == 1) return;
+  if (kernel_.is_terminal(routes.front().link)) return;
+  routes.front() = *std::ranges::min_element(routes, {}, [&](const Route<F>& route) {
+    return (slots_per_link() - credits(route.link)) * route.weight +
+           (&route == routes.data() ? 0 : routing_.threshold());
+  });
+  routes.resize(1);
+}
+
+/// Of several ejection ports, a head takes the one with the most free VCs.
+template <class F>
+template <class Credits>
+std::size_t RouteComputation<F>::select(VcId id, std::span<const LinkId> open,
+                                        const Credits& credits) {
+  if (kernel_.is_terminal(open.front())) {
+    const auto unused = [&](LinkId port) { return std::popcount(kernel_.output(port).free_vcs); };
+    return static_cast<std::size_t>(std::ranges::max_element(open, {}, unused) - open.begin());
+  }
+  const Input<F>& in = kernel_.input(kernel_.link_of(id));
+  const Packet<F>& head = kernel_.front(id);
+  offers_.clear();
+  for (const LinkId link : open) offers_.push_back(offer_of(link, in.port_zero, credits(link)));
+  return kernel_.setup().selection->choose(
+      {kernel_.graph(), in.vertex, head.destination, kernel_.now()}, offers_, bits_for_hop(head));
+}
+
+template <class F>
+inline Offer RouteComputation<F>::offer_of(LinkId link, LinkId port_zero,
+                                           std::int64_t credits) const {
+  return {.port = Port{link - port_zero},
+          .credits = credits,
+          .queued = slots_per_link() - credits,
+          .congestion = reports_ ? reports_->heard(link) : 0};
+}
+
+}  // namespace flitsim::engine

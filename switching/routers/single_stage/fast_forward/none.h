@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/fifo.h"
+#include "switching/kernel/events.h"
+#include "switching/kernel/layout.h"
+#include "switching/routers/single_stage/state.h"
+
+namespace flitsim::engine::single_stage {
+
+/// The interface of fast-forwarding, and the version that does nothing.
+///
+/// A shortcut moves flits that meet no rival without a request and a grant for each. It must leave
+/// every result as it would be without it. The router lets it take over flits around each grant,
+/// preempts it when a rival is ready, and settles it before reading a count. Each shortcut derives
+/// from this class, and replaces the functions that it needs.
+template <class Router, class F>
+class NoFastForward {
+ public:
+  /// Whether flits and credits may come as a `FlitStream`.
+  static constexpr bool kStreams = false;
+  /// What all partitions share.
+  struct Shared {
+    Shared(const NetworkSetup& /*setup*/, const Layout& /*layout*/) {}
+  };
+
+  explicit NoFastForward(Router& router) : router_(router) {}
+  NoFastForward(Router& router, Shared& /*shared*/) : router_(router) {}
+
+  // Around a grant.
+
+  /// These heads, which have their VCs, or these other flits are about to be sent. Returns those
+  /// that the router must send itself.
+  template <bool kHead>
+  std::span<const SwitchRequest> before_send(std::span<const SwitchRequest> winners) {
+    return winners;
+  }
+  /// Adds the packets whose tails it sends in this instant.
+  void add_tails(Fifo<SwitchRequest>& /*tails*/) {}
+  /// So many requests were made, and perhaps a head or a tail has left.
+  void after_grant(std::size_t /*requests*/, bool /*changed*/) {}
+
+  // Preemption.
+
+  /// A busy input has been woken. Returns whether the arbiter has it back, from its `free_at` on.
+  bool preempt_input(LinkId /*id*/) { return true; }
+  /// A VC is ready but for this busy link, which is to be free as soon as its present flit ends.
+  void preempt_wire(LinkId /*link*/) {}
+
+  // Settling: the true counts at this instant.
+
+  Supply flits(VcId id) { return {router_.vc(id).buffered}; }
+  Supply credits(VcId id) { return {router_.vc(id).credits}; }
+  void settle_wire(LinkId /*link*/) {}
+  void settle_all() {}
+  /// What has been counted as sent, and has yet to start.
+  std::int64_t visits_ahead() { return 0; }
+  std::int64_t flits_ahead(VcId /*id*/) { return 0; }
+  Words words_ahead(LinkId /*link*/) { return Words{0}; }
+  /// Adds what makes each buffer's count that of the flits sent to it, given the pending arrivals.
+  void list_arriving(std::vector<Arriving>& /*out*/) {}
+  void add_to(FastForwarded& /*total*/) {}
+
+  // Its own events.
+
+  void receive(const TrainSignal& /*signal*/) {}
+  /// Returns whether the arrival, which has been counted, only takes flits back.
+  bool takes_back(const FlitArrival<F>& /*arrival*/) { return false; }
+  void on_credit(CreditArrival /*credit*/) {}
+  void after_arrivals() {}
+  /// A head or a tail has arrived, or a packet has been made.
+  void note_change() {}
+  void on_added_input() {}
+  Tick seal() { return kNever; }
+  void between_instants(Tick /*until*/) {}
+
+ protected:
+  Router& router_;
+};
+
+}  // namespace flitsim::engine::single_stage

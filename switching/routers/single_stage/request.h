@@ -1,0 +1,262 @@
+#pragma once
+
+#include <algorithm>
+#include <tuple>
+
+#include "switching/routers/single_stage/router.h"
+
+// Each woken input makes a request for one ready VC. A VC that is not ready goes to sleep, having
+// arranged to be woken by whatever it lacks.
+
+namespace flitsim::engine::single_stage {
+
+/// Nearly always the first VC in an input's turn is ready. That case runs as short passes with no
+/// branch that is hard to predict, so the processor overlaps their cache misses. Any other input is
+/// left to `make_request`.
+template <class F, template <class, class> class Shortcut>
+void SingleStage<F, Shortcut>::collect_requests() {
+  fast_forward_.after_arrivals();
+  resumes_.drain(now(), [&](std::span<const LinkId> inputs) { woken_.append(inputs); });
+  if constexpr (kGeneral) {
+    multicast_.rank_new_copies();
+    if (allocation_) allocation_->run(woken_.pop_all());
+  }
+  request_quickly(woken_.pop_all());
+  for (const LinkId id : unready_.pop_all()) make_request(id);
+  // To preempt one input wakes it, and it may then preempt another.
+  while (!woken_.empty()) make_request(woken_.pop(1).front());
+  if (!open_.empty()) make_choices();
+}
+
+template <class F, template <class, class> class Shortcut>
+void SingleStage<F, Shortcut>::request_quickly(std::span<const LinkId> inputs) {
+  for (std::size_t done = 0; done < inputs.size(); done += kPiece) {
+    const std::span<const LinkId> piece =
+        inputs.subspan(done, std::min(kPiece, inputs.size() - done));
+    if (this->is_long_list(inputs.size())) {
+      for (const LinkId id : piece) this->prefetch(vc_of(id, 0));
+    }
+    take_turns(piece);
+    request_if_ready<true>(head_turns_.pop_all());
+    request_if_ready<false>(body_turns_.pop_all());
+  }
+}
+
+template <class F, template <class, class> class Shortcut>
+inline F::Mask SingleStage<F, Shortcut>::requesters(const Input<F>& in) {
+  if constexpr (kGeneral) return in.awake & in.general.allowed;
+  return in.awake;
+}
+
+template <class F, template <class, class> class Shortcut>
+void SingleStage<F, Shortcut>::take_turns(std::span<const LinkId> inputs) {
+  head_turns_.reserve(inputs.size());
+  body_turns_.reserve(inputs.size());
+  for (const LinkId id : inputs) {
+    const Input<F>& in = input(id);
+    // A listed input has a VC awake, but a hold may bar them all. Any VC will do in that case.
+    const Mask vcs = kGeneral && requesters(in) == 0 ? 1 : requesters(in);
+    const VcId from = vc_of(id, this->first_from(vcs, in.next_vc));
+    const bool is_body = vc(from).stage == Stage::active;
+    body_turns_.put_if(is_body, from);
+    head_turns_.put_if(!is_body, from);
+  }
+}
+
+template <class F, template <class, class> class Shortcut>
+template <bool kHead>
+void SingleStage<F, Shortcut>::request_if_ready(std::span<const VcId> turns) {
+  Appender<SwitchRequest> list(kHead ? head_requests_ : body_requests_, turns.size());
+  Appender<RequestPlace> losers(losers_, turns.size());
+  unready_.reserve(turns.size());
+  const Tick time = now();
+  for (const VcId from : turns) {
+    const Vc<F>& buffer = vc(from);
+    const LinkId id = link_of(from);
+    const VcId to = kHead ? first_free_vc(from) : buffer.out;
+    const bool ready = input(id).free_at <= time && (!kGeneral || requesters(input(id)) != 0) &&
+                       (kHead ? to != kNone : buffer.buffered > 0) &&
+                       vc(to).credits >= (kHead ? routes().room(buffer) : 1) &&
+                       wire(link_of(to)).busy_until <= time;
+    if (ready) [[likely]] {
+      claim_output<kHead>({from, to}, list, losers);
+    } else {
+      unready_.put_if(true, id);
+    }
+  }
+}
+
+/// `kNone` unless the buffer has a head with one route, a VC is free on it, and the head yields to
+/// no other.
+template <class F, template <class, class> class Shortcut>
+inline VcId SingleStage<F, Shortcut>::first_free_vc(VcId id) {
+  const Vc<F>& buffer = vc(id);
+  if (buffer.stage != Stage::head) return kNone;
+  const Mask free = this->free_vcs(buffer.out) & routes().allowed(buffer);
+  if (free == 0 || (wire(buffer.out).waiters != kNone && !front(id).unhindered)) return kNone;
+  return vc_of(buffer.out, this->first_from(free, output(buffer.out).next_vc));
+}
+
+template <class F, template <class, class> class Shortcut>
+inline std::uint32_t SingleStage<F, Shortcut>::rank_of(LinkId id) const {
+  if constexpr (kGeneral) {
+    if (id >= layout().links) return input(id).general.rank;
+  }
+  return id;
+}
+
+/// Of two requests for one output, the one further from the arbiter's pointer is listed as a loser.
+template <class F, template <class, class> class Shortcut>
+template <bool kHead>
+inline void SingleStage<F, Shortcut>::claim_output(SwitchRequest request,
+                                                   Appender<SwitchRequest>& list,
+                                                   Appender<RequestPlace>& losers) {
+  Output<F>& out = wire(link_of(request.to));
+  std::uint32_t distance = request.from - this->last_vc_beside(out.last) - 1;
+  if constexpr (kGeneral) distance = rank_of(link_of(request.from)) - out.general.last_rank - 1;
+  const auto own =
+      static_cast<std::int64_t>(std::uint64_t{distance} << kPlaceBits | (2 * list.size() + kHead));
+  const std::int64_t rival = out.best_claim.count;
+  out.best_claim = Claim{std::min(rival, own)};
+  losers.put_if(rival != kNoClaim.count, static_cast<RequestPlace>(std::max(rival, own)));
+  list.put_if(true, request);
+}
+
+template <class F, template <class, class> class Shortcut>
+void SingleStage<F, Shortcut>::submit(SwitchRequest request) {
+  const bool is_head = vc(request.from).stage != Stage::active;
+  Appender<SwitchRequest> list(is_head ? head_requests_ : body_requests_, 1);
+  Appender<RequestPlace> losers(losers_, 1);
+  is_head ? claim_output<true>(request, list, losers) : claim_output<false>(request, list, losers);
+}
+
+template <class F, template <class, class> class Shortcut>
+[[gnu::noinline]] void SingleStage<F, Shortcut>::make_request(LinkId id) {
+  Input<F>& in = input(id);
+  if (in.free_at > now() && !may_request(id)) [[unlikely]] {
+    return;
+  }
+  while (requesters(in) != 0) {
+    const VcId from = vc_of(id, this->first_from(requesters(in), in.next_vc));
+    if (vc(from).stage == Stage::choosing) {
+      if (gather_offers(from)) return;
+    } else if (const VcId to = target_of(from); to != kNone) {
+      submit({from, to});
+      return;
+    }
+    put_to_sleep(from);
+  }
+  in.scheduled = false;
+}
+
+template <class F, template <class, class> class Shortcut>
+[[gnu::noinline]] bool SingleStage<F, Shortcut>::may_request(LinkId id) {
+  Input<F>& in = input(id);
+  if (!fast_forward_.preempt_input(id)) {
+    in.scheduled = false;
+    return false;
+  }
+  if (in.free_at <= now()) return true;
+  resumes_.push(now(), in.free_at - now(), id);
+  return false;
+}
+
+template <class F, template <class, class> class Shortcut>
+inline VcId SingleStage<F, Shortcut>::target_of(VcId id) {
+  const Vc<F>& buffer = vc(id);
+  if (buffer.stage == Stage::active) return target_of_body(id);
+  if (buffer.stage != Stage::head) return kNone;
+  return this->find_vc(id, buffer.out, routes().allowed(buffer), routes().room(buffer));
+}
+
+template <class F, template <class, class> class Shortcut>
+inline void SingleStage<F, Shortcut>::put_to_sleep(VcId id) {
+  if (wants_vc(vc(id).stage)) waiting_heads().note_failure(id);
+  input(link_of(id)).awake &= static_cast<Mask>(~bit(index_of(id)));
+}
+
+template <class F, template <class, class> class Shortcut>
+inline VcId SingleStage<F, Shortcut>::target_of_body(VcId id) {
+  const Vc<F>& buffer = vc(id);
+  const auto has_one_now = [&](const Supply& supply) {
+    const Instant comes = supply.available(this->instant());
+    if (comes != this->instant() && comes.tick != kNever) wake_at(comes.tick, id);
+    return comes == this->instant();
+  };
+  if (buffer.buffered <= 0 && !has_one_now(fast_forward_.flits(id))) [[unlikely]] {
+    return kNone;
+  }
+  if (vc(buffer.out).credits <= 0 && !has_one_now(fast_forward_.credits(buffer.out))) [[unlikely]] {
+    vc(buffer.out).credit_waiter = id;
+    return kNone;
+  }
+  return wire_is_idle(link_of(buffer.out), id) ? buffer.out : kNone;
+}
+
+template <class F, template <class, class> class Shortcut>
+[[gnu::noinline]] bool SingleStage<F, Shortcut>::has_room(VcId to, Count room, VcId id) {
+  const Supply credits = fast_forward_.credits(to);
+  if (credits.at_hand >= room) return true;
+  if (credits.coming != nullptr) wake_at(credits.when_there_are(room), id);
+  return Base::has_room(to, room, id);
+}
+
+template <class F, template <class, class> class Shortcut>
+inline bool SingleStage<F, Shortcut>::wire_is_idle(LinkId link, VcId id) {
+  if (wire(link).busy_until <= now()) [[likely]] {
+    return true;
+  }
+  fast_forward_.preempt_wire(link);
+  return Base::wire_is_idle(link, id);
+}
+
+/// A head with several routes chooses anew at each request. Returns whether any is open to it.
+template <class F, template <class, class> class Shortcut>
+[[gnu::noinline]] bool SingleStage<F, Shortcut>::gather_offers(VcId id) {
+  const std::size_t first = open_.size();
+  this->find_vcs(id, open_);
+  const std::size_t count = open_.size() - first;
+  if (count == 1) submit_choice(id, open_.back());
+  if (count > 1) {
+    choosers_.push_back(
+        {input(link_of(id)).vertex, id, routes().bits_for_hop(front(id)), first, count});
+  }
+  return count > 0;
+}
+
+/// Heads choose last, and avoid the links that have a request already. They would otherwise all see
+/// the same credits and ask for the same link. Where a router has several such heads, chance gives
+/// them their order and breaks their ties, or each input would keep to one link.
+template <class F, template <class, class> class Shortcut>
+[[gnu::noinline]] void SingleStage<F, Shortcut>::make_choices() {
+  std::ranges::sort(choosers_, {}, [](const Chooser& chooser) {
+    return std::tie(chooser.at, chooser.random_bits, chooser.vc);
+  });
+  for (std::size_t i = 0; i < choosers_.size(); ++i) {
+    const Chooser& chooser = choosers_[i];
+    std::span<OpenVc> open = std::span(open_).subspan(chooser.first, chooser.count);
+    if ((i > 0 && choosers_[i - 1].at == chooser.at) ||
+        (i + 1 < choosers_.size() && choosers_[i + 1].at == chooser.at)) {
+      std::ranges::rotate(open,
+                          open.begin() + scale_below(scramble(chooser.random_bits), open.size()));
+    }
+    const auto is_wanted = [&](const OpenVc& each) {
+      return wire(link_of(each.vc)).best_claim != kNoClaim;
+    };
+    if (!std::ranges::all_of(open, is_wanted)) {
+      open = {open.begin(), std::remove_if(open.begin(), open.end(), is_wanted)};
+    }
+    submit_choice(chooser.vc, this->select(chooser.vc, open));
+  }
+  choosers_.clear();
+  open_.clear();
+}
+
+/// If the request loses, the next one overwrites the packet's state.
+template <class F, template <class, class> class Shortcut>
+void SingleStage<F, Shortcut>::submit_choice(VcId id, const OpenVc& chosen) {
+  front(id).state = chosen.state;
+  submit({id, chosen.vc});
+}
+
+}  // namespace flitsim::engine::single_stage

@@ -1,0 +1,164 @@
+#pragma once
+
+#include "switching/routers/single_stage/router.h"
+
+// A flit that has been granted starts to leave.
+
+namespace flitsim::engine::single_stage {
+
+/// A plain network sends every flit as a whole one, and `shorten_tail` then puts that right.
+template <class F, template <class, class> class Shortcut>
+template <bool kHead>
+[[gnu::noinline]] void SingleStage<F, Shortcut>::send_all(std::span<const SwitchRequest> winners) {
+  if constexpr (kGeneral) {
+    for (const SwitchRequest& winner : winners) {
+      if (kHead && front(winner.from).probing) {
+        send_probe(*this, winner);
+        continue;
+      }
+      const Tick end = flit_end(winner);
+      this->template send_flit<kHead>(winner.from, winner.to, now(), end, flight(winner.to));
+      move_output_arbiter(winner);
+      leave_input(winner, 1, end);
+      plan_next_request<true>(winner);
+    }
+  } else {
+    const Words words = this->flit_words();
+    const Tick end = now() + timing(0).tw * words.count;
+    for (const SwitchRequest& winner : winners) enter_link<kHead>(winner, 1, words, end);
+    if (Shortcut<SingleStage, F>::kStreams || words > Words{1}) {
+      for (const SwitchRequest& winner : winners) {
+        leave_input(winner, 1, end);
+        plan_next_request<true>(winner);
+      }
+    } else {
+      for (const SwitchRequest& winner : winners) {
+        leave_input(winner, 1, end);
+        plan_next_request<false>(winner);
+      }
+    }
+  }
+}
+
+template <class F, template <class, class> class Shortcut>
+[[gnu::noinline]] void SingleStage<F, Shortcut>::report_flits(
+    std::span<const SwitchRequest> winners) {
+  for (const SwitchRequest winner : winners) {
+    if constexpr (kGeneral) {
+      if (front(winner.from).probing) continue;
+    }
+    this->report_flit(winner.from, winner.to, now(), flit_end(winner), now() + flight(winner.to));
+  }
+}
+
+/// A VC that lacks its next flit goes to sleep now, and so spares a request. Long packets often
+/// lack a credit instead. Without `kAnyPacket`, flits are one word and come as events.
+template <class F, template <class, class> class Shortcut>
+template <bool kAnyPacket>
+inline void SingleStage<F, Shortcut>::plan_next_request(const SwitchRequest& granted) {
+  const Vc<F>& buffer = vc(granted.from);
+  const LinkId link = link_of(granted.from);
+  Input<F>& in = input(link);
+  const bool tail = buffer.remaining == 0;
+  tails_.put_if(tail, granted);
+  bool goes_on = ((buffer.buffered | Count{kAnyPacket && buffer.flit_stream}) != 0) > tail;
+  if constexpr (kAnyPacket) {
+    Vc<F>& to = vc(granted.to);
+    const bool has_credit = (to.credits | Count{to.credit_stream}) != 0;
+    to.credit_waiter = granted.from | (VcId{goes_on > has_credit} - 1);
+    goes_on &= has_credit;
+  }
+  in.awake ^= static_cast<Mask>(VcMask{!goes_on} << index_of(granted.from));
+  if constexpr (kGeneral) {
+    if (tail) in.general.allowed = ~VcMask{0};
+    resume_when_free(link, requesters(in) != 0);
+  } else {
+    const bool is_whole = !(kAnyPacket & tail & (this->flit_words() > Words{1}));
+    in.scheduled = (in.awake != 0) & is_whole;
+    resumes_.first_lane().put_if(in.scheduled, link);
+  }
+}
+
+template <class F, template <class, class> class Shortcut>
+inline void SingleStage<F, Shortcut>::leave_input(SwitchRequest granted, Count flits, Tick end) {
+  Input<F>& in = input(link_of(granted.from));
+  in.free_at = end;
+  in.sending = true;
+  move_input_arbiter(granted.from);
+  vc(granted.from).remaining -= flits;
+  vc(granted.from).buffered -= flits;
+  const CreditArrival credit{granted.from, static_cast<std::int32_t>(flits)};
+  if constexpr (kGeneral) {
+    this->send_credit(credit, timing(link_of(granted.from)).credit_delay);
+  } else {
+    this->send_credit_locally(credit);
+  }
+}
+
+template <class F, template <class, class> class Shortcut>
+template <bool kHead>
+inline void SingleStage<F, Shortcut>::enter_link(SwitchRequest granted, Count flits, Words words,
+                                                 Tick end) {
+  Output<F>& out = output(link_of(granted.to));
+  out.carried += words;
+  out.busy_until = end;
+  move_output_arbiter(granted);
+  vc(granted.to).credits -= flits;
+  const FlitArrival<F> flit{granted.to, static_cast<std::int32_t>(flits)};
+  if constexpr (kHead) {
+    this->send_locally(granted.to, HeadArrival<F>{flit, vc(granted.from).front});
+  } else {
+    this->send_locally(granted.to, flit);
+  }
+}
+
+template <class F, template <class, class> class Shortcut>
+template <bool kHead>
+inline void SingleStage<F, Shortcut>::send_to_other_partitions(SwitchRequest granted, Count flits) {
+  const auto [from, to] = granted;
+  const auto count = static_cast<std::int32_t>(flits);
+  if (input(link_of(from)).reach.remote()) {
+    this->send_credit_remotely({from, count}, timing(link_of(from)).credit_delay);
+  }
+  if (!output(link_of(to)).reach.remote()) return;
+  if constexpr (kHead) {
+    this->send_remotely(to, flight(to), HeadArrival<F>{{to, count}, vc(from).front});
+  } else {
+    this->send_remotely(to, flight(to), FlitArrival<F>{to, count});
+  }
+}
+
+template <class F, template <class, class> class Shortcut>
+void SingleStage<F, Shortcut>::shorten_tail(SwitchRequest granted) {
+  end_sooner(granted, this->flit_words() - Words{front(granted.from).tail_words});
+  resume_when_free(link_of(granted.from), input(link_of(granted.from)).awake != 0);
+}
+
+template <class F, template <class, class> class Shortcut>
+inline void SingleStage<F, Shortcut>::end_sooner(SwitchRequest granted, Words unsent) {
+  Output<F>& out = output(link_of(granted.to));
+  out.carried -= unsent;
+  out.busy_until = input(link_of(granted.from)).free_at -=
+      timing(link_of(granted.to)).tw * unsent.count;
+}
+
+template <class F, template <class, class> class Shortcut>
+inline Tick SingleStage<F, Shortcut>::flight(VcId to) const {
+  if constexpr (kGeneral) return vc(to).extended.flight;
+  return timing(link_of(to)).th - header_delay_;
+}
+
+template <class F, template <class, class> class Shortcut>
+inline void SingleStage<F, Shortcut>::move_input_arbiter(VcId from) {
+  input(link_of(from)).next_vc = static_cast<std::uint16_t>(index_of(from) + 1);
+}
+
+template <class F, template <class, class> class Shortcut>
+inline void SingleStage<F, Shortcut>::move_output_arbiter(SwitchRequest granted) {
+  Output<F>& out = wire(link_of(granted.to));
+  out.last = granted.from;
+  out.best_claim = kNoClaim;
+  if constexpr (kGeneral) out.general.last_rank = rank_of(link_of(granted.from));
+}
+
+}  // namespace flitsim::engine::single_stage

@@ -1,0 +1,101 @@
+#include "switching/routers/single_stage/single_stage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.h"
+#include "routing/selection.h"
+#include "switching/kernel/fabric.h"
+#include "switching/routers/single_stage/fast_forward/trains.h"
+#include "switching/routers/single_stage/instances/instances.h"
+
+namespace flitsim {
+namespace {
+
+using namespace engine;
+using namespace engine::single_stage;
+
+constexpr std::int64_t kLongestOnThreads = 65'536;
+
+/// Which of the router's instances serves a network.
+struct Plan {
+  explicit Plan(const NetworkSetup& setup) : layout(setup) {
+    const Routing& routing = *setup.routing;
+    const Timing& timing = setup.timing;
+    // An allocator has state that every grant changes, and reports read every count.
+    const bool sees_every_flit =
+        setup.allocator != nullptr || setup.selection->report_interval() > 0;
+    layout.plain = layout.plain && !sees_every_flit;
+    const bool periods = !sees_every_flit && seeks_periods(setup, layout);
+    const bool is_long = layout.longest > kShortestTrain;
+    trains = periods || (!sees_every_flit && is_long && setup.fast_forward.trains);
+
+    const bool reads_credits =
+        routing.has_escape() ||
+        (routing.choice() != Routing::Choice::oblivious && !routing.deterministic());
+    bursts = setup.fast_forward.bursts && layout.plain && !is_long && layout.longest > 1 &&
+             setup.framing.flit == Words{1} && !reads_credits &&
+             flight_time(timing, timing.base) > Tick{0} && timing.base.credit_delay > Tick{0};
+
+    if (!periods) return;
+    // Only a single partition can skip periods. That saves more than threads can, if packets are so
+    // long that a search can end before a head or a tail moves.
+    layout.splits_for_cache = false;
+    if (layout.longest > std::min(kLongestOnThreads, 2 * least_patience(layout))) {
+      layout.splits = false;
+    }
+  }
+
+  Make& instance() const {
+    if (!layout.plain) return trains ? make_general_with_trains : make_general;
+    return trains ? make_plain_with_trains : bursts ? make_plain_with_bursts : make_plain;
+  }
+
+  Layout layout;
+  bool trains = false;
+  bool bursts = false;
+};
+
+}  // namespace
+
+void SingleStageType::complete(const NetworkSetup& network, const Clock& /*clock*/,
+                               const Place& place, Findings& findings) {
+  if (network.allocator != nullptr) note_ignored_priorities(network, {network.allocator}, findings);
+  if (network.queues > kMostVcs) {
+    throw InputError(place, fmt::format("with classes, each entry of the traffic is a VC of the "
+                                        "injection port, so there can be {}, but there are {}",
+                                        kMostVcs, network.queues));
+  }
+  if (!network.multicast || !network.mode->holds_path()) return;
+  throw InputError(place,
+                   "a circuit has one destination, so it cannot carry a multicast; use another "
+                   "switching mode or a software broadcast");
+}
+
+std::unique_ptr<Network> SingleStageType::make(const NetworkSetup& network, Workload& workload,
+                                               Observer& observer) const {
+  Plan plan(network);
+  plan.layout.require_ids_fit();
+  Make& instance = plan.instance();
+  return instance(network, std::move(plan.layout), workload, observer);
+}
+
+std::uint64_t SingleStageType::memory(const NetworkSetup& network) const {
+  const Plan plan(network);
+  const Layout& layout = plan.layout;
+  return (layout.plain ? Fabric<Features<Plain>>::bytes_needed(network, layout)
+                       : Fabric<Features<General>>::bytes_needed(network, layout)) +
+         (plan.trains ? TrainState::bytes_needed(layout) : 0);
+}
+
+void register_single_stage(Registry& registry) {
+  registry.add<RouterType>(
+      {"single_stage", "a head gets its VC and the switch in one step, and each flit the switch"},
+      [](Options&, const Setting&) -> std::unique_ptr<RouterType> {
+        return std::make_unique<SingleStageType>();
+      });
+}
+
+}  // namespace flitsim

@@ -1,0 +1,40 @@
+#include "switching/kernel/worker_pool.h"
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <numeric>
+#include <stdexcept>
+
+namespace flitsim::engine {
+namespace {
+
+constexpr std::uint32_t kSize = 3;
+
+TEST(WorkerPool, KeepsItsThreadsFromJobToJobAndInStep) {
+  WorkerPool workers(kSize);
+  std::array<int, kSize> jobs_seen{};
+  for (int job = 1; job <= 20; ++job) {
+    workers.run([&](std::uint32_t member) {
+      thread_local int jobs = 0;
+      jobs_seen[member] = member == 0 ? job : ++jobs;
+      EXPECT_TRUE(workers.barrier());
+      EXPECT_EQ(std::reduce(jobs_seen.begin(), jobs_seen.end()), job * kSize);
+    });
+  }
+}
+
+TEST(WorkerPool, AMemberThatThrowsStopsTheOthers) {
+  for (std::uint32_t failing = 0; failing < kSize; ++failing) {
+    WorkerPool workers(kSize);
+    const auto job = [&](std::uint32_t member) {
+      for (int meetings = 0; workers.barrier(); ++meetings) {
+        if (member == failing && meetings == 5) throw std::range_error("failed");
+      }
+    };
+    EXPECT_THROW(workers.run(job), std::range_error);
+  }
+}
+
+}  // namespace
+}  // namespace flitsim::engine
