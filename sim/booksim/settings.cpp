@@ -32,11 +32,11 @@ constexpr std::string_view kModelled =
     "warmup_thres=0.05 acc_warmup_thres=0.05 stopping_thres=0.05 acc_stopping_thres=0.05 "
     "include_queuing=1 seed=0 print_csv_results=0 output_buffer_size=-1 vc_priority_donation=0 "
     "subnets=1 read_request_subnet=0 read_reply_subnet=0 write_request_subnet=0 "
-    "write_reply_subnet=0";
+    "write_reply_subnet=0 vc_busy_when_full=0";
 
 /// Modelled at their defaults only; those of the second list matter only with speculation.
 constexpr std::string_view kFixed =
-    "router=iq noq=0 buffer_policy=private vc_busy_when_full=0 vc_prioritize_empty=0 "
+    "router=iq noq=0 buffer_policy=private vc_prioritize_empty=0 "
     "vc_shuffle_requests=0";
 constexpr std::string_view kFixedForSpeculation =
     "spec_check_elig=1 spec_check_cred=1 spec_mask_by_reqs=0 spec_sw_allocator=prio";

@@ -130,28 +130,9 @@ Network network_of(const Settings& settings) {
   return grid(settings);
 }
 
-/// A packet that is no request or reply takes a subnet at random. The others take their kind's.
-Value in_subnets(const Settings& settings, const Value& topology) {
-  const std::int64_t subnets = read_count(settings["subnets"]);
-  std::size_t with_replies = 0;
-  for (std::size_t index = 0; index < read_classes(settings); ++index) {
-    with_replies += read_flag(settings.of_class("use_read_write", index)) ? 1 : 0;
-  }
-  if (subnets > 1 && with_replies == 0) {
-    const Value& count = settings["subnets"];
-    return component("planes", count, {{"count", count}, {"base", topology}});
-  }
-  if (with_replies == 0) return topology;
-  const std::int64_t first = settings.integer("read_request_subnet", 0, subnets - 1);
-  for (const char* key : {"read_reply_subnet", "write_request_subnet", "write_reply_subnet"}) {
-    if (settings.integer(key, 0, subnets - 1) == first) continue;
-    settings[key].reject(
-        fmt::format("{}: kinds of packet on different subnets are not modelled", first));
-  }
-  if (subnets > 1 && with_replies < read_classes(settings)) {
-    settings["subnets"].reject("1: subnets for classes with and without replies are not modelled");
-  }
-  return topology;
+Value in_subnets(const Value& count, const Value& topology) {
+  if (read_count(count) == 1) return topology;
+  return component("planes", count, {{"count", count}, {"base", topology}});
 }
 
 }  // namespace
@@ -168,7 +149,7 @@ std::uint32_t translate_network(const Settings& settings, Translation& into) {
   const Value& function = settings["routing_function"];
   Value routing = routing_of(from.text(), function);
   if (function.text() == "min_adapt") complete_min_adapt(settings, routing);
-  root.append("topology", in_subnets(settings, network.topology));
+  root.append("topology", in_subnets(settings["subnets"], network.topology));
   root.append("routing", routing.entries().size() == 1 ? routing.entries().front().value : routing);
   root.append("timing", map_of(from, {{"th", derived(network.th, from)}}));
   return static_cast<std::uint32_t>(network.nodes);

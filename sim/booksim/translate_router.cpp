@@ -108,7 +108,8 @@ void translate_router(const Settings& settings, Translation& into) {
   pipeline.append("direct_injection", derived(true, settings["router"]));
   for (const auto& [ours, theirs] :
        {std::pair("speculative", "speculative"), std::pair("hold_switch", "hold_switch_for_packet"),
-        std::pair("wait_for_tail_credit", "wait_for_tail_credit")}) {
+        std::pair("wait_for_tail_credit", "wait_for_tail_credit"),
+        std::pair("credit_before_vc", "vc_busy_when_full")}) {
     if (settings.flag(theirs)) pipeline.append(ours, derived(true, settings[theirs]));
   }
   add_speedups(settings, pipeline, into.notes);
@@ -126,6 +127,9 @@ void translate_router(const Settings& settings, Translation& into) {
                                              {"pipeline", pipeline}}));
   if (const Value& function = settings["routing_function"]; function.text() == "min_adapt") {
     into.config.root.find("router")->append("selection", derived("random", function));
+  }
+  if (settings.integer("subnets", 1) > 1) {
+    into.config.root.find("router")->append("ports", derived("all", settings["subnets"]));
   }
 }
 

@@ -43,10 +43,16 @@ class ClassTranslator {
   double unit() const { return settings_.flag("injection_rate_uses_flits") ? nominal_flits_ : 1; }
   Value own(std::string_view key) const { return settings_.of_class(key, index_); }
 
-  Value router_class(const Value& vcs) {
+  /// `kind` is such as "read_reply", or empty for a packet that may take any VC and any subnet.
+  Value router_class(const std::string& kind = "") {
     Value made = Value::map(own("traffic").place());
     if (settings_["priority"].text() == "class") made.append("priority", own("class_priority"));
-    if (!vcs.is_null()) made.append("vcs", vcs);
+    if (!kind.empty()) {
+      if (const Value vcs = vcs_of(kind); !vcs.is_null()) made.append("vcs", vcs);
+      const std::int64_t subnets = settings_.integer("subnets", 1);
+      const std::int64_t subnet = settings_.integer(kind + "_subnet", 0, subnets - 1);
+      if (subnets > 1) made.append("link", derived(subnet, settings_[kind + "_subnet"]));
+    }
     router_classes_.items().push_back(made);
     return derived(router_classes_.items().size() - 1, own("traffic"));
   }
@@ -66,7 +72,7 @@ class ClassTranslator {
     if (total == 0) own("packet_size_rate").reject("at least one rate above 0");
     nominal_flits_ = flits_ /= total;
     traffic.append("size", sizes.size() == 1 ? sizes.front() : weighted);
-    if (read_classes(settings_) > 1) traffic.append("class", router_class({}));
+    if (read_classes(settings_) > 1) traffic.append("class", router_class());
   }
 
   /// A negative end stands for that of the lower half of the VCs, or for replies the upper.
@@ -97,12 +103,11 @@ class ClassTranslator {
       all_four += both;
       flits_ += share * static_cast<double>(both);
       if (share == 0) continue;
-      kinds.items().push_back(
-          map_of(request, {{"weight", real(share, request)},
-                           {"request_size", request},
-                           {"request_class", router_class(vcs_of(kind + "_request"))},
-                           {"size", reply},
-                           {"class", router_class(vcs_of(kind + "_reply"))}}));
+      kinds.items().push_back(map_of(request, {{"weight", real(share, request)},
+                                               {"request_size", request},
+                                               {"request_class", router_class(kind + "_request")},
+                                               {"size", reply},
+                                               {"class", router_class(kind + "_reply")}}));
     }
     const std::int64_t rounded_mean = all_four / 2;
     nominal_flits_ = static_cast<double>(rounded_mean);

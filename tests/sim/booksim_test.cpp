@@ -167,6 +167,20 @@ TEST_F(BookSim, TakesSubnetsOutputBuffersAndTheSmallestTorus) {
   EXPECT_NEAR(mean(torus + overload, "accepted_flit_rate"), 0.426, 0.01);
 }
 
+/// Under a load at which each key matters. The expected figures are BookSim's own.
+TEST_F(BookSim, ModelsSubnetsAndBusyVcsUnderLoad) {
+  for (const auto& [settings, latency] : std::vector<std::pair<std::string, double>>{
+           {"subnets=2; packet_size=4; injection_rate=0.17; num_vcs=2", 28.41},
+           {"subnets=2; use_read_write=1; read_reply_subnet=1; write_reply_subnet=1;"
+            "write_request_size=4; read_reply_size=4; injection_rate=0.14",
+            27.45},
+           {"vc_busy_when_full=1; packet_size=2; injection_rate=0.25; num_vcs=4; vc_buf_size=2",
+            24.24}}) {
+    EXPECT_NEAR(mean("sample_period=1000;" + settings, "packet_latency"), latency, 0.03 * latency)
+        << settings;
+  }
+}
+
 TEST_F(BookSim, AnOverloadedRunEndsWhereBookSimEndsIt) {
   const Outcome outcome =
       run({"num_vcs=2; packet_size=8; injection_rate=0.125; sample_period=1000;"
