@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/edit_distance.h"
+#include "core/config/edit_distance.h"
 
 namespace flitsim {
 namespace {

@@ -6,8 +6,8 @@
 #include <fstream>
 #include <optional>
 
-#include "core/number.h"
-#include "core/unit_names.h"
+#include "core/config/number.h"
+#include "core/config/unit_names.h"
 
 namespace flitsim {
 namespace {

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "core/clock.h"
+#include "core/config/value.h"
 #include "core/framing.h"
 #include "core/units.h"
-#include "core/value.h"
 
 // Typed readers of config values and CSV cells. Each throws an InputError that gives the place,
 // the value and what is allowed.

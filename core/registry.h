@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/options.h"
-#include "core/value.h"
+#include "core/config/options.h"
+#include "core/config/value.h"
 
 namespace flitsim {
 

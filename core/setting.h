@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/clock.h"
+#include "core/config/options.h"
 #include "core/framing.h"
-#include "core/options.h"
 #include "core/registry.h"
 
 namespace flitsim {

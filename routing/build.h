@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/config/value.h"
 #include "core/registry.h"
-#include "core/value.h"
 #include "routing/routing.h"
 
 namespace flitsim {

@@ -5,12 +5,12 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "core/number.h"
+#include "core/config/number.h"
+#include "core/config/unit_names.h"
 #include "core/read.h"
 #include "core/setting.h"
 #include "core/topology/living.h"
 #include "core/topology/topology.h"
-#include "core/unit_names.h"
 #include "traffic/injection/injection.h"
 #include "traffic/origin.h"
 #include "traffic/pair_traffic.h"

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "core/options.h"
+#include "core/config/options.h"
 #include "core/read.h"
 #include "core/topology/living.h"
 #include "core/topology/topology.h"

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "core/config/value.h"
 #include "core/units.h"
-#include "core/value.h"
 
 namespace flitsim {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/options.h"
+#include "core/config/options.h"
 #include "core/read.h"
 
 namespace flitsim {

@@ -2,10 +2,10 @@
 
 #include <vector>
 
+#include "core/config/value.h"
 #include "core/framing.h"
 #include "core/random.h"
 #include "core/units.h"
-#include "core/value.h"
 #include "traffic/fluctuation.h"
 
 namespace flitsim {

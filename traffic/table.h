@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/csv.h"
-#include "core/options.h"
+#include "core/config/csv.h"
+#include "core/config/options.h"
 
 namespace flitsim {
 

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "core/clock.h"
+#include "core/config/value.h"
 #include "core/demand.h"
 #include "core/framing.h"
 #include "core/timing.h"
 #include "core/units.h"
-#include "core/value.h"
 #include "core/workload.h"
 #include "traffic/fluctuation.h"
 

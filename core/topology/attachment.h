@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/topology/families/hyperx.h"
 #include "core/topology/graph.h"
-#include "core/topology/hyperx.h"
 
 namespace flitsim {
 

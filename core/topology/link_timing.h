@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/options.h"
+#include "core/config/options.h"
 #include "core/setting.h"
 #include "core/timing.h"
 #include "core/topology/topology.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/topology/boost_graph.h"
-#include "core/topology/multistage.h"
+#include "core/topology/families/multistage.h"
 
 namespace flitsim {
 

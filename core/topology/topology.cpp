@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "core/read.h"
-#include "core/topology/multistage.h"
+#include "core/topology/families/multistage.h"
 
 namespace flitsim {
 namespace {

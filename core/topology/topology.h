@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "core/clock.h"
+#include "core/config/value.h"
 #include "core/topology/graph.h"
-#include "core/value.h"
 
 namespace flitsim {
 

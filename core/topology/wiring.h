@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/options.h"
+#include "core/config/options.h"
 #include "core/topology/topology.h"
 
 namespace flitsim {

@@ -1,9 +1,9 @@
 #include "routing/adapters/adapt.h"
 
 #include "core/setting.h"
-#include "core/topology/clusters.h"
 #include "core/topology/concentration.h"
-#include "core/topology/dragonfly.h"
+#include "core/topology/families/clusters.h"
+#include "core/topology/families/dragonfly.h"
 #include "core/topology/planes.h"
 
 namespace flitsim {

@@ -2,7 +2,7 @@
 
 #include "core/random.h"
 #include "core/registry.h"
-#include "core/topology/switch_tree.h"
+#include "core/topology/families/switch_tree.h"
 #include "routing/algorithms/require_view.h"
 
 namespace flitsim {

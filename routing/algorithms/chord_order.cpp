@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "core/registry.h"
-#include "core/topology/chordal_ring.h"
+#include "core/topology/families/chordal_ring.h"
 #include "routing/algorithms/require_view.h"
 
 namespace flitsim {

@@ -1,5 +1,5 @@
 #include "core/registry.h"
-#include "core/topology/multistage.h"
+#include "core/topology/families/multistage.h"
 #include "routing/algorithms/require_view.h"
 #include "routing/algorithms/spread.h"
 

@@ -1,5 +1,5 @@
 #include "core/registry.h"
-#include "core/topology/hex.h"
+#include "core/topology/families/hex.h"
 #include "routing/algorithms/require_view.h"
 
 namespace flitsim {

@@ -1,5 +1,5 @@
 #include "core/registry.h"
-#include "core/topology/one_hop.h"
+#include "core/topology/families/one_hop.h"
 #include "routing/algorithms/require_view.h"
 
 namespace flitsim {

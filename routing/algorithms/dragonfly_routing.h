@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/topology/dragonfly.h"
+#include "core/topology/families/dragonfly.h"
 #include "routing/routing.h"
 
 namespace flitsim {

@@ -2,7 +2,7 @@
 #include <exception>
 
 #include "core/random.h"
-#include "core/topology/clusters.h"
+#include "core/topology/families/clusters.h"
 #include "routing/adapters/adapt.h"
 #include "routing/adapters/grouped_demand.h"
 #include "routing/algorithms/require_view.h"

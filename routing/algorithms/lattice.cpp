@@ -4,7 +4,7 @@
 
 #include "core/read.h"
 #include "core/topology/attachment.h"
-#include "core/topology/concentrated_mesh.h"
+#include "core/topology/families/concentrated_mesh.h"
 #include "core/topology/grid.h"
 #include "routing/adapters/adapt.h"
 #include "routing/algorithms/require_view.h"

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/options.h"
+#include "core/config/options.h"
 #include "core/topology/topology.h"
 #include "routing/routing.h"
 

@@ -1,8 +1,8 @@
 // Up to the nearest common ancestor, then down. No path turns up again, so none closes a cycle.
 
 #include "core/registry.h"
-#include "core/topology/switch_tree.h"
-#include "core/topology/tree.h"
+#include "core/topology/families/switch_tree.h"
+#include "core/topology/families/tree.h"
 #include "routing/algorithms/require_view.h"
 #include "routing/algorithms/spread.h"
 

@@ -6,7 +6,7 @@
 #include "core/demand.h"
 #include "core/random.h"
 #include "core/registry.h"
-#include "core/topology/multistage.h"
+#include "core/topology/families/multistage.h"
 #include "routing/algorithms/require_view.h"
 
 namespace flitsim {

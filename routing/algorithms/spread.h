@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/options.h"
+#include "core/config/options.h"
 #include "core/read.h"
 #include "routing/routing.h"
 

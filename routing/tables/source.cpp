@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/csv.h"
+#include "core/config/csv.h"
 #include "core/setting.h"
 #include "routing/tables/computed_table.h"
 #include "routing/tables/route_file.h"

@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include "core/csv.h"
+#include "core/config/csv.h"
 #include "core/memory.h"
 #include "core/read.h"
 #include "core/setting.h"

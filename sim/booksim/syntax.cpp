@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/number.h"
+#include "core/config/number.h"
 
 namespace flitsim::booksim {
 namespace {

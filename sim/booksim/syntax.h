@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/text_file.h"
-#include "core/value.h"
+#include "core/config/text_file.h"
+#include "core/config/value.h"
 
 // The syntax of BookSim 2's files. A value stays text, placed at its file, line and key.
 

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/config/value.h"
 #include "core/registry.h"
-#include "core/value.h"
 #include "sim/config/config.h"
 #include "sim/output/field.h"
 #include "sim/output/log.h"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/topology/families/multistage.h"
 #include "core/topology/grid.h"
 #include "core/topology/living.h"
-#include "core/topology/multistage.h"
 #include "routing/analysis/reachability.h"
 #include "sim/cli/command.h"
 #include "sim/config/scenario.h"

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "core/topology/export.h"
+#include "core/topology/files/export.h"
 #include "core/topology/living.h"
-#include "core/topology/metrics.h"
+#include "core/topology/metrics/metrics.h"
 #include "sim/cli/command.h"
 #include "sim/config/scenario.h"
 #include "sim/output/interrupt_guard.h"

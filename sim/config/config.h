@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/config/value.h"
 #include "core/registry.h"
-#include "core/value.h"
 
 namespace flitsim {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/options.h"
+#include "core/config/options.h"
 #include "sim/config/scale_keys.h"
 #include "switching/routers/pipelined/keys.h"
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/options.h"
+#include "core/config/options.h"
 
 /// The keys of a config's `scale`.
 namespace flitsim::scale_key {

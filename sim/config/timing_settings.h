@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "core/clock.h"
+#include "core/config/options.h"
 #include "core/framing.h"
-#include "core/options.h"
 #include "core/timing.h"
 #include "core/topology/topology.h"
 #include "routing/routing.h"

@@ -10,7 +10,7 @@
 #include <sstream>
 #include <unordered_map>
 
-#include "core/text_file.h"
+#include "core/config/text_file.h"
 #include "sim/config/config.h"
 
 namespace flitsim {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "core/clock.h"
-#include "core/value.h"
+#include "core/config/value.h"
 
 namespace flitsim {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/csv.h"
+#include "core/config/csv.h"
 #include "routing/analysis/route_map.h"
 #include "routing/tables/tabulate.h"
 #include "sim/output/interrupt_guard.h"

@@ -5,7 +5,7 @@
 #include <array>
 #include <charconv>
 
-#include "core/csv.h"
+#include "core/config/csv.h"
 
 namespace flitsim {
 

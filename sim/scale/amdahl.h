@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/options.h"
+#include "core/config/options.h"
 #include "sim/config/scenario.h"
 #include "sim/output/field.h"
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <cmath>
 
-#include "core/number.h"
-#include "core/options.h"
+#include "core/config/number.h"
+#include "core/config/options.h"
 #include "core/read.h"
 #include "sim/output/text.h"
 #include "sim/sweep/axis.h"

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "core/csv.h"
+#include "core/config/csv.h"
 #include "sim/version.h"
 
 namespace flitsim {

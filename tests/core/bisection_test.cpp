@@ -4,7 +4,7 @@
 #include <csignal>
 #include <thread>
 
-#include "core/topology/metrics.h"
+#include "core/topology/metrics/metrics.h"
 
 namespace flitsim {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/csv.h"
+#include "core/config/csv.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "core/topology/metrics.h"
+#include "core/topology/metrics/metrics.h"
 
 #include <gtest/gtest.h>
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "core/options.h"
+#include "core/config/options.h"
 #include "core/registry.h"
 #include "tests/core/refusal.h"
 

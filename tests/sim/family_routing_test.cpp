@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/topology/metrics.h"
+#include "core/topology/metrics/metrics.h"
 #include "routing/analysis/deadlock.h"
 #include "routing/analysis/reachability.h"
 #include "routing/analysis/route_map.h"

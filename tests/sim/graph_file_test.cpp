@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "core/setting.h"
-#include "core/topology/graph_builder.h"
-#include "core/topology/graph_file.h"
+#include "core/topology/files/graph_builder.h"
+#include "core/topology/files/graph_file.h"
 #include "tests/sim/sandbox.h"
 
 namespace flitsim {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/topology/metrics.h"
+#include "core/topology/metrics/metrics.h"
 #include "sim/config/scenario.h"
 #include "tests/sim/sandbox.h"
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/value.h"
+#include "core/config/value.h"
 #include "traffic/collective/layout.h"
 #include "traffic/schedule/schedule.h"
 #include "traffic/schedule/term.h"

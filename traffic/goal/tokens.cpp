@@ -7,7 +7,7 @@
 #include <cctype>
 #include <charconv>
 
-#include "core/text_file.h"
+#include "core/config/text_file.h"
 
 namespace flitsim {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/value.h"
+#include "core/config/value.h"
 
 namespace flitsim {
 

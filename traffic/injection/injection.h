@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "core/options.h"
+#include "core/config/options.h"
 #include "core/random.h"
 #include "core/units.h"
 #include "traffic/fluctuation.h"

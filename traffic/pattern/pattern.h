@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "core/config/options.h"
 #include "core/demand.h"
-#include "core/options.h"
 #include "core/random.h"
 #include "traffic/traffic.h"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/options.h"
+#include "core/config/options.h"
 #include "core/topology/topology.h"
 
 namespace flitsim {

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/config/number.h"
 #include "core/memory.h"
-#include "core/number.h"
 #include "core/read.h"
 #include "core/setting.h"
 #include "core/topology/living.h"

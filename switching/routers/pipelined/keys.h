@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/options.h"
+#include "core/config/options.h"
 
 /// The keys of `router.pipeline`. `allocator`, `arbitration` and `classes` are read with `router`,
 /// which takes them too.

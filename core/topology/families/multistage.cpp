@@ -1,0 +1,174 @@
+#include "core/topology/families/multistage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/registry.h"
+#include "core/topology/wiring.h"
+
+namespace flitsim {
+namespace {
+
+constexpr Option kRadix{"radix", Option::Type::integer, "2", "the inputs and outputs of a switch"};
+constexpr Option kStages{"stages", Option::Type::integer, Option::kRequired,
+                         "the stages of switches; there are radix^stages nodes"};
+constexpr Option kN{"n", Option::Type::integer, Option::kRequired, "nodes per outer switch"};
+constexpr Option kM{"m", Option::Type::integer, Option::kRequired, "middle switches"};
+constexpr Option kR{"r", Option::Type::integer, Option::kRequired, "switches in each outer stage"};
+
+/// Rotates the lowest `bits` bits one place to the left.
+std::uint32_t shuffle(std::uint32_t line, std::uint32_t bits) {
+  const std::uint32_t mask = (1U << bits) - 1;
+  return (line & ~mask) | ((line << 1U) & mask) | ((line & mask) >> (bits - 1));
+}
+
+std::uint32_t unshuffle(std::uint32_t line, std::uint32_t bits) {
+  const std::uint32_t mask = (1U << bits) - 1;
+  return (line & ~mask) | ((line & mask) >> 1U) | ((line & 1U) << (bits - 1));
+}
+
+/// Stages that each settle one digit of the destination, the highest first.
+std::vector<Multistage::Stage> digit_stages(std::uint32_t nodes, std::uint32_t radix) {
+  std::vector<Multistage::Stage> stages;
+  for (std::uint32_t divisor = nodes / radix; divisor > 0; divisor /= radix) {
+    stages.push_back({nodes / radix, radix, radix, divisor});
+  }
+  return stages;
+}
+
+std::unique_ptr<Topology> wire(Multistage network, std::string description, const Place& place) {
+  const double nodes = 1.0 * network.stages[0].switches * network.stages[0].inputs;
+  double switches = 0;
+  double channels = nodes;
+  for (const Multistage::Stage& stage : network.stages) {
+    switches += stage.switches;
+    channels += 1.0 * stage.switches * stage.outputs;
+  }
+  Wiring wiring(std::move(description), place, nodes, switches, channels);
+
+  const auto count = static_cast<std::uint32_t>(network.stages.size());
+  Multistage::Stage before{.switches = wiring.nodes(), .outputs = 1};
+  for (std::uint32_t i = 0; i < count; ++i) {
+    Multistage::Stage& stage = network.stages[i];
+    stage.first_vertex = before.first_vertex + before.switches;
+    for (std::uint32_t line = 0; line < before.switches * before.outputs; ++line) {
+      wiring.one_way(before.first_vertex + line / before.outputs,
+                     stage.first_vertex + network.feed(i, line) / stage.inputs, i);
+    }
+    before = stage;
+  }
+  for (std::uint32_t node = 0; node < wiring.nodes(); ++node)
+    wiring.one_way(before.first_vertex + node / before.outputs, node);
+
+  std::unique_ptr<Topology> topology = wiring.finish("destination_tag");
+  topology->link_classes = level_classes(count);
+  topology->views.emplace_back(std::move(network));
+  return topology;
+}
+
+std::unique_ptr<Topology> make_omega(Options& options, const Setting& /*setting*/) {
+  const std::uint32_t bits = read_address_bits(options[kNodeCount]);
+  const auto feed = [bits](std::uint32_t /*stage*/, std::uint32_t line) {
+    return shuffle(line, bits);
+  };
+  return wire({digit_stages(1U << bits, 2), feed, true},
+              fmt::format("{}-node omega network", 1U << bits), options.place());
+}
+
+std::unique_ptr<Topology> make_baseline(Options& options, const Setting& /*setting*/) {
+  const std::uint32_t bits = read_address_bits(options[kNodeCount]);
+  const auto feed = [bits](std::uint32_t stage, std::uint32_t line) {
+    return stage == 0 ? line : unshuffle(line, bits - stage + 1);
+  };
+  return wire({digit_stages(1U << bits, 2), feed},
+              fmt::format("{}-node baseline network", 1U << bits), options.place());
+}
+
+/// A baseline network and its mirror image, which share the middle stage.
+std::unique_ptr<Topology> make_benes(Options& options, const Setting& /*setting*/) {
+  const std::uint32_t bits = read_address_bits(options[kNodeCount]);
+  std::vector<Multistage::Stage> stages = digit_stages(1U << bits, 2);
+  stages.insert(stages.begin(), bits - 1, {.switches = stages[0].switches});
+  const auto feed = [bits](std::uint32_t stage, std::uint32_t line) {
+    if (stage == 0) return line;
+    return stage < bits ? unshuffle(line, bits - stage + 1) : shuffle(line, stage - bits + 2);
+  };
+  return wire({stages, feed}, fmt::format("{}-node Benes network", 1U << bits), options.place());
+}
+
+std::unique_ptr<Topology> make_butterfly(Options& options, const Setting& /*setting*/) {
+  const std::uint32_t radix = read_count(options[kRadix], 2);
+  const std::uint32_t count = read_count(options[kStages]);
+  const double nodes = std::pow(radix, count);
+  if (nodes > kMostNodes) {
+    throw InputError(options.place(),
+                     fmt::format("the butterfly would have {}^{} nodes, but the limit is {}", radix,
+                                 count, kMostNodes));
+  }
+  const std::vector<Multistage::Stage> stages =
+      digit_stages(static_cast<std::uint32_t>(nodes), radix);
+  // The digit that the stage before has settled changes places with the lowest.
+  const auto feed = [stages, radix](std::uint32_t stage, std::uint32_t line) {
+    if (stage == 0) return line;
+    const std::uint32_t weight = stages[stage - 1].divisor;
+    const std::uint32_t difference = line % radix - line / weight % radix;
+    return line + difference * weight - difference;
+  };
+  return wire({stages, feed}, fmt::format("{}-ary {}-stage butterfly", radix, count),
+              options.place());
+}
+
+std::unique_ptr<Topology> make_clos(Options& options, const Setting& /*setting*/) {
+  const std::uint32_t n = read_count(options[kN]);
+  const std::uint32_t m = read_count(options[kM]);
+  const std::uint32_t r = read_count(options[kR]);
+  const auto feed = [m, r](std::uint32_t stage, std::uint32_t line) {
+    if (stage == 0) return line;
+    return stage == 1 ? line % m * r + line / m : line % r * m + line / r;
+  };
+  return wire({{{r, n, m, 0}, {m, r, r, n}, {r, m, n, 1}}, feed},
+              fmt::format("Clos network (n {}, m {}, r {})", n, m, r), options.place());
+}
+
+}  // namespace
+
+std::vector<std::string_view> Multistage::settings(std::span<const Vertex> path) const {
+  const auto two_by_two = [](const Stage& stage) {
+    return stage.inputs == 2 && stage.outputs == 2;
+  };
+  if (path.size() != stages.size() + 2 || !std::ranges::all_of(stages, two_by_two)) return {};
+  std::vector<std::string_view> result;
+  std::uint32_t line = path.front().index;
+  for (std::uint32_t stage = 0; stage < stages.size(); ++stage) {
+    const std::uint32_t input = feed(stage, line);
+    const std::uint32_t next = stage + 1;
+    const std::uint32_t straight_on =
+        next == stages.size() ? input : stages[next].first_vertex + feed(next, input) / 2;
+    const bool straight = path[stage + 2].index == straight_on;
+    result.emplace_back(straight ? "straight" : "cross");
+    line = straight ? input : input ^ 1U;
+  }
+  return result;
+}
+
+void register_multistage(Registry& registry) {
+  registry.add<Topology>(
+      {"omega", "stages of 2x2 switches, each after a perfect shuffle", {kNodeCount}}, make_omega);
+  registry.add<Topology>(
+      {"baseline", "stages of 2x2 switches that halve the network in turn", {kNodeCount}},
+      make_baseline);
+  registry.add<Topology>({"benes",
+                          "two baseline networks back to back, which pass any permutation",
+                          {kNodeCount},
+                          {"beneš"}},
+                         make_benes);
+  registry.add<Topology>({"butterfly", "a k-ary n-fly", {kRadix, kStages}, {"fly"}},
+                         make_butterfly);
+  registry.add<Topology>(
+      {"clos", "three stages: r switches of n x m, m of r x r, r of m x n", {kN, kM, kR}},
+      make_clos);
+}
+
+}  // namespace flitsim
