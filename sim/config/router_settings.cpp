@@ -7,8 +7,8 @@
 
 #include "core/read.h"
 #include "routing/routing.h"
+#include "sim/config/buffers.h"
 #include "sim/config/keys.h"
-#include "sim/model/buffers.h"
 
 namespace flitsim {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "sim/model/buffers.h"
+#include "sim/config/buffers.h"
 
 namespace flitsim {
 namespace {

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/experiment/delivery_totals.h"
 #include "sim/experiment/experiment.h"
 #include "sim/experiment/sources.h"
 #include "sim/model/latency.h"
-#include "sim/stats/delivery_totals.h"
 #include "sim/stats/transient.h"
 
 namespace flitsim {

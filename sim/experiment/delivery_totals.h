@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/units.h"
+#include "sim/experiment/message_stats.h"
 #include "sim/stats/batch_means.h"
-#include "sim/stats/message_stats.h"
 
 namespace flitsim {
 

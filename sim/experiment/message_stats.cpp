@@ -1,4 +1,4 @@
-#include "sim/stats/message_stats.h"
+#include "sim/experiment/message_stats.h"
 
 namespace flitsim {
 

@@ -1,4 +1,4 @@
-#include "sim/model/buffers.h"
+#include "sim/config/buffers.h"
 
 #include <algorithm>
 
