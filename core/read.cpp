@@ -71,12 +71,11 @@ Duration read_duration(const Value& value, TimeBase& times, bool zero_allowed) {
                                      "or one with a unit (ps, ns, us, ms, s)",
                                      zero_allowed ? "of at least 0" : "above 0"));
   }
-  const Duration duration{time->numerator, time->denominator};
-  if (duration.numerator != 0 && duration.approximate() < kShortestTime) {
+  if (time->numerator != 0 && time->approximate() < kShortestTime) {
     value.reject(fmt::format("a time no shorter than {} cycles or ns", kShortestTime));
   }
-  times.note(duration, has_unit, value.place());
-  return duration;
+  times.note(*time, has_unit, value.place());
+  return *time;
 }
 
 }  // namespace
@@ -168,9 +167,8 @@ Duration read_bandwidth(const Value& value, const Framing& framing, TimeBase& ti
     time = product({rate->denominator, rate->numerator}, {kNanosecondsPerSecond});
   if (time) time = product(*time, {framing.word_bytes});
   if (!time) reject_number(value, "a rate above 0 with a unit, such as 56Gb/s or 25GB/s");
-  const Duration per_word{time->numerator, time->denominator};
-  times.note(per_word, true, value.place());
-  return per_word;
+  times.note(*time, true, value.place());
+  return *time;
 }
 
 std::filesystem::path read_path(const Value& value, const std::filesystem::path& base) {

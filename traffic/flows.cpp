@@ -112,7 +112,7 @@ class LoadReader {
     }
     context_.setting.times.note(Duration{1}, !unit->per_cycle, given.place());
     const double words =
-        Duration{number->amount.numerator, number->amount.denominator}.approximate() * unit->size /
+        number->amount.approximate() * unit->size /
         static_cast<double>(unit->in_words ? 1 : context_.setting.framing.word_bytes);
     const double share =
         words * flow.sizes.mean_on_wire() / flow.sizes.mean() * least_tw(flow.source);

@@ -1,18 +1,15 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string_view>
 
+#include "core/clock.h"
 #include "core/config/value.h"
 
 namespace flitsim {
 
-/// A fraction in lowest terms with a positive denominator.
-struct Fraction {
-  std::int64_t numerator = 0;
-  std::int64_t denominator = 1;
-};
+/// Any number is held as exactly as a time is, but may be negative.
+using Fraction = Duration;
 
 /// Exact if it fits in 64 bits, and otherwise to 18 digits. Nothing if it is too large or too
 /// small.

@@ -109,11 +109,8 @@ std::optional<Fraction> unit_size(std::string_view name, Measure measure) {
 }
 
 std::optional<RateUnit> rate_unit(std::string_view name) {
-  const auto real = [](Fraction size) {
-    return static_cast<double>(size.numerator) / static_cast<double>(size.denominator);
-  };
   if (const auto size = unit_size(name, Measure::rate)) {
-    return RateUnit{.size = real(*size) / kNanosecondsPerSecond};
+    return RateUnit{.size = size->approximate() / kNanosecondsPerSecond};
   }
   const std::size_t slash = name.find('/');
   if (slash == std::string_view::npos) return std::nullopt;
@@ -123,7 +120,7 @@ std::optional<RateUnit> rate_unit(std::string_view name) {
   const auto amount = unit.in_words ? Fraction{1} : unit_size(what, Measure::size);
   const auto time = unit.per_cycle ? Fraction{1} : unit_size(per, Measure::time);
   if (!amount || !time) return std::nullopt;
-  unit.size = real(*amount) / real(*time);
+  unit.size = amount->approximate() / time->approximate();
   return unit;
 }
 

@@ -23,8 +23,8 @@ constexpr std::array kRangeOptions{kFrom, kTo, kStep, kFactor, kPoints};
 /// Keeps the last value of a range that rounding would put just past its end.
 constexpr long double kSlack = 1e-9L;
 
-long double real_of(std::int64_t numerator, std::int64_t denominator) {
-  return static_cast<long double>(numerator) / static_cast<long double>(denominator);
+long double real_of(Fraction amount) {
+  return static_cast<long double>(amount.numerator) / static_cast<long double>(amount.denominator);
 }
 
 Number number_of(const Value& value) {
@@ -54,14 +54,10 @@ class RangeUnit {
   }
 
   long double read(const Value& value) const {
-    if (!mixed_) {
-      const Fraction amount = number_of(value).amount;
-      return real_of(amount.numerator, amount.denominator);
-    }
+    if (!mixed_) return real_of(number_of(value).amount);
     if (name_ == "B") return static_cast<long double>(read_bytes(value));
     TimeBase unused;
-    const Duration time = read_time(value, unused);
-    return real_of(time.numerator, time.denominator);
+    return real_of(read_time(value, unused));
   }
 
   /// Twelve digits hide the rounding in 0.1 + 0.2. A whole number keeps all of its own.
