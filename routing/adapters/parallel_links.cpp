@@ -49,7 +49,7 @@ class ParallelLinks final : public RoutingWrapper {
   Port twin(Vertex at, Port port) const { return twins_[graph_.channel(at, port).index]; }
 
   /// Ties go to the earliest candidate. If that were one link for all, the heads at a router would
-  /// all bid for it and leave its twins idle, so it depends on the destination.
+  /// all request it and leave its twins idle, so it depends on the destination.
   Port leading_twin(const Header& header, Port port) const {
     std::uint32_t count = 1;
     for (Port other = twin(header.at, port); other != port; other = twin(header.at, other)) ++count;
