@@ -13,3 +13,8 @@ target_link_libraries(flitsim PRIVATE flitsim_sim)
 set_target_properties(flitsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 flitsim_set_warnings(flitsim)
 target_link_options(flitsim PRIVATE LINKER:--as-needed)
+
+# `plot` and `report` run the script beside the program. scripts/run installs this link's target.
+# A file system without links leaves them the PATH.
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/.venv/bin/flitsim-figures"
+     "${PROJECT_BINARY_DIR}/flitsim-figures" RESULT ignored SYMBOLIC)

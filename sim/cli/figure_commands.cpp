@@ -20,22 +20,15 @@ constexpr Argument kPageOut{"--out", "FILE", "The page (default: DIR/report.html
 constexpr Argument kAcross{"--x", "KEY", "The swept key on the horizontal axis"};
 constexpr Argument kMessage{"--message", "ID", "Whose path the space-time diagram follows"};
 
-/// pip puts the script beside the program, and scripts/run puts it in the .venv of the checkout,
-/// whose builds are build/ and build/<preset>/. Otherwise it has to be on the PATH.
+/// The build and every way of installing put the script beside the program. A program that has
+/// been copied, or built on the installed library, needs it on the PATH.
 std::string find_script() {
-  const std::filesystem::path here = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  if (access((here / kScript).c_str(), X_OK) == 0) return here / kScript;
-  // In a wheel that carries its libraries, only a launcher is there, whose name this process keeps.
-  const auto launched = std::filesystem::path(program_invocation_name).replace_filename(kScript);
-  if (launched.has_parent_path() && access(launched.c_str(), X_OK) == 0) return launched;
-  for (const auto& root : {here.parent_path(), here.parent_path().parent_path()}) {
-    const std::filesystem::path script = root / ".venv/bin" / kScript;
-    if (access((root / "scripts/flitsim").c_str(), F_OK) == 0 &&
-        access(script.c_str(), X_OK) == 0) {
-      return script;
-    }
-  }
-  return kScript;
+  // The path that was started comes first: a wheel's launcher runs the program from another folder.
+  const std::filesystem::path started = program_invocation_name;
+  const std::filesystem::path script =
+      weakly_canonical(started.has_parent_path() ? started : "/proc/self/exe")
+          .replace_filename(kScript);
+  return access(script.c_str(), X_OK) == 0 ? script.string() : kScript;
 }
 
 /// Replaces this process, so the script's output and exit code are the command's.
