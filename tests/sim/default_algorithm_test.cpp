@@ -98,8 +98,8 @@ TEST(DefaultAlgorithm, CannonAlignsDirectlyWhereTheModeCutsThrough) {
   // The textbook's time is 3,280. On either network the blocks that are aligned share some links.
   for (const char* mode : {"cut_through", "wormhole"}) {
     EXPECT_LT(time("torus", mode, 16, 16), 1.01 * 3280) << mode;
-    for (const int side : {4, 5, 8}) {
-      EXPECT_LT(time("torus", mode, side, side), 1.01 * time("mesh", mode, side, side)) << side;
+    for (const int side : {4, 5, 8, 16}) {
+      EXPECT_LE(time("torus", mode, side, side), time("mesh", mode, side, side)) << side;
     }
   }
   EXPECT_EQ(time("torus", "store_and_forward", 16, 16), 16 + (2 * (8 + 15) * 102));

@@ -46,6 +46,19 @@ SchedulePtr skew(Rank ranks, const Operand& operand, bool by_neighbors) {
   });
 }
 
+/// A line of a torus sends all its blocks one way round, so they hold each other up for longer than
+/// on a mesh. B's block therefore follows as soon as A's has left, and its startup hides that wait.
+SchedulePtr overlapped_skew(Rank ranks, const Operand& a, const Operand& b) {
+  return make_schedule(ranks, 1, [=](Rank rank, Rank /*step*/, Step& out) {
+    const auto first_send = static_cast<std::uint32_t>(out.operations.size());
+    if (a.across.position(rank) > 0) a.shift(rank, 0, a.across.position(rank), out);
+    if (b.across.position(rank) == 0) return;
+    const auto second_send = static_cast<std::uint32_t>(out.operations.size());
+    b.shift(rank, 0, b.across.position(rank), out);
+    if (second_send != first_send) out.dependencies.push_back({first_send, second_send});
+  });
+}
+
 std::unique_ptr<Program> cannon(Options& options, const Problem& problem) {
   const Rank ranks = problem.ranks();
   const Rank q = problem.side(2);
@@ -60,6 +73,10 @@ std::unique_ptr<Program> cannon(Options& options, const Problem& problem) {
   const bool by_neighbors = options.has(kSkew)
                                 ? read_choice(options[kSkew], {"direct", "neighbor"}) == 1
                                 : on_torus && (problem.store_and_forward || q <= 3);
+  const SchedulePtr alignment =
+      on_torus && !by_neighbors
+          ? overlapped_skew(ranks, a, b)
+          : sequence(ranks, {skew(ranks, a, by_neighbors), skew(ranks, b, by_neighbors)});
   // Multiply, shift A, shift B, and so on to the last multiplication.
   const SchedulePtr rounds =
       make_schedule(ranks, (3 * q) - 2, [=](Rank rank, Rank step, Step& out) {
@@ -81,11 +98,10 @@ std::unique_ptr<Program> cannon(Options& options, const Problem& problem) {
     return t.tc * power(n, 3) / p +
            2 * (floor(sqrt(p) / 2) + sqrt(p) - 1) * (t.ts + t.th + t.tw * power(n, 2) / p);
   };
-  return std::make_unique<Program>(
-      Program{sequence(ranks, {skew(ranks, a, by_neighbors), skew(ranks, b, by_neighbors), rounds}),
-              {size, q, std::pow(size, 3), 3, textbook, p * sqrt(p)},
-              problem.exact_if(on_torus && by_neighbors, exact),
-              a.size});
+  return std::make_unique<Program>(Program{sequence(ranks, {alignment, rounds}),
+                                           {size, q, std::pow(size, 3), 3, textbook, p * sqrt(p)},
+                                           problem.exact_if(on_torus && by_neighbors, exact),
+                                           a.size});
 }
 
 }  // namespace
