@@ -5,11 +5,40 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <utility>
 
 namespace flitsim {
 namespace {
 
 constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
+
+/// By vertex, how far round it is. Empty unless the graph is a ring, one-way or two-way.
+std::vector<std::uint32_t> positions_on_ring(const Graph& graph) {
+  const std::uint32_t degree = graph.degree(Vertex{0});
+  if (graph.vertices() < 3 || degree == 0 || degree > 2) return {};
+  std::vector<std::uint32_t> positions(graph.vertices(), kNone);
+  Vertex at;
+  Vertex before{kNone};
+  for (std::uint32_t position = 0; position < graph.vertices(); ++position) {
+    if (positions[at.index] != kNone || graph.degree(at) != degree) return {};
+    positions[at.index] = position;
+    const Vertex next =
+        graph.neighbor(at, Port{graph.neighbor(at, Port{0}) == before ? degree - 1 : 0});
+    if (degree == 2 && !graph.port_to(next, at)) return {};
+    before = std::exchange(at, next);
+  }
+  if (at != Vertex{0}) return {};
+  return positions;
+}
+
+Graph ring(std::uint32_t size, bool two_way) {
+  std::vector<ChannelSpec> channels;
+  for (Vertex at; at.index < size; ++at.index) {
+    channels.push_back({at, Vertex{(at.index + 1) % size}});
+    if (two_way) channels.push_back({at, Vertex{(at.index + size - 1) % size}});
+  }
+  return {size, 0, channels};
+}
 
 class Factoriser {
  public:
@@ -25,7 +54,7 @@ class Factoriser {
       return std::nullopt;
     }
     for (std::size_t dimension = 0; dimension < rows_.size(); ++dimension) add_factor(dimension);
-    if (!find_ports()) return std::nullopt;
+    if ((rows_.size() == 1 && !product_.factors[0].is_ring) || !find_ports()) return std::nullopt;
     return std::move(product_);
   }
 
@@ -81,7 +110,7 @@ class Factoriser {
       if (routers() >> leaders.size() == 0) return false;
     }
     rows_.assign(leaders.size(), {root});
-    return rows_.size() > 1;
+    return rows_.size() > 1 || (rows_.size() == 1 && dimension_of_.size() <= 2);
   }
 
   /// Breadth first. A router has the furthest coordinates of those before it, unless it is further
@@ -147,7 +176,16 @@ class Factoriser {
             {Vertex{coordinates(at)[dimension]}, Vertex{coordinates(next)[dimension]}});
       }
     }
-    product_.factors.emplace_back(rows_[dimension].size(), 0, channels);
+    const auto size = static_cast<std::uint32_t>(rows_[dimension].size());
+    Graph factor(size, 0, channels);
+    const std::vector<std::uint32_t> positions = positions_on_ring(factor);
+    if (!positions.empty()) {
+      for (Vertex at{first_}; at.index < graph_.vertices(); ++at.index) {
+        coordinates(at)[dimension] = positions[coordinates(at)[dimension]];
+      }
+      factor = ring(size, factor.degree(Vertex{0}) == 2);
+    }
+    product_.factors.push_back({std::move(factor), !positions.empty()});
   }
 
   bool find_ports() {
@@ -175,7 +213,7 @@ class Factoriser {
   bool list_ports(Vertex at, const std::map<std::pair<std::size_t, std::uint32_t>, Port>& own) {
     std::uint32_t listed = 0;
     for (std::size_t dimension = 0; dimension < rows_.size(); ++dimension) {
-      const Graph& factor = product_.factors[dimension];
+      const Graph& factor = product_.factors[dimension].graph;
       const Vertex here{coordinates(at)[dimension]};
       for (Port port; port.index < factor.degree(here); ++port.index) {
         const auto found = own.find({dimension, factor.neighbor(here, port).index});

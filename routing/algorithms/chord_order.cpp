@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <bit>
 #include <limits>
 
+#include "core/read.h"
 #include "core/registry.h"
 #include "core/topology/families/chordal_ring.h"
 #include "routing/algorithms/require_view.h"
@@ -8,15 +10,23 @@
 namespace flitsim {
 namespace {
 
+constexpr Option kBalanced{"balanced", Option::Type::flag, "true",
+                           "share equally long ways between both directions, and runs of hops "
+                           "between both VC classes"};
+
 /// Shortest paths on a chordal ring, with the hops sorted by port. Hops commute there, so sorting
 /// costs nothing, and the way depends only on how far round the destination is.
 ///
 /// Only a run of hops through one port can close a cycle. Its VC class is the number of times that
-/// it has yet to pass node 0.
+/// it has yet to pass node 0, so the class falls each time that it does.
+///
+/// That leaves class 1 nearly idle, and sends all equally long ways in one direction. So in the
+/// balanced form a run that never passes node 0 may keep to class 1, and half of the sources take
+/// the mirror image of each way.
 class ChordOrder final : public Routing {
  public:
-  ChordOrder(const ChordalRing& ring, const Graph& graph)
-      : steps_(ring.steps), runs_(graph.nodes()), repeats_(steps_.size()) {
+  ChordOrder(const ChordalRing& ring, const Graph& graph, bool balanced)
+      : steps_(ring.steps), runs_(graph.nodes()), repeats_(steps_.size()), balanced_(balanced) {
     const std::uint32_t nodes = graph.nodes();
     std::vector<std::uint32_t> distance(nodes, std::numeric_limits<std::uint32_t>::max());
     std::vector<std::uint32_t> queue = {0};
@@ -36,6 +46,7 @@ class ChordOrder final : public Routing {
     for (const Run& run : runs_) {
       if (run.hops < 2) continue;
       repeats_[run.port.index] = true;
+      if (balanced) repeats_[opposite(run.port).index] = true;
       classes_ = std::max(classes_, 1 + laps(nodes - 1, run));
     }
   }
@@ -43,13 +54,27 @@ class ChordOrder final : public Routing {
   void route(const Header& header, Candidates& out) const override {
     const auto nodes = static_cast<std::uint32_t>(runs_.size());
     const std::uint32_t at = header.at.index;
-    const Run run = runs_[(header.destination.index + nodes - at) % nodes];
+    const std::uint32_t to = header.destination.index;
+    const RouteState mirrored = header.state & kMirrored;
+    Run run = runs_[(mirrored != 0 ? at + nodes - to : to + nodes - at) % nodes];
+    if (mirrored != 0) run.port = opposite(run.port);
     const std::uint32_t progress = steps_[run.port.index] > 0 ? at : nodes - 1 - at;
-    out.add({.port = run.port,
-             .vc_class = repeats_[run.port.index] ? static_cast<std::uint8_t>(laps(progress, run))
-                                                  : kAnyVc});
+    Candidate hop{.port = run.port, .vc_class = static_cast<std::uint8_t>(laps(progress, run))};
+    const RouteState kept = header.state >> 1U;
+    if (!repeats_[run.port.index] || (balanced_ && kept == 0 && run.hops == 1)) {
+      hop.vc_class = kAnyVc;
+    } else if (balanced_) {
+      const RouteState last = kept != 0 ? kept - 1 : hop.vc_class > 0 ? 0 : parity(to);
+      hop.vc_class = std::max(hop.vc_class, static_cast<std::uint8_t>(last));
+      if (run.hops > 1) hop.state = (last + 1) << 1U;
+    }
+    hop.state |= mirrored;
+    out.add(hop);
   }
 
+  RouteState start(Node source, Node /*destination*/, std::uint64_t /*which*/) const override {
+    return balanced_ ? parity(source.index) : 0;
+  }
   int vc_classes() const override { return classes_; }
   bool deterministic() const override { return true; }
 
@@ -59,6 +84,16 @@ class ChordOrder final : public Routing {
     std::uint32_t hops = 0;
   };
 
+  /// Above this bit, a state has the class in which the current run ends, plus 1, or 0 between
+  /// runs.
+  static constexpr RouteState kMirrored = 1;
+
+  /// Of the bits, so that it splits the nodes that a chord joins too.
+  static RouteState parity(std::uint32_t node) { return std::popcount(node) % 2; }
+  /// A chord across the ring is the last step, and its own opposite.
+  Port opposite(Port port) const {
+    return (port.index ^ 1U) < steps_.size() ? Port{port.index ^ 1U} : port;
+  }
   int laps(std::uint64_t progress, Run run) const {
     return static_cast<int>(
         (progress + std::uint64_t{run.hops} * std::abs(steps_[run.port.index])) / runs_.size());
@@ -69,6 +104,7 @@ class ChordOrder final : public Routing {
   std::vector<Run> runs_;
   /// By port: whether any way takes it twice.
   std::vector<bool> repeats_;
+  bool balanced_;
   int classes_ = 1;
 };
 
@@ -76,12 +112,14 @@ class ChordOrder final : public Routing {
 
 void register_chord_order(Registry& registry) {
   registry.add<Routing>(
-      {"chord_order", "shortest paths round a chordal ring or PM2I, short links first"},
+      {"chord_order",
+       "shortest paths round a chordal ring or PM2I, short links first",
+       {kBalanced}},
       [](Options& options, const Routing::Context& context) -> std::unique_ptr<Routing> {
         return std::make_unique<ChordOrder>(
             require_view<ChordalRing>(context, "chord_order", "a chordal ring or PM2I network",
                                       options.place()),
-            context.topology.graph);
+            context.topology.graph, read_flag(options[kBalanced]));
       });
 }
 

@@ -62,7 +62,7 @@ TEST(CartesianProduct, IsFoundUnderAnyNumberingButNotWithOneLinkChanged) {
     std::vector<std::uint32_t> found;
     const CartesianProduct product =
         find_product(graph_of(nodes, edges)).value_or(CartesianProduct{});
-    std::ranges::transform(product.factors, std::back_inserter(found), &Graph::nodes);
+    for (const auto& factor : product.factors) found.push_back(factor.graph.nodes());
     EXPECT_THAT(found, testing::UnorderedElementsAreArray(sizes));
 
     EXPECT_FALSE(find_product(graph_of(nodes, edges, 1)));

@@ -22,7 +22,7 @@ std::unique_ptr<Topology> make_hex(Options& options, const Setting& /*setting*/)
     if (north) wiring.link(node, node + width, 1);
     if (east && north) wiring.link(node, node + width + 1, 2);
   }
-  std::unique_ptr<Topology> topology = wiring.finish("diagonal_first");
+  std::unique_ptr<Topology> topology = wiring.finish("hex_order");
   topology->link_classes = {{"dim_0"}, {"dim_1"}, {"dim_2"}};
   topology->shape = dims;
   topology->views.emplace_back(Hex{width});

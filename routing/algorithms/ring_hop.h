@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+
+#include "routing/routing.h"
+
+namespace flitsim {
+
+/// The next hop of the shorter way round a ring, with a VC class that prevents deadlock.
+///
+/// A packet whose way along a two-way ring crosses the dateline, the wrap-around link, keeps to one
+/// VC class for all of that way. No such way passes the far side of the ring, and no other way the
+/// dateline, so neither class closes a cycle. Ways round a one-way ring are too long for that
+/// argument, so there a packet changes class as it crosses.
+struct RingHop {
+  struct Ring {
+    std::uint32_t extent = 0;
+    bool one_way = false;
+
+    /// Whether any packet takes two hops along it.
+    bool needs_dateline() const { return extent > (one_way ? 2U : 3U); }
+  };
+
+  /// `wrapping` is that of the packet's previous hop.
+  RingHop(Ring ring, std::uint32_t here, std::uint32_t there, bool tie_goes_down, bool wrapping) {
+    const std::uint32_t hops_up = there - here + (there < here ? ring.extent : 0);
+    down = !ring.one_way && 2 * hops_up + (tie_goes_down ? 1 : 0) > ring.extent;
+    const bool wraps = ((there < here) != down) | wrapping;
+    still_wrapping = wraps & !ring.one_way & ((down ? ring.extent - hops_up : hops_up) > 1);
+    // With an odd number of VCs class 1 has more, so it takes the more common ways.
+    vc_class = wraps ? 0 : 1;
+  }
+
+  bool down;
+  bool still_wrapping;
+  std::uint8_t vc_class;
+};
+
+}  // namespace flitsim
