@@ -6,8 +6,8 @@
 #include "core/setting.h"
 #include "core/topology/living.h"
 #include "core/topology/reach.h"
+#include "routing/adapters/shared_detours.h"
 #include "routing/adapters/surviving_paths.h"
-#include "routing/analysis/channel_load.h"
 #include "routing/tables/computed_table.h"
 
 namespace flitsim {
@@ -16,20 +16,20 @@ namespace {
 constexpr Option kBase{"base", Option::Type::component, Option::kOptional,
                        "the routing to keep where it works; by default the topology's own"};
 constexpr Option kShareVcs{"share_vcs", Option::Type::flag, Option::kOptional,
-                           "a base with one VC class also uses the detours' VCs on links that no "
-                           "detour takes; by default, if router.vcs is given"};
+                           "if router.vcs is given, detours share the base's VCs wherever that "
+                           "cannot deadlock, unless this is false"};
 
-/// Uniform traffic, among either the pairs that have a path left or those that have none. The first
-/// node of each group stands for the rest.
-class Pairs final : public Demand {
+/// Uniform traffic among the pairs that have no path left. The first node of each group stands for
+/// the rest.
+class CutPairs final : public Demand {
  public:
-  Pairs(const SurvivingPaths& base, const Topology& topology, bool cut)
-      : base_(base), living_(topology), nodes_(topology.graph.nodes()), cut_(cut) {}
+  CutPairs(const SurvivingPaths& base, const Topology& topology)
+      : base_(base), living_(topology), nodes_(topology.graph.nodes()) {}
 
   void senders_to(Node destination, const Visitor& visit) const override {
     if (destination.index % base_.group() != 0 || !living_.has(destination)) return;
     for (Node source; source.index < nodes_; source.index += base_.group()) {
-      if (living_.has(source) && base_.is_cut(source, destination) == cut_) visit(source, 1);
+      if (living_.has(source) && base_.is_cut(source, destination)) visit(source, 1);
     }
   }
 
@@ -45,23 +45,31 @@ class Pairs final : public Demand {
   const SurvivingPaths& base_;
   Living living_;
   std::uint32_t nodes_;
-  bool cut_;
 };
 
-/// A pair that has a path left in the base keeps to those paths. Any other goes all the way by a
-/// computed table, on VCs of its own, so neither kind of packet ever waits for the other's VCs. The
-/// lowest bit of the state says which, and the rest is that routing's.
+/// A pair that has a path left in the base keeps to those paths, and any other takes a detour all
+/// the way. The lowest bit of the state says which, and the rest is that routing's.
 class FaultTolerant final : public Routing {
  public:
+  /// The detours have VCs of their own, so neither kind of packet ever waits for the other's.
   FaultTolerant(std::unique_ptr<SurvivingPaths> base, std::unique_ptr<Routing> detours,
-                const Graph& graph, std::vector<bool> free_of_detours)
+                const Graph& graph)
       : base_(std::move(base)),
         detours_(std::move(detours)),
         graph_(graph),
-        free_of_detours_(std::move(free_of_detours)),
         base_classes_(base_->vc_classes()),
-        choice_(base_->deterministic() ? detours_->choice() : base_->choice()),
+        first_detour_class_(base_classes_),
+        own_classes_(detours_->vc_classes()),
+        choice_(base_->deterministic() && !detours_->deterministic() ? detours_->choice()
+                                                                     : base_->choice()),
         has_escape_(base_->has_escape()) {}
+
+  FaultTolerant(std::unique_ptr<SurvivingPaths> base, SharedDetours shared, const Graph& graph)
+      : FaultTolerant(std::move(base), std::move(shared.routing), graph) {
+    reserved_ = std::move(shared.reserved);
+    first_detour_class_ = 0;
+    own_classes_ = reserved_.empty() ? 0 : 1;
+  }
 
   void route(const Header& header, Candidates& out) const override {
     const RouteState detours = header.state & 1U;
@@ -73,13 +81,15 @@ class FaultTolerant final : public Routing {
     for (Candidate& hop : out.all().subspan(first)) {
       hop.state = pack(hop.state) | detours;
       if (detours != 0) {
-        if (hop.vc_class != kAnyVc) hop.vc_class += base_classes_;
+        if (hop.vc_class != kAnyVc) hop.vc_class += first_detour_class_;
         if (choice_ != Choice::oblivious) hop.weight = 1;
         hop.escape = has_escape_;
-      } else if (!free_of_detours_.empty() &&
-                 free_of_detours_[graph_.channel(header.at, hop.port).index]) {
+      }
+      if (own_classes_ == 0) continue;
+      if (base_classes_ == 1 && !reserved_.empty() &&
+          !reserved_[graph_.channel(header.at, hop.port).index]) {
         hop.vc_class = kAnyVc;
-      } else if (hop.vc_class == kAnyVc && !is_terminal(header.at) &&
+      } else if (detours == 0 && hop.vc_class == kAnyVc && !is_terminal(header.at) &&
                  !is_terminal(graph_.neighbor(header.at, hop.port))) {
         hop.vc_class = 0;
       }
@@ -98,11 +108,14 @@ class FaultTolerant final : public Routing {
   Choice choice() const override { return choice_; }
   std::int64_t threshold() const override { return base_->threshold(); }
   bool has_escape() const override { return has_escape_; }
+  bool deterministic() const override {
+    return base_->deterministic() && detours_->deterministic();
+  }
   bool knows_links() const override { return true; }
-  int vc_classes() const override { return base_classes_ + detours_->vc_classes(); }
+  int vc_classes() const override { return base_classes_ + own_classes_; }
   /// Few packets take detours, so those have one VC for each class.
   VcMask vcs_of(int vc_class, int vcs) const override {
-    const int lower = vcs - detours_->vc_classes();
+    const int lower = vcs - own_classes_;
     if (vc_class < base_classes_) return base_->vcs_of(vc_class, lower);
     return VcMask{1} << static_cast<unsigned>(lower + vc_class - base_classes_);
   }
@@ -120,18 +133,23 @@ class FaultTolerant final : public Routing {
   std::unique_ptr<SurvivingPaths> base_;
   std::unique_ptr<Routing> detours_;
   const Graph& graph_;
-  /// By channel, if the base may use the detours' VCs there. Otherwise empty.
-  std::vector<bool> free_of_detours_;
+  /// By channel, whether detours have a VC of their own there. Empty if all channels are alike.
+  std::vector<bool> reserved_;
   int base_classes_;
+  int first_detour_class_;
+  int own_classes_;
   Choice choice_;
   bool has_escape_;
 };
 
-/// By channel, how many of the pairs use it.
-std::vector<double> load_of(const Routing& routing, const Pairs& pairs, const Topology& topology) {
-  const LinkTiming link{.tw = Tick{1}};
-  const Timing timing{.base = link, .links = std::vector(topology.link_classes.size(), link)};
-  return channel_load({topology, routing, pairs, timing}).channels;
+/// Whether the base's freedom from deadlock can be told from its classes' dependencies alone.
+bool has_plain_classes(const Routing& base, int vcs) {
+  VcMask taken = 0;
+  for (int vc_class = 0; vc_class < base.vc_classes(); ++vc_class) {
+    if ((taken & base.vcs_of(vc_class, vcs)) != 0) return false;
+    taken |= base.vcs_of(vc_class, vcs);
+  }
+  return !base.has_escape();
 }
 
 Value flag(bool set) { return Value::scalar(set ? "true" : "false"); }
@@ -165,23 +183,26 @@ Registry::Built<Routing> build(const Value& spec, bool share_vcs, const Routing:
   const std::uint64_t groups = topology.graph.nodes() / base->group();
   require_table_size(topology,
                      groups * (groups + topology.graph.vertices() - topology.graph.nodes()), place);
-  const Pairs cut(*base, topology, true);
+  const CutPairs cut(*base, topology);
   if (cut.empty()) return {std::move(base), built.used};
+
+  if (share_vcs && has_plain_classes(*base, context.vcs)) {
+    const bool may_reserve = spare > 0 && base->vc_classes() == 1;
+    if (SharedDetours shared = find_shared_detours(*base, context, may_reserve); shared.routing) {
+      return with(
+          std::make_unique<FaultTolerant>(std::move(base), std::move(shared), topology.graph));
+    }
+  }
   if (spare == 0) return table_alone();
 
-  const std::vector<double> background = load_of(*base, Pairs(*base, topology, false), topology);
+  const std::vector<double> background = base->load();
   // More VCs would shorten a few detours, but be taken from all the other packets.
   std::unique_ptr<Routing> detours = compute_table(
       context,
       {.vcs = std::min(spare, base->vc_classes() + 1), .pairs = &cut, .background = background},
       place);
   if (detours->vc_classes() > spare) return table_alone();
-  std::vector<bool> free_of_detours;
-  if (share_vcs && base->vc_classes() == 1) {
-    for (const double load : load_of(*detours, cut, topology)) free_of_detours.push_back(load == 0);
-  }
-  return with(std::make_unique<FaultTolerant>(std::move(base), std::move(detours), topology.graph,
-                                              std::move(free_of_detours)));
+  return with(std::make_unique<FaultTolerant>(std::move(base), std::move(detours), topology.graph));
 }
 
 }  // namespace
@@ -198,7 +219,7 @@ void register_fault_tolerant(Registry& registry) {
        {kBase, kShareVcs}},
       [](Options& options, const Routing::Context& context) {
         const bool share_vcs =
-            options.has(kShareVcs) ? read_flag(options[kShareVcs]) : context.vcs != 0;
+            (!options.has(kShareVcs) || read_flag(options[kShareVcs])) && context.vcs != 0;
         options.record(kShareVcs, flag(share_vcs));
         auto [routing, used] = build(options[kBase], share_vcs, context);
         const bool wrapped = used.find("type")->text() == "fault_tolerant";

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "routing/adapters/concentrated.h"
-#include "routing/analysis/route_map.h"
 
 namespace flitsim {
 namespace {
@@ -111,22 +110,68 @@ double SurvivingPaths::Row::chance(const Key& key) const {
 
 const SurvivingPaths::Row& SurvivingPaths::row_for(Node destination) const {
   const std::uint32_t position = destination.index / group_;
-  return rows_.get(position, [this, position] { return make_row(Node{position * group_}); });
+  return rows_.get(position, [this, position] {
+    Paths paths{{topology_, inner()}};
+    walk(Node{position * group_}, paths);
+    return make_row(paths);
+  });
 }
 
-SurvivingPaths::Row SurvivingPaths::make_row(Node destination) const {
-  RouteMap map(topology_, inner());
-  map.reset(destination);
+void SurvivingPaths::walk(Node destination, Paths& paths) const {
+  paths.map.reset(destination);
+  paths.entries.clear();
   const Living living(topology_);
-  std::vector<std::pair<Node, StopId>> entries;
   for (Node source; source.index < graph_.nodes(); source.index += group_) {
     if (!living.has(source)) continue;
-    for (std::uint64_t which = 0, count = map.starts(source); which < count; ++which) {
-      entries.emplace_back(source, map.enter(source, which));
+    for (std::uint64_t which = 0, count = paths.map.starts(source); which < count; ++which) {
+      paths.entries.emplace_back(source, paths.map.enter(source, which));
     }
   }
-  const std::vector<double> chances = chances_of(map, inner(), destination);
+  paths.chances = chances_of(paths.map, inner(), destination);
+}
 
+std::vector<double> SurvivingPaths::load(const TurnVisitor& visit) const {
+  std::vector<double> load(graph_.channels());
+  const Living living(topology_);
+  Paths paths{{topology_, inner()}};
+  const RouteMap& map = paths.map;
+  std::vector<double> starts;
+  std::vector<double> flows;
+  for (Node destination; destination.index < graph_.nodes(); destination.index += group_) {
+    if (!living.has(destination)) continue;
+    walk(destination, paths);
+    // The row would take the same walk later.
+    rows_.get(destination.index / group_, [&] { return make_row(paths); });
+
+    starts.assign(graph_.nodes(), 0);
+    flows.assign(map.size(), 0);
+    for (const auto& [source, stop] : paths.entries) starts[source.index] += paths.chance(stop);
+    for (const auto& [source, stop] : paths.entries) {
+      if (stop != RouteMap::kArrived && paths.chances[stop] > 0)
+        flows[stop] += paths.chances[stop] / starts[source.index];
+    }
+    for (std::size_t position = map.size(); position-- > 0;) {
+      const StopId id = map.backwards()[position];
+      if (flows[id] == 0) continue;
+      double total = 0;
+      for (const RouteMap::Hop& hop : map.hops(id)) total += hop.weight * paths.chance(hop.to);
+      for (const RouteMap::Hop& hop : map.hops(id)) {
+        const double flow = flows[id] * hop.weight * paths.chance(hop.to) / total;
+        load[hop.channel.index] += flow;
+        if (hop.to == RouteMap::kArrived || flow == 0) continue;
+        flows[hop.to] += flow;
+        if (!visit) continue;
+        for (const RouteMap::Hop& next : map.hops(hop.to)) {
+          if (paths.chance(next.to) > 0) visit(hop, next);
+        }
+      }
+    }
+  }
+  return load;
+}
+
+SurvivingPaths::Row SurvivingPaths::make_row(const Paths& paths) const {
+  const auto& [map, entries, chances] = paths;
   Row row;
   std::vector<bool> chosen(map.size());
   row.cut.assign(graph_.nodes() / group_, true);

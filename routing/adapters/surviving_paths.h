@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "routing/adapters/adapt.h"
+#include "routing/analysis/route_map.h"
 #include "routing/tables/lazy_rows.h"
 
 namespace flitsim {
@@ -31,6 +33,10 @@ class SurvivingPaths final : public RoutingWrapper {
   /// So many consecutive nodes have the same paths between their switches.
   std::uint32_t group() const { return group_; }
 
+  using TurnVisitor = std::function<void(const RouteMap::Hop& in, const RouteMap::Hop& out)>;
+  /// By channel, how many pairs of groups use it. Also visits any two hops that follow each other.
+  std::vector<double> load(const TurnVisitor& visit = nullptr) const;
+
  private:
   using Key = std::pair<Vertex, RouteState>;
   struct Row {
@@ -45,9 +51,23 @@ class SurvivingPaths final : public RoutingWrapper {
     double chance(const Key& key) const;
   };
 
+  /// All the paths to one destination, whole or not.
+  struct Paths {
+    RouteMap map;
+    /// Each source, with the first stop of each of its starts.
+    std::vector<std::pair<Node, RouteMap::StopId>> entries = {};
+    /// By stop.
+    std::vector<double> chances = {};
+
+    double chance(RouteMap::StopId stop) const {
+      return stop == RouteMap::kArrived ? 1 : chances[stop];
+    }
+  };
+
   SurvivingPaths(std::uint32_t group, std::unique_ptr<Routing>& routing, const Topology& topology);
   const Row& row_for(Node destination) const;
-  Row make_row(Node destination) const;
+  void walk(Node destination, Paths& paths) const;
+  Row make_row(const Paths& paths) const;
   void drop_failed(Vertex at, std::size_t first, Candidates& out) const;
 
   const Topology& topology_;

@@ -10,7 +10,7 @@ namespace flitsim {
 namespace {
 
 constexpr double kNorm = 8;
-constexpr double kMostSteps = 6e7;
+constexpr double kMostSteps = 2e7;
 constexpr int kMostRounds = 60;
 /// A round that gains less than this share is the last.
 constexpr double kLeastGain = 2e-4;
@@ -75,6 +75,30 @@ double norm_of(const std::vector<double>& busy) {
 }
 
 }  // namespace
+
+void LoadedPaths::drop_idle_states() {
+  std::vector<bool> reached(injected.size());
+  for (std::size_t at = injected.size(); at-- > 0;) {
+    if (injected[at] == 0 && !reached[at]) continue;
+    reached[at] = true;
+    for (const PathGraph::Step& step : paths.steps_from(paths.states[at])) {
+      if (step.to != PathGraph::kArrived) reached[step.to] = true;
+    }
+  }
+  LoadedPaths kept;
+  std::vector<std::uint32_t> numbers(injected.size());
+  for (std::size_t at = 0; at < injected.size(); ++at) {
+    if (!reached[at]) continue;
+    numbers[at] = static_cast<std::uint32_t>(kept.injected.size());
+    kept.injected.push_back(injected[at]);
+    kept.paths.states.push_back(paths.states[at]);
+    kept.paths.states.back().first_step = static_cast<std::uint32_t>(kept.paths.steps.size());
+    for (const auto [arc, to] : paths.steps_from(paths.states[at])) {
+      kept.paths.steps.push_back({arc, to == PathGraph::kArrived ? to : numbers[to]});
+    }
+  }
+  *this = std::move(kept);
+}
 
 std::vector<float> balance_load(const RouterGraph& routers, const Graph& whole,
                                 std::span<const LoadedPaths> traffic,

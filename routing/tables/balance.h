@@ -11,6 +11,9 @@ namespace flitsim {
 struct LoadedPaths {
   PathGraph paths;
   std::vector<float> injected;
+
+  /// Drops the states that no traffic reaches, and `paths.starts`.
+  void drop_idle_states();
 };
 
 /// A toll for each arc, such that the busiest links carry about as little as they can when every

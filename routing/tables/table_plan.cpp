@@ -100,6 +100,7 @@ class Planner {
         if (start != PathGraph::kArrived) injected[start] += static_cast<float>(amount);
       }
       for (auto& [speed, loaded] : by_speed) {
+        if (request_.pairs != nullptr) loaded.drop_idle_states();
         steps += loaded.paths.steps.size();
         traffic.push_back(std::move(loaded));
       }

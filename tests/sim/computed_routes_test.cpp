@@ -33,6 +33,12 @@ class Routes : public testing::Test, protected Sandbox {
     command("topology", network(topology), {"--export", path("net.csv")});
     return "graph, file: net.csv";
   }
+  double accepted(const std::string& topology, const std::string& more = "") const {
+    return json("run", network(topology) + more +
+                           "traffic: {type: uniform, load: 0.95, size: 4}\n"
+                           "run: {warmup: 300, measure: 700}")["load.accepted"]
+        .number();
+  }
   double longest(const std::string& config) const {
     return json("run", config)["latency.max"].number();
   }
@@ -114,13 +120,56 @@ TEST_F(Routes, AreSoundRoundRandomFailuresInEveryFamily) {
   }
 }
 
-TEST_F(Routes, LeaveTheVcsThatAreGivenToLinksWithoutDetours) {
-  const std::string failed = network("hyperx, dims: [4, 4], failed_links: [[0, 1]]");
-  const auto first_hop = [&](const std::string& more) {
-    return command("route", failed + more, {"10", "11"}).out;
+TEST_F(Routes, ReserveAVcOnlyOnLinksWhereADetourNeedsIt) {
+  const std::string failed = network("mesh, dims: [6, 6], failed_links: [[14, 15]]");
+  const auto hop = [&](const std::string& more) {
+    return command("route", failed + more, {"34", "35"}).out;
   };
-  EXPECT_THAT(first_hop("router: {vcs: 2}"), HasSubstr("any"));
-  EXPECT_THAT(first_hop(""), testing::Not(HasSubstr("any")));
+  EXPECT_THAT(hop("router: {vcs: 2}"), HasSubstr("any"));
+  EXPECT_THAT(hop(""), testing::Not(HasSubstr("any")));
+}
+
+TEST_F(Routes, ShareTheVcsThatAreGivenAndSoLoseLittleThroughput) {
+  for (const auto& [topology, link, vcs, least] :
+       {std::tuple("torus, dims: [8, 8]", "27, 28", 2, 0.87),
+        {"torus, dims: [8, 8]", "27, 35", 4, 0.87},
+        {"dragonfly, p: 2, a: 4, h: 2", "93, 106", 4, 0.9}}) {
+    const std::string more = fmt::format("router: {{vcs: {}}}\n", vcs);
+    EXPECT_GE(accepted(fmt::format("{}, failed_links: [[{}]]", topology, link), more),
+              least * accepted(topology, more))
+        << topology;
+  }
+  const std::string mesh = network("mesh, dims: [8, 8], failed_links: [[27, 28]]");
+  EXPECT_GE(check(mesh + "router: {vcs: 2}\n")["load.bound"].number(),
+            0.88 * 7 / 8 * bound("mesh, dims: [8, 8]"));
+}
+
+TEST_F(Routes, OfAnyBaseAreSoundOnSharedVcs) {
+  for (const auto& [topology, base, vcs] : {std::tuple("mesh, dims: [5, 4]", "xy", 1),
+                                            {"mesh, dims: [5, 4]", "odd_even", 2},
+                                            {"mesh, dims: [4, 4]", "o1turn", 2},
+                                            {"torus, dims: [6, 3]", "dor", 2},
+                                            {"dragonfly, p: 1, a: 3, h: 2", "ugal", 3},
+                                            {"hex, dims: [4, 5]", "hex_order", 1}}) {
+    for (int seed = 1; seed <= 3; ++seed) {
+      check(fmt::format(
+          "{}routing: {{type: fault_tolerant, base: {}}}\nrouter: {{vcs: {}}}\n",
+          network(fmt::format("{0}, failed_links: {{count: {1}, seed: {1}}}", topology, seed)),
+          base, vcs));
+    }
+  }
+}
+
+TEST_F(Routes, RoundARingGoBothWaysAtHalfWay) {
+  // A node's messages to the other n - 1 take n^2 / 4 hops, half of them each way.
+  for (const auto& [topology, most] :
+       {std::pair("ring, nodes: 16", 15 / 32.0), {"torus, dims: [8, 3]", 23 / 24.0}}) {
+    EXPECT_NEAR(bound(topology), most, 1e-9) << topology;
+    EXPECT_NEAR(bound(exported(topology)), most, 1e-9) << topology;
+  }
+  EXPECT_NEAR(check(network("ring, nodes: 16") + "routing: {ties: coordinate_sum}\n")["load.bound"]
+                  .number(),
+              15 / 36.0, 1e-9);
 }
 
 TEST_F(Routes, KeepTheFamilysPathWhereItStillWorks) {
@@ -172,17 +221,20 @@ TEST_F(Routes, OfAnExportedGraphCarryAsMuchAsTheFamilys) {
 }
 
 TEST_F(Routes, OfAnExportedGraphSaturateWhereTheFamilysDo) {
-  const auto accepted = [this](const std::string& topology) {
-    return json("run", network(topology) +
-                           "traffic: {type: uniform, load: 0.95, size: 4}\n"
-                           "run: {warmup: 300, measure: 700}")["load.accepted"]
-        .number();
-  };
   for (const std::string topology :
        {"mesh, dims: [8, 8]", "torus, dims: [7, 6]", "hypercube, dimension: 5",
         "hyperx, dims: [4, 4], concentration: 4", "fat_tree, arity: 4, levels: 3",
-        "benes, nodes: 32", "dragonfly, p: 2, a: 4, h: 2"}) {
+        "benes, nodes: 32", "ring, nodes: 16", "dragonfly, p: 2, a: 4, h: 2"}) {
     EXPECT_NEAR(accepted(exported(topology)) / accepted(topology), 1, 0.15) << topology;
+  }
+}
+
+TEST_F(Routes, OfAFamilyCarryAboutAsMuchAsAComputedTable) {
+  for (const std::string topology : {"hex, dims: [6, 6]", "chordal_ring, nodes: 64, chords: [8]"}) {
+    EXPECT_GE(bound(topology), 0.88 * bound(exported(topology))) << topology;
+    EXPECT_GE(accepted(topology, "router: {vcs: 2}\n"),
+              0.9 * accepted(exported(topology), "router: {vcs: 2}\n"))
+        << topology;
   }
 }
 
@@ -190,6 +242,7 @@ TEST_F(Routes, OfAnExportedGridAreSoundRoundFailures) {
   for (const std::string topology :
        {"mesh, dims: [4, 3, 2]", "torus, dims: [5, 6], concentration: 2",
         "torus, dims: [3, 4], unidirectional: true"}) {
+    check(network(exported(topology)) + "router: {vcs: 3}\n");
     check(network(exported(topology)));
     check(network(exported(topology) + ", failed_links: 2"));
     check(network(exported(topology)) + "routing: adaptive\n");

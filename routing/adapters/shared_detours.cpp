@@ -1,0 +1,295 @@
+#include "routing/adapters/shared_detours.h"
+
+#include <algorithm>
+#include <limits>
+#include <queue>
+
+#include "core/random.h"
+#include "core/topology/living.h"
+#include "routing/tables/dependency_order.h"
+#include "routing/tables/router_graph.h"
+
+namespace flitsim {
+namespace {
+
+using Lane = DependencyOrder::Lane;
+using Turn = DependencyOrder::Turn;
+
+constexpr std::uint32_t kNone = RouterGraph::kNone;
+constexpr double kNoWay = std::numeric_limits<double>::infinity();
+/// In costs of the link: what the busiest link, a new turn and a newly reserved VC add.
+constexpr double kBusiestCost = 4;
+constexpr double kTurnCost = 0.02;
+constexpr double kReserveCost = 0.2;
+/// Searches look at this many turns for better paths, and at this many for any path.
+constexpr double kMostTurnsForBetter = 1e7;
+constexpr double kMostTurns = 6e7;
+constexpr std::size_t kMostSteps = std::size_t{1} << 26U;
+
+/// The paths to each destination form trees. A packet's state is its position in them.
+class DetourTrees final : public Routing {
+ public:
+  struct Step {
+    Port port;
+    std::uint32_t next = 0;
+    std::uint8_t vc_class = 0;
+  };
+  struct Row {
+    /// The first stands for having reached the last router.
+    std::vector<Step> steps = {Step{}};
+    /// In order: each source's router, and its first step.
+    std::vector<std::pair<Vertex, std::uint32_t>> starts;
+  };
+
+  DetourTrees(RouterGraph routers, std::vector<Row> rows, std::uint32_t group, int classes)
+      : routers_(std::move(routers)), rows_(std::move(rows)), group_(group), classes_(classes) {}
+
+  void route(const Header& header, Candidates& out) const override {
+    if (!routers_.is_router(header.at)) {
+      out.add({routers_.access[header.at.index].up, kAnyVc, false, 1, header.state});
+    } else if (header.state == 0) {
+      out.add({routers_.access[header.destination.index].down, kAnyVc});
+    } else {
+      const Step& step = rows_[header.destination.index / group_].steps[header.state];
+      out.add({step.port, step.vc_class, false, 1, step.next});
+    }
+  }
+
+  RouteState start(Node source, Node destination, std::uint64_t /*which*/) const override {
+    const auto& starts = rows_[destination.index / group_].starts;
+    return std::ranges::lower_bound(starts, std::pair(routers_.entry(source).router, 0U))->second;
+  }
+  bool deterministic() const override { return true; }
+  int vc_classes() const override { return classes_; }
+
+ private:
+  RouterGraph routers_;
+  /// By group of destinations.
+  std::vector<Row> rows_;
+  std::uint32_t group_;
+  int classes_;
+};
+
+/// Takes the destinations in turn, and each one's paths avoid the links that are busy so far.
+class Planner {
+ public:
+  Planner(const SurvivingPaths& base, const Routing::Context& context, bool may_reserve)
+      : base_(base),
+        whole_(context.topology.graph),
+        living_(context.topology),
+        routers_(context.topology, context.timing),
+        graph_(routers_.graph),
+        base_classes_(static_cast<std::uint32_t>(base.vc_classes())),
+        classes_(base_classes_ + (may_reserve ? 1 : 0)),
+        lanes_(graph_, classes_),
+        ends_(graph_.specs()),
+        reserved_(graph_.channels()),
+        rows_(whole_.nodes() / base.group()) {}
+
+  SharedDetours plan() && {
+    if (!add_base()) return {};
+    std::vector<Node> destinations;
+    for (Node node; node.index < whole_.nodes(); node.index += base_.group()) {
+      if (living_.has(node)) destinations.push_back(node);
+    }
+    std::vector<Node> shuffled = destinations;
+    Random(0, 0, Purpose::route).shuffle(shuffled);
+    for (const Node destination : shuffled) {
+      if (!add_row(destination, destinations)) return {};
+    }
+    SharedDetours detours;
+    for (std::size_t arc = 0; arc < reserved_.size(); ++arc) {
+      if (!reserved_[arc]) continue;
+      detours.reserved.resize(whole_.channels());
+      detours.reserved[routers_.arcs[arc].channel.index] = true;
+    }
+    detours.routing = std::make_unique<DetourTrees>(std::move(routers_), std::move(rows_),
+                                                    base_.group(), static_cast<int>(classes_));
+    return detours;
+  }
+
+ private:
+  /// False if the base's own dependencies have a cycle.
+  bool add_base() {
+    std::vector<std::uint32_t> arc_of(whole_.channels(), kNone);
+    for (std::uint32_t arc = 0; arc < graph_.channels(); ++arc) {
+      arc_of[routers_.arcs[arc].channel.index] = arc;
+    }
+    const auto lanes_of = [&](const RouteMap::Hop& hop) {
+      const std::uint32_t arc = arc_of[hop.channel.index];
+      if (arc == kNone) return std::pair<Lane, Lane>();
+      const bool any = hop.vc_class == kAnyVc;
+      const Lane first = lanes_.lane(Channel{arc}, any ? 0 : hop.vc_class);
+      return std::pair(first, first + (any ? base_classes_ : 1));
+    };
+    const std::vector<double> load = base_.load([&](const auto& in, const auto& out) {
+      const auto [first, end] = lanes_of(out);
+      for (auto [from, last] = lanes_of(in); from < last; ++from) {
+        for (Lane to = first; to < end; ++to) lanes_.insert(from, to);
+      }
+    });
+    for (const RouterGraph::Arc& arc : routers_.arcs) {
+      busy_.push_back(load[arc.channel.index] * routers_.speeds[arc.speed].tw);
+    }
+    return lanes_.sort();
+  }
+
+  bool add_row(Node destination, std::span<const Node> nodes) {
+    DetourTrees::Row& row = rows_[destination.index / base_.group()];
+    const Vertex target = routers_.exit(destination).router;
+    std::vector<Vertex> sources;
+    for (const Node source : nodes) {
+      if (!base_.is_cut(source, destination)) continue;
+      const Vertex router = routers_.entry(source).router;
+      if (router != target) {
+        sources.push_back(router);
+      } else if (routers_.is_router(source)) {
+        return false;
+      } else {
+        row.starts.emplace_back(router, 0);
+      }
+    }
+    for (bool in_order = turns_seen_ > kMostTurnsForBetter; !sources.empty(); in_order = false) {
+      if (turns_seen_ > kMostTurns && !in_order) return false;
+      begin_search();
+      if (in_order) {
+        scan(target);
+      } else if (!search(target, sources)) {
+        return false;
+      }
+      std::erase_if(sources, [&](Vertex source) { return add_path(source, row); });
+    }
+    std::ranges::sort(row.starts);
+    row.steps.shrink_to_fit();
+    return (steps_ += row.steps.size()) <= kMostSteps;
+  }
+
+  void begin_search() {
+    const double peak = std::max(std::ranges::max(busy_), std::numeric_limits<double>::min());
+    costs_.clear();
+    for (std::size_t at = 0; at < busy_.size(); ++at) {
+      const RouterGraph::Arc& arc = routers_.arcs[at];
+      double crowding = busy_[at] / peak;
+      for (int squaring = 0; squaring < 3; ++squaring) crowding *= crowding;
+      // A slow link counts with all that it adds to a message's time.
+      const double time =
+          static_cast<double>(arc.cost) + routers_.speeds[arc.speed].cost - routers_.speeds[0].cost;
+      for (std::uint32_t vc_class = 0; vc_class < classes_; ++vc_class) {
+        const bool reserves = vc_class == base_classes_ && !reserved_[at];
+        costs_.push_back(time * (1 + kBusiestCost * crowding + (reserves ? kReserveCost : 0)));
+      }
+    }
+    first_.assign(graph_.vertices(), kNone);
+    next_.assign(costs_.size(), kNone);
+    step_of_.assign(costs_.size(), 0);
+  }
+
+  /// The cheapest paths that keep to the lanes' present order, in time linear in the lanes.
+  void scan(Vertex target) {
+    std::vector<double> least(graph_.vertices(), kNoWay);
+    least[target.index] = 0;
+    const std::span<const Lane> order = lanes_.order();
+    for (std::size_t rank = order.size(); rank-- > 0;) {
+      const Lane lane = order[rank];
+      const Channel arc = lanes_.channel(lane);
+      const std::uint32_t from = ends_[arc.index].from.index;
+      const std::uint32_t to = ends_[arc.index].to.index;
+      if (least[to] + costs_[lane] >= least[from]) continue;
+      least[from] = least[to] + costs_[lane];
+      first_[from] = lane;
+      next_[lane] = first_[to];
+    }
+  }
+
+  /// Dijkstra's search, backwards, over all the turns that are not closed. False if a source has no
+  /// path.
+  bool search(Vertex target, std::span<const Vertex> sources) {
+    using Entry = std::pair<double, Lane>;
+    std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
+    std::vector<double> least(costs_.size(), kNoWay);
+    const Graph& incoming = routers_.incoming;
+    const auto extend = [&](Vertex at, Lane next, double rest) {
+      for (Port port; port.index < incoming.degree(at); ++port.index) {
+        const Channel arc{incoming.link_class(incoming.channel(at, port))};
+        for (Lane lane = lanes_.lane(arc, 0); lane < lanes_.lane(arc, classes_); ++lane) {
+          const Turn turn = next == kNone ? Turn::taken : lanes_.turn(lane, next);
+          const double cost = rest + costs_[lane] * (turn == Turn::open ? 1 + kTurnCost : 1);
+          if (turn == Turn::closed || cost >= least[lane]) continue;
+          least[lane] = cost;
+          next_[lane] = next;
+          queue.emplace(cost, lane);
+        }
+      }
+      turns_seen_ += incoming.degree(at) * classes_;
+    };
+    std::vector<bool> wanted(graph_.vertices());
+    for (const Vertex source : sources) wanted[source.index] = true;
+    auto left = std::ranges::count(wanted, true);
+    for (extend(target, kNone, 0); left > 0 && !queue.empty();) {
+      const auto [cost, lane] = queue.top();
+      queue.pop();
+      const Vertex at = ends_[lanes_.channel(lane).index].from;
+      if (cost > least[lane] || at == target) continue;
+      if (first_[at.index] == kNone) {
+        first_[at.index] = lane;
+        if (wanted[at.index]) --left;
+      }
+      extend(at, lane, cost);
+    }
+    return left == 0;
+  }
+
+  /// False if the search found none, or one that closes a cycle.
+  bool add_path(Vertex source, DetourTrees::Row& row) {
+    path_.clear();
+    for (Lane lane = first_[source.index]; lane != kNone; lane = next_[lane]) path_.push_back(lane);
+    if (path_.empty() || !lanes_.take(path_)) return false;
+    std::uint32_t step = 0;
+    for (std::size_t hop = path_.size(); hop-- > 0;) {
+      const Lane lane = path_[hop];
+      const Channel arc = lanes_.channel(lane);
+      busy_[arc.index] += routers_.speeds[routers_.arcs[arc.index].speed].tw;
+      if (step_of_[lane] == 0) {
+        step_of_[lane] = static_cast<std::uint32_t>(row.steps.size());
+        row.steps.push_back({routers_.arcs[arc.index].port, step,
+                             static_cast<std::uint8_t>(lanes_.vc_class(lane))});
+        if (lanes_.vc_class(lane) == base_classes_) reserved_[arc.index] = true;
+      }
+      step = step_of_[lane];
+    }
+    row.starts.emplace_back(source, step);
+    return true;
+  }
+
+  const SurvivingPaths& base_;
+  const Graph& whole_;
+  Living living_;
+  RouterGraph routers_;
+  const Graph& graph_;
+  std::uint32_t base_classes_;
+  std::uint32_t classes_;
+  DependencyOrder lanes_;
+  /// These three are by arc.
+  std::vector<ChannelSpec> ends_;
+  std::vector<double> busy_;
+  std::vector<bool> reserved_;
+  std::vector<DetourTrees::Row> rows_;
+  double turns_seen_ = 0;
+  std::size_t steps_ = 0;
+
+  // Of the latest search. `first_` is by router, and the next three are by lane.
+  std::vector<Lane> first_;
+  std::vector<double> costs_;
+  std::vector<Lane> next_;
+  std::vector<std::uint32_t> step_of_;
+  std::vector<Lane> path_;
+};
+
+}  // namespace
+
+SharedDetours find_shared_detours(const SurvivingPaths& base, const Routing::Context& context,
+                                  bool may_reserve) {
+  return Planner(base, context, may_reserve).plan();
+}
+
+}  // namespace flitsim
