@@ -88,7 +88,7 @@ class Trial {
         limit_(simulation.scenario().run().limit.value_or(kLastTick)),
         monitor_(simulation),
         drift_(simulation) {
-    simulation.skip_startup();
+    simulation.skip_startup(simulation.scenario().timing().ts);
     simulation.watch_transient();
     simulation.begin_phase("trying a load");
   }

@@ -28,7 +28,7 @@ class Simulation final : private Observer {
   const Sources& sources() const { return sources_; }
   /// Open-ended traffic does at time t + ts what it would do at t with no startup. This makes every
   /// time here a time of creation, so that a long startup costs nothing. Called before all else.
-  void skip_startup() { origin_ = scenario_.timing().ts; }
+  void skip_startup(Tick startup) { origin_ = startup; }
   Tick now() const { return now_; }
   /// When the node's next message was or will be ready, in the time of `now`.
   Tick next_ready(Node node) const { return sources_.next_ready(node) - origin_; }

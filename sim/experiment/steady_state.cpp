@@ -51,7 +51,9 @@ class SteadyState {
         run_(simulation.scenario().run()),
         limit_(run_.limit.value_or(kNever)),
         watch_(simulation) {
-    simulation.skip_startup();
+    const Tick startup = std::min(simulation.scenario().timing().ts, limit_);
+    simulation.skip_startup(startup);
+    if (run_.limit) limit_ -= startup;
   }
 
   RunResult measure() {
@@ -62,6 +64,7 @@ class SteadyState {
       measure_to_precision();
     }
     follow_measured();
+    if (stop_ == Stop::limit && simulation_.measured() == 0 && !doubt_) doubt_ = Doubt::unfinished;
     simulation_.look_for_deadlock();
     // A link that is all but full makes the bound worth its cost.
     const bool nearly_full = !readings_.busiest_links.empty() &&
@@ -133,7 +136,6 @@ class SteadyState {
     simulation_.close_window();
     meter.read(now(), readings_);
     stop_ = now() < end ? Stop::limit : Stop::window;
-    if (now() == start) doubt_ = Doubt::unfinished;
   }
 
   void measure_to_precision() {
@@ -252,6 +254,8 @@ class SteadyState {
     const Meter meter(simulation_);
     BatchMeans throughput(step);
     Words before = Meter::ejected(simulation_);
+    // Full links deliver so evenly that a few messages give the total, but not each source's share.
+    const std::int64_t enough = simulation_.deliveries() + kFewestMeasured;
     for (int sample = 1; !simulation_.deadlocked() && !at_limit(); ++sample) {
       run_to(now() + step);
       const Words after = Meter::ejected(simulation_);
@@ -260,7 +264,8 @@ class SteadyState {
       const auto estimate = throughput.estimate();
       const Tick span = now() - start;
       if (has_spent(1) || span.count / kLongestThroughput >= start.count ||
-          (shows_slowest(span) && estimate->half_width <= run_.precision / 2 * estimate->mean)) {
+          (simulation_.deliveries() >= enough && shows_slowest(span) &&
+           estimate->half_width <= run_.precision / 2 * estimate->mean)) {
         break;
       }
     }

@@ -58,11 +58,14 @@ TEST(Verdict, AnOverloadIsFoundWhereNoBoundIsKnown) {
 TEST(Verdict, TheStartupChangesNothingButTheLatency) {
   for (const char* load : {"0.3", "0.7", "0.85"}) {
     const std::string config =
-        kMesh2 + fmt::format("traffic: {{type: uniform, size: 4, load: {}}}\n", load) +
-        "run: {precision: 0.05, limit: 20000}\n";
-    const RunResult prompt = simulate(config);
+        kMesh2 + fmt::format("traffic: {{type: uniform, size: 4, load: {}}}\n", load);
+    const auto after = [&](int ts) {
+      return simulate(fmt::format("{}timing: {{ts: {}}}\nrun: {{precision: 0.05, limit: {}}}",
+                                  config, ts, ts + 20'000));
+    };
+    const RunResult prompt = after(0);
     for (const int ts : {1000, 19'000, 1'000'000}) {
-      const RunResult late = simulate(config + fmt::format("timing: {{ts: {}}}", ts));
+      const RunResult late = after(ts);
       EXPECT_EQ(late.status, prompt.status) << load << " " << ts;
       EXPECT_EQ(late.stop, prompt.stop);
       EXPECT_EQ(late.measured, prompt.measured);
@@ -71,6 +74,27 @@ TEST(Verdict, TheStartupChangesNothingButTheLatency) {
       }
     }
   }
+}
+
+TEST(Verdict, TheLimitCountsTheStartup) {
+  for (const auto& [ts, status] :
+       {std::pair(1000, "completed"), {5000, "undecided"}, {100'000, "undecided"}}) {
+    for (const char* window : {"", ", warmup: 100, measure: 4500"}) {
+      const RunResult result = simulate(
+          fmt::format("{}timing: {{ts: {}}}\nrun: {{limit: 5000{}}}\n", kMesh2, ts, window) +
+          "traffic: {type: uniform, load: 0.2, size: 4}");
+      EXPECT_EQ(name_of(result.status), status) << ts << window;
+      EXPECT_LE(result.end_time.count, 5000) << ts << window;
+    }
+  }
+}
+
+TEST(Verdict, EqualFlowsShowEqualSharesOfAFullLink) {
+  const RunResult result = simulate(
+      "topology: {type: crossbar, nodes: 4}\nrouter: {vcs: 3}\n"
+      "traffic: {type: permutation, map: [3, 3, 3, 3], load: 0.9, size: 4}");
+  EXPECT_EQ(name_of(result.status), "saturated");
+  EXPECT_GT(result.carried.fairness->index, 0.9999);
 }
 
 TEST(Verdict, ARunWaitsForRepliesThatComeLate) {
