@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <utility>
 
 #include "core/config/edit_distance.h"
 
@@ -18,6 +19,16 @@ constexpr auto kLeadingWords =
     std::to_array<std::string_view>({"link", "edge", "message", "msg", "packet"});
 constexpr auto kTrailingWords =
     std::to_array<std::string_view>({"id", "name", "node", "nodeid", "rank"});
+/// Other tools' words for a column. They are not its names, since they may count in other units.
+constexpr auto kLookalikes =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"size", "len"},
+                                                                  {"size", "length"},
+                                                                  {"size", "flits"},
+                                                                  {"size", "payload"},
+                                                                  {"at", "t"},
+                                                                  {"at", "tick"},
+                                                                  {"at", "ticks"},
+                                                                  {"at", "clock"}});
 
 bool is_among(std::string_view word, std::span<const std::string_view> words) {
   return std::ranges::find(words, canonical_name(word)) != words.end();
@@ -90,6 +101,8 @@ bool resembles(std::span<const std::string_view> words, const CsvColumn& column)
       return word.starts_with(name) || edit_distance(word, name) <= (name.size() < 8 ? 1 : 2);
     };
     if (any_name(column, is_near)) return true;
+    if (std::ranges::count(kLookalikes, std::pair(column.name, std::string_view(word))) > 0)
+      return true;
     const std::string_view ending = text_of(words.subspan(i));
     if (ending.size() > 1 && unit_in_heading(ending, column.measure)) return true;
   }

@@ -36,6 +36,9 @@ TEST(MessageFile, HeadingsGiveUnits) {
 TEST(MessageFile, AColumnThatLooksLikeAnAbsentOneIsRefused) {
   EXPECT_THAT(refusal("src,dst,size (flits)\n0,1,2\n"), HasSubstr("looks like 'size'"));
   EXPECT_THAT(refusal("src,dst,payload_bytes\n0,1,2\n"), HasSubstr("looks like 'size'"));
+  EXPECT_THAT(refusal("src,dst,Length\n0,1,2\n"), HasSubstr("looks like 'size'"));
+  EXPECT_THAT(refusal("src,dst,num_flits\n0,1,2\n"), HasSubstr("looks like 'size'"));
+  EXPECT_THAT(refusal("tick,src,dst\n5,1,2\n"), HasSubstr("looks like 'at'"));
   EXPECT_THAT(refusal("src,dst,issued_ns\n0,1,2\n"), HasSubstr("looks like 'at'"));
   EXPECT_THAT(refusal("src,dst,at,time unit\n0,1,2,us\n"), HasSubstr("seems to give units"));
   EXPECT_THAT(refusal("src dst at us\n0 1 2\n"), HasSubstr("seems to give units"));
