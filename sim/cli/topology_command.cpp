@@ -7,6 +7,7 @@
 #include "sim/config/scenario.h"
 #include "sim/output/interrupt_guard.h"
 #include "sim/output/output_file.h"
+#include "sim/output/result_directory.h"
 #include "sim/output/text.h"
 
 namespace flitsim {
@@ -102,14 +103,14 @@ std::string_view opening_of(GraphFormat format) {
   return "<?xml *\n<graphml *\n  <key id=\"kind\" for=\"node\" *";
 }
 
-void export_to(const Value& path, const Scenario& scenario, const std::string& config) {
+void export_to(const Value& path, const Scenario& scenario, const std::string& config, Log& log) {
   const GraphFormat format = graph_format(path.text(), path.place());
   protect_inputs(path.text(), config, scenario.findings().files);
   OutputFile file(path.text(), opening_of(format));
   const InterruptGuard guard({file.partial()});
   export_graph(scenario.topology(), format, scenario.clock().physical(),
                [&](std::string_view text) { file.write(text); });
-  file.commit();
+  commit_export(file, path.text(), log);
 }
 
 class TopologyCommand final : public Command {
@@ -127,7 +128,8 @@ class TopologyCommand final : public Command {
       const Scenario scenario(invocation.config(config), invocation.registry(),
                               Scenario::Extent::topology);
       invocation.report(scenario.findings());
-      if (invocation.has(kExport)) export_to(invocation.value(kExport), scenario, config);
+      if (invocation.has(kExport))
+        export_to(invocation.value(kExport), scenario, config, invocation.log());
       networks.push_back(metric_fields(scenario));
       if (configs.size() > 1) networks.back().set("config", config);
     }

@@ -54,6 +54,16 @@ DirectoryLock::DirectoryLock(const fs::path& directory) {
 
 DirectoryLock::~DirectoryLock() { close(descriptor_); }
 
+void commit_export(OutputFile& file, const fs::path& path, Log& log) {
+  file.finish();
+  if (!file.partial().empty() && line_hashes(file.partial()) != line_hashes(path)) {
+    const std::string name = path.filename();
+    const ResultFile earlier{name, "*"};
+    ResultTables(path.parent_path(), {&earlier, 1}, log).set_aside();
+  }
+  file.commit();
+}
+
 ResultTables::ResultTables(fs::path directory, std::span<const ResultFile> files, Log& log)
     : directory_(std::move(directory)), files_(files), log_(log) {
   for (const ResultFile& file : files_) require_replaceable(directory_ / file.name, file.opening);
@@ -90,7 +100,8 @@ void ResultTables::set_aside() const {
                                    error.message()));
     }
   }
-  log_.note(fmt::format("the earlier, different results are now in {}", kept.string()));
+  log_.note(
+      fmt::format("the earlier, different {} is now in {}", files_.front().name, kept.string()));
 }
 
 }  // namespace flitsim

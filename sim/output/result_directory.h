@@ -12,7 +12,8 @@
 namespace flitsim {
 
 /// How the JSON file of a run, a sweep or a scaling study starts.
-inline constexpr std::string_view kManifestOpening = "{\n  \"format\": *\n  \"version\": *";
+inline constexpr std::string_view kManifestOpening =
+    "{\n  \"format\": +([0-9]),\n  \"version\": \"*.*.*\",";
 
 /// Holds a directory for one command at a time, so that no command's results are replaced before
 /// its caller has read them. The hold ends with the object, or with the process.
@@ -33,6 +34,10 @@ struct ResultFile {
   /// As for `OutputFile`.
   std::string_view opening;
 };
+
+/// Commits an export, which its user may well edit. If that would change the file at `path`, the
+/// file is first moved to a directory under earlier/.
+void commit_export(OutputFile& file, const std::filesystem::path& path, Log& log);
 
 /// The files in which a sweep or a scaling study ends: its table, and those that go with it.
 class ResultTables {

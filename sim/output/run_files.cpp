@@ -18,7 +18,9 @@ OutputFile& RunFiles::add(const std::filesystem::path& file, std::string_view op
 }
 
 void RunFiles::add_messages(const std::filesystem::path& file) {
-  message_files_.push_back(&add(file, "id,src,dst,size,hops,created,delivered,latency,model,*"));
+  message_files_.push_back(&add(
+      file,
+      "id,src,dst,size,hops,created,delivered,latency,model,source_wait,blocked,stalled?(,path)"));
   message_files_.back()->write(table_.header());
 }
 
@@ -26,10 +28,10 @@ void RunFiles::add_directory(const std::filesystem::path& directory) {
   lock_.emplace(directory);
   add_messages(directory / "messages.csv");
   write_vertices(scenario_.topology(),
-                 add(directory / "vertices.csv", "vertex,kind,name,coordinates*"));
-  links_ = &add(directory / "links.csv", "from,to,class,words,utilisation*");
-  flits_ = &add(directory / "flits.csv", "message,from,to,vc,head,tail,*");
-  timeline_ = &add(directory / "timeline.csv", "node,activity,start,end*");
+                 add(directory / "vertices.csv", "vertex,kind,name,coordinates"));
+  links_ = &add(directory / "links.csv", "from,to,class,words,utilisation");
+  flits_ = &add(directory / "flits.csv", "message,from,to,vc,head,tail,start,end,arrival");
+  timeline_ = &add(directory / "timeline.csv", "node,activity,start,end");
   timeline_->write("node,activity,start,end\n");
   summary_ = &add(directory / "summary.json", kManifestOpening);
 }

@@ -50,6 +50,35 @@ def test_a_users_file_stays_and_flitsims_own_is_replaced(command: str, name: str
     assert not Path("out/earlier").exists()
 
 
+@pytest.mark.parametrize(("command", "name"), [w for w in WRITERS if "topology" in w[0]])
+def test_an_export_that_was_edited_is_kept(command: str, name: str) -> None:
+    words = [*command.split(), saved(GRID)]
+    file = Path("out", name)
+    file.parent.mkdir()
+    assert cli(*words).returncode == 0
+    exported = file.read_text()
+    edited = "".join(exported.splitlines(keepends=True)[:-2])
+    file.write_text(edited)
+    done = cli(*words)
+    (kept,) = Path("out/earlier").iterdir()
+    assert str(kept) in done.stderr
+    assert (kept / name).read_text() == edited
+    assert file.read_text() == exported
+
+
+@pytest.mark.parametrize("name", [*RUN_FILES, "summary.json"])
+def test_a_file_that_only_starts_like_flitsims_stays(name: str) -> None:
+    words = ["run", saved(GRID), "--out", "out"]
+    assert cli(*words).returncode == 0
+    file = Path("out", name)
+    mine = file.read_text().replace("\n", ",my_note\n", 1)
+    if file.suffix == ".json":
+        mine = '{\n  "format": "mine",\n  "version": 2\n}\n'
+    file.write_text(mine)
+    assert cli(*words).returncode == 2
+    assert file.read_text() == mine
+
+
 def test_a_shard_leaves_a_users_table() -> None:
     Path("results.csv").write_text("mine\n")
     assert cli("sweep", saved(GRID), "--out", ".", "--shard", "1/2").returncode == 2
