@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "sim/booksim/sampling.h"
-#include "sim/output/field.h"
+#include "sim/fields/field.h"
 
 namespace flitsim::booksim {
 

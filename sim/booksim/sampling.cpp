@@ -207,7 +207,7 @@ SampledRun run_sampled(const Settings& settings, const SamplingRule& rule, const
                        RunOptions options) {
   Statistics statistics(settings, scenario,
                         rule.mode == Mode::batch ? settings.integer("batch_size", 1) : 0);
-  statistics.attach(options);
+  options.probes.push_back(&statistics);
   SampledRun run;
   if (rule.mode == Mode::batch || offered_load(scenario) == 0) {
     run.result = run_experiment(scenario, options);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/booksim/statistics.h"
+#include "sim/experiment/experiment.h"
 #include "sim/booksim/translation.h"
 
 namespace flitsim::booksim {

@@ -39,18 +39,14 @@ Statistics::Statistics(const Settings& settings, const Scenario& scenario, std::
   }
 }
 
-void Statistics::attach(RunOptions& options) {
+bool Statistics::crossed(std::uint32_t /*thread*/, const Crossing& flit) {
   // Nodes come first, and so do their channels.
-  const Channel first_of_routers = graph_.channel(Vertex{graph_.nodes()}, Port{0});
-  options.on_crossing = [this, first_of_routers](const Crossing& flit) {
-    if (flit.channel < first_of_routers) {
-      injected(flit, classes_[flit.message % classes_.size()]);
-    } else if (graph_.is_node(graph_.target(flit.channel))) {
-      ejected(flit, classes_[flit.message % classes_.size()]);
-    }
-  };
-  options.on_taken = [this](const Message& message) { taken(message); };
-  options.on_delivery = [this](const Delivery& delivery) { delivered(delivery); };
+  if (flit.channel < graph_.channel(Vertex{graph_.nodes()}, Port{0})) {
+    injected(flit, classes_[flit.message % classes_.size()]);
+  } else if (graph_.is_node(graph_.target(flit.channel))) {
+    ejected(flit, classes_[flit.message % classes_.size()]);
+  }
+  return true;
 }
 
 void Statistics::clear(Tick now) {

@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "sim/booksim/settings.h"
-#include "sim/experiment/experiment.h"
+#include "sim/config/scenario.h"
+#include "sim/probes/probe.h"
 
 namespace flitsim::booksim {
 
@@ -42,13 +43,15 @@ struct Figures {
 /// During the warm-up every packet that arrives counts. After it only *recorded* packets do: those
 /// that reach the front of their source queue between `start_recording` and `stop_recording`, those
 /// that were still waiting behind it then, and the replies to both.
-class Statistics {
+class Statistics final : public Probe {
  public:
   /// The scenario outlives it. `batch_size` is 0 unless the run is of batches.
   Statistics(const Settings& settings, const Scenario& scenario, std::int64_t batch_size);
 
-  /// It must then stay where it is until the run has ended.
-  void attach(RunOptions& options);
+  Events events() const override { return {.delivered = true, .crossed = true, .taken = true}; }
+  void taken(const Message& message) override;
+  bool crossed(std::uint32_t thread, const Crossing& flit) override;
+  void delivered(const Delivery& delivery) override;
 
   /// Forgets what has been measured.
   void clear(Tick now);
@@ -105,10 +108,8 @@ class Statistics {
   };
 
   bool is_reply(const Message& message) const;
-  void taken(const Message& message);
   void injected(const Crossing& flit, Class& of);
   void ejected(const Crossing& flit, Class& of);
-  void delivered(const Delivery& delivery);
   void follow_batch(const Delivery& delivery, Class& of);
   void count(NodeCounts& node, Figures::Name name) const;
 

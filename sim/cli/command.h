@@ -11,7 +11,7 @@
 #include "core/config/value.h"
 #include "core/registry.h"
 #include "sim/config/config.h"
-#include "sim/output/field.h"
+#include "sim/fields/field.h"
 #include "sim/output/log.h"
 
 // A command is one file, sim/cli/NAME_command.cpp, which the build finds by its function

@@ -35,19 +35,17 @@ class Run final : public Command {
     check_and_report(invocation, config, scenario);
 
     std::vector<MessageRecord> listed;
-    if (!invocation.json() && scenario.traffic()->finite()) {
-      options.on_message = [&listed](const MessageRecord& record) {
-        if (listed.size() <= kMostListedMessages) listed.emplace_back(record).path = {};
-      };
-    }
-    options.record_paths = invocation.has(kPaths);
-    RunFiles files(scenario, invocation.text(kConfigArgument), options.record_paths);
+    MessageProbe list([&listed](const MessageRecord& record) {
+      if (listed.size() <= kMostListedMessages) listed.emplace_back(record).path = {};
+    });
+    if (!invocation.json() && scenario.traffic()->finite()) options.probes.push_back(&list);
+    RunFiles files(scenario, invocation.text(kConfigArgument), invocation.has(kPaths));
     if (invocation.has(kOut)) files.add_directory(invocation.text(kOut));
     if (invocation.has(kMessages)) files.add_messages(invocation.text(kMessages));
     std::optional<TraceFile> trace;
     if (invocation.has(kTrace)) {
-      trace.emplace(files.add(invocation.text(kTrace), TraceFile::kOpening), scenario)
-          .attach(options);
+      OutputFile& file = files.add(invocation.text(kTrace), TraceFile::kOpening);
+      options.probes.push_back(&trace.emplace(file, scenario));
     }
     files.attach(options);
 

@@ -6,6 +6,7 @@
 #include "core/topology/build.h"
 #include "sim/cli/command.h"
 #include "sim/config/keys.h"
+#include "sim/probes/probe.h"
 #include "switching/router.h"
 
 // The schema knows keys, names and the shapes of values. What is required, and which values are in
@@ -74,6 +75,7 @@ class SchemaWriter {
       // Draft 7 ignores whatever stands beside a reference.
       schema.set("allOf", Field::list({reference_to(kind)}));
     }
+    if (option.name == key::kProbes.name) schema.set("items", reference_to(ProbeType::kKind));
     return schema;
   }
 

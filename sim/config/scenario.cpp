@@ -113,6 +113,26 @@ FastForward read_shortcuts(const Value& given) {
   return on;
 }
 
+std::vector<NamedProbe> build_probes(Options& top, const Setting& setting) {
+  std::vector<NamedProbe> probes;
+  if (!top.has(key::kProbes)) return probes;
+  Value used = Value::list();
+  for (const Value& spec : read_list(top[key::kProbes])) {
+    const std::string_view name = setting.registry.find(ProbeType::kKind, spec).info.name;
+    if (std::ranges::find(probes, name, &NamedProbe::name) != probes.end()) {
+      throw InputError(spec.place(),
+                       fmt::format("the probe '{}' is listed twice, and its results can have only "
+                                   "one name",
+                                   name));
+    }
+    Registry::Built<ProbeType> built = setting.registry.build<ProbeType>(spec, setting);
+    probes.push_back({name, std::move(built.product)});
+    used.items().push_back(std::move(built.used));
+  }
+  top.record(key::kProbes, std::move(used));
+  return probes;
+}
+
 }  // namespace
 
 Scenario::Scenario(const Config& config, const Registry& registry, Extent extent) {
@@ -161,6 +181,8 @@ Scenario::Scenario(const Config& config, const Registry& registry, Extent extent
     network_.routing = routing_.get();
     router_ = router.build(setting, top[key::kTraffic].items().size(), network_);
   }
+
+  probes_ = build_probes(top, setting);
 
   timing.add_defaults(*topology_, times, findings_.notes);
   if (router_.type) router_.type->note_times(timing.tw(*topology_), times);

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include "core/clock.h"
 #include "core/registry.h"
@@ -11,6 +13,7 @@
 #include "routing/routing.h"
 #include "sim/config/config.h"
 #include "sim/config/router_settings.h"
+#include "sim/probes/probe.h"
 #include "switching/network.h"
 #include "traffic/traffic.h"
 
@@ -23,6 +26,12 @@ struct RunSettings {
   std::optional<Tick> measure;
   double precision = 0;
   std::optional<Tick> limit;
+};
+
+/// An entry of the config's `probes`.
+struct NamedProbe {
+  std::string_view name;
+  std::unique_ptr<ProbeType> type;
 };
 
 /// A config, checked and built. It never changes, so any number of runs can start from it at once.
@@ -48,6 +57,7 @@ class Scenario {
   const Timing& timing() const { return network_.timing; }
   const NetworkSetup& network() const { return network_; }
   const RunSettings& run() const { return run_; }
+  const std::vector<NamedProbe>& probes() const { return probes_; }
   /// Every setting used, defaults included, as a config that builds the same scenario.
   const Value& used() const { return used_; }
   const Findings& findings() const { return findings_; }
@@ -61,6 +71,7 @@ class Scenario {
   Clock clock_;
   NetworkSetup network_;
   RunSettings run_;
+  std::vector<NamedProbe> probes_;
   Value used_;
   Findings findings_;
 };

@@ -21,25 +21,14 @@ struct Progress {
   std::int64_t delivered = 0;
 };
 
-/// How to run and watch an experiment. None of it changes the result's figures. The callbacks run
-/// on the caller's thread, and may throw to abandon the run.
+/// How to run and watch an experiment. None of it changes the result's figures.
 struct RunOptions {
   int threads = 1;
-  /// Fills `MessageRecord::path`.
-  bool record_paths = false;
   /// Fills `RunResult::links`.
   bool all_links = false;
-  /// Each measured message, in order of delivery.
-  std::function<void(const MessageRecord&)> on_message;
-  /// Every message, measured or not.
-  std::function<void(const Delivery&)> on_delivery;
-  /// Every message, as it reaches the front of its source queue.
-  std::function<void(const Message&)> on_taken;
-  /// Every flit on every link, warm-up included. Long messages are then no longer cheap.
-  std::function<void(const Crossing&)> on_crossing;
-  /// Each span of each node's timeline in a schedule, as it ends.
-  std::function<void(Node node, Activity activity, Tick from, Tick to)> on_activity;
-  /// A few times a second.
+  /// The caller's own, besides the config's. They outlive the run.
+  std::vector<Probe*> probes;
+  /// A few times a second, on the caller's thread. It may throw to abandon the run.
   std::function<void(const Progress&)> on_progress;
 };
 

@@ -6,6 +6,7 @@ void MessageStats::take_over(MessageStats& other) {
   count_ += other.count_;
   exact_ += other.exact_;
   hops_ += other.hops_;
+  extra_hops_ += other.extra_hops_;
   words_ += other.words_;
   model_ += other.model_;
   source_wait_ += other.source_wait_;
@@ -32,7 +33,8 @@ std::optional<LatencySummary> MessageStats::latency() const {
 
 std::optional<ModelSummary> MessageStats::model() const {
   if (count_ == 0) return std::nullopt;
-  return ModelSummary{mean(model_), mean(hops_), mean(words_)};
+  return ModelSummary{mean(model_), mean(hops_), mean(hops_) + (mean(extra_hops_) / kHop),
+                      mean(words_)};
 }
 
 }  // namespace flitsim

@@ -17,6 +17,7 @@ class MessageStats {
     ++count_;
     exact_ += latency == record.model ? 1 : 0;
     hops_ += record.hops;
+    extra_hops_ += static_cast<std::int64_t>(record.extra_hops * kHop);
     words_ += record.message.size.count;
     model_ += record.model.count;
     source_wait_ += record.source_wait.count;
@@ -35,6 +36,9 @@ class MessageStats {
   std::optional<ModelSummary> model() const;
 
  private:
+  /// Fractions of a hop are added in fixed point, so that their order does not matter.
+  static constexpr double kHop = 0x1p32;
+
   double mean(__int128_t total) const {
     return static_cast<double>(total) / static_cast<double>(count_);
   }
@@ -43,6 +47,7 @@ class MessageStats {
   std::int64_t exact_ = 0;
   std::int64_t hops_ = 0;
   Tick min_ = kNever;
+  __int128_t extra_hops_ = 0;
   __int128_t words_ = 0;
   __int128_t model_ = 0;
   __int128_t source_wait_ = 0;

@@ -1,35 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/units.h"
 #include "core/workload.h"
-#include "sim/experiment/contention.h"
 #include "sim/model/job_model.h"
+#include "sim/probes/contention.h"
+#include "sim/probes/probe.h"
 #include "switching/network.h"
 
 namespace flitsim {
-
-/// A measured message. `latency() == model + source_wait + blocked + stalled`.
-struct MessageRecord {
-  Message message;
-  Tick delivered;
-  std::uint32_t hops = 0;
-  /// The closed form for this message's size and path on an empty network.
-  Tick model;
-  Tick source_wait;
-  Tick blocked;
-  Tick stalled;
-  /// Empty unless paths are recorded. Valid during the call only.
-  std::span<const Channel> path;
-
-  Tick latency() const { return delivered - message.created; }
-};
 
 enum class Status : std::uint8_t { completed, saturated, deadlocked, undecided };
 std::string_view name_of(Status status);
@@ -71,7 +56,9 @@ struct LatencySummary {
 struct ModelSummary {
   /// In ticks.
   double mean = 0;
+  /// The links of a message's shortest path, which its model takes, and those that a word crossed.
   double hops = 0;
+  double word_hops = 0;
   double words = 0;
 };
 
@@ -117,6 +104,13 @@ struct Carried {
   std::vector<LinkUse> links;
 };
 
+/// One of the config's probes after the run.
+struct ProbeResult {
+  Field fields;
+  /// For its rows, which it can write while the scenario lives.
+  std::shared_ptr<const Probe> probe;
+};
+
 struct RunResult {
   Status status = Status::completed;
   Stop stop = Stop::finished;
@@ -148,6 +142,11 @@ struct RunResult {
 
   /// Where buffers too short for the credit loop stalled messages: the flits per VC that would not.
   std::optional<std::int64_t> buffer_needed;
+
+  /// Over the whole run, warm-up included.
+  RouterActivity activity;
+  /// In the order of `Scenario::probes`.
+  std::vector<ProbeResult> probes;
 
   double wall_seconds = 0;
   std::int64_t flit_visits = 0;

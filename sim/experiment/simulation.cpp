@@ -28,23 +28,35 @@ Simulation::Simulation(const Scenario& scenario, const RunOptions& options,
       totals_(static_cast<std::size_t>(options.threads)),
       by_source_(scenario.topology().graph.nodes()) {
   NetworkSetup setup = scenario.network();
-  sources_.watch(options.on_taken);
-  for (const ScheduleRun* run : sources_.schedules()) job_parts_.push_back(run->setup().part);
-  for (ScheduleRun* run : sources_.schedules()) {
-    if (!options.on_activity) break;
-    run->watch([&options, run](Rank rank, Activity activity, Tick from, Tick to) {
-      options.on_activity(run->job().nodes[rank], activity, from, to);
-    });
-  }
-  if (!job_parts_.empty()) contention_.emplace(scenario.network());
-  setup.record_paths = options.record_paths || contention_.has_value();
-  setup.report_flits = setup.report_in_order = static_cast<bool>(options.on_crossing);
+  start_probes(setup);
   setup.threads = options.threads;
   network_ = make_network(setup, sources_, *this);
   for (const LinkTiming& link : setup.timing.links) {
     hop_time_ = std::max(hop_time_, checked_sum(link.th, link.tw * setup.framing.flit.count));
   }
   slice_ = hop_time_;
+}
+
+void Simulation::start_probes(NetworkSetup& setup) {
+  for (const NamedProbe& named : scenario_.probes()) {
+    probes_.push_back(named.type->start({scenario_.network(), scenario_.clock(), window_,
+                                         static_cast<std::uint32_t>(options_.threads)}));
+    subscribers_.add(*probes_.back(), setup);
+  }
+  for (Probe* probe : options_.probes) subscribers_.add(*probe, setup);
+  sources_.watch(subscribers_.taken);
+
+  std::vector<std::uint32_t> job_parts;
+  for (ScheduleRun* run : sources_.schedules()) {
+    job_parts.push_back(run->setup().part);
+    if (subscribers_.spent.empty()) continue;
+    run->watch([this, run](Rank rank, Activity activity, Tick from, Tick to) {
+      const Node node = run->job().nodes[rank];
+      for (Probe* probe : subscribers_.spent) probe->spent(node, activity, from, to);
+    });
+  }
+  if (job_parts.empty()) return;
+  subscribers_.add(contention_.emplace(scenario_.network(), std::move(job_parts)), setup);
 }
 
 void Simulation::begin_phase(std::string_view name, std::optional<Tick> until) {
@@ -109,14 +121,25 @@ void Simulation::open_window(Tick batch_width) {
 }
 
 bool Simulation::needs_order() const {
-  return options_.on_delivery || (options_.on_message && window_.start != kNever) || counts_down_ ||
-         watches_transient_ || contention_;
+  return !subscribers_.delivered.empty() ||
+         (!subscribers_.measured.empty() && window_.start != kNever) || counts_down_ ||
+         watches_transient_;
+}
+
+bool Simulation::crossed(std::uint32_t thread, const Crossing& crossing) {
+  bool wanted = false;
+  for (Probe* probe : subscribers_.crossed) wanted |= probe->crossed(thread, crossing);
+  return wanted;
+}
+
+void Simulation::forwarded(std::uint32_t thread, const PacketHop& hop) {
+  for (Probe* probe : subscribers_.forwarded) probe->forwarded(thread, hop);
 }
 
 void Simulation::delivered_on(std::uint32_t thread, const Delivery& delivery) {
   DeliveryTotals& own = totals_[thread];
   ++own.deliveries;
-  if (options_.on_delivery) options_.on_delivery(delivery);
+  for (Probe* probe : subscribers_.delivered) probe->delivered(delivery);
   if (counts_down_) sources_.delivered(delivery.message, delivery.delivered);
   // Background traffic runs on to the end of the epoch, but counts only until the job is done.
   if (delivery.delivered > sources_.finished_at().value_or(kNever)) return;
@@ -131,10 +154,6 @@ void Simulation::delivered_on(std::uint32_t thread, const Delivery& delivery) {
   own.longest_wait = std::max(own.longest_wait, delivery.source_wait);
   own.model_total += (model - ts).count;
   ++own.modelled;
-  if (contention_) {
-    const bool scheduled = std::ranges::binary_search(job_parts_, delivery.message.part);
-    contention_->add(delivery, scheduled ? latency - model : Tick{0});
-  }
   if (measured) {
     measure(delivery, model, own);
   } else {
@@ -143,7 +162,8 @@ void Simulation::delivered_on(std::uint32_t thread, const Delivery& delivery) {
 }
 
 void Simulation::measure(const Delivery& delivery, Tick model, DeliveryTotals& into) {
-  MessageRecord record{delivery.message, delivery.delivered, delivery.hops, model};
+  MessageRecord record{delivery.message, delivery.delivered, delivery.hops, delivery.extra_hops,
+                       model};
   // A wait counts only as far as it delayed the tail, which a slower link further on may hide.
   const Tick excess = record.latency() - model;
   const Tick waited = std::max(excess, Tick{0});
@@ -158,10 +178,8 @@ void Simulation::measure(const Delivery& delivery, Tick model, DeliveryTotals& i
   SourceLatency& source = by_source_[record.message.source.index];
   source.total += record.latency().count;
   ++source.messages;
-  if (options_.on_message) {
-    if (options_.record_paths) record.path = delivery.path;
-    options_.on_message(record);
-  }
+  record.path = delivery.path;
+  for (Probe* probe : subscribers_.measured) probe->measured(record);
 }
 
 Tick Simulation::typical_model() const {
@@ -200,6 +218,8 @@ RunResult Simulation::result(Status status, Stop stop) {
   if (result.latency && result.latency->stalled > 0) {
     result.buffer_needed = buffer_that_ends_stalls(scenario_.network());
   }
+  result.activity = network_->activity();
+  for (const auto& probe : probes_) result.probes.push_back({probe->fields(), probe});
   result.flit_visits = network_->flit_visits();
   result.wall_seconds = std::chrono::duration<double>(WallClock::now() - started_).count();
   return result;

@@ -12,6 +12,7 @@
 #include "sim/experiment/experiment.h"
 #include "sim/experiment/sources.h"
 #include "sim/model/latency.h"
+#include "sim/probes/subscribers.h"
 #include "sim/stats/transient.h"
 
 namespace flitsim {
@@ -88,14 +89,14 @@ class Simulation final : private Observer {
   };
 
   const DeliveryTotals& totals() const { return totals_.front(); }
+  /// Also makes the network report what they want.
+  void start_probes(NetworkSetup& setup);
   void advance_network(Tick time);
   bool needs_order() const override;
   void delivered(const Delivery& delivery) override { delivered_on(0, delivery); }
   void delivered_on(std::uint32_t thread, const Delivery& delivery) override;
-  bool crossed(std::uint32_t /*thread*/, const Crossing& crossing) override {
-    options_.on_crossing(crossing);
-    return true;
-  }
+  bool crossed(std::uint32_t thread, const Crossing& crossing) override;
+  void forwarded(std::uint32_t thread, const PacketHop& hop) override;
   void measure(const Delivery& delivery, Tick model, DeliveryTotals& into);
   void report_progress();
   std::optional<SourceSpread> source_spread() const;
@@ -109,6 +110,11 @@ class Simulation final : private Observer {
   /// Whether the traffic must hear of deliveries, to know its end, and the network does not tell
   /// it.
   bool counts_down_;
+  /// The config's.
+  std::vector<std::shared_ptr<Probe>> probes_;
+  /// Only if the traffic has schedules.
+  std::optional<ContentionProbe> contention_;
+  Subscribers subscribers_;
   std::unique_ptr<Network> network_;
   /// The network's time when `now_` is 0.
   Tick origin_;
@@ -120,10 +126,6 @@ class Simulation final : private Observer {
   bool watches_transient_ = false;
   TransientDetector transient_;
   std::vector<SourceLatency> by_source_;
-
-  /// Only if the traffic has schedules. Their parts of the traffic, in order.
-  std::optional<ContentionFinder> contention_;
-  std::vector<std::uint32_t> job_parts_;
 
   bool deadlocked_ = false;
   std::vector<Waiter> deadlock_;

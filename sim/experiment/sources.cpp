@@ -22,7 +22,7 @@ Sources::Sources(const Scenario& scenario, const Window& window, std::uint32_t r
 }
 
 Message Sources::count(const Message& message) {
-  if (on_taken_) on_taken_(message);
+  for (Probe* probe : probes_) probe->taken(message);
   const std::int64_t copies = message.group == nullptr ? 1 : std::ssize(*message.group);
   const Words words = framing_.on_wire(message.size);
   Tally& tally = tallies_[message.source.index];

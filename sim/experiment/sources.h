@@ -1,23 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "core/workload.h"
 #include "sim/config/scenario.h"
+#include "sim/probes/probe.h"
 
 namespace flitsim {
-
-/// Messages created in [start, end) are measured.
-struct Window {
-  Tick start = kNever;
-  Tick end = kNever;
-
-  bool holds(Tick created) const { return created >= start && created < end; }
-};
 
 /// Stands between the network and the traffic, and counts what each node hands over. The counts
 /// are per node because threads take messages from different nodes at once.
@@ -53,7 +45,8 @@ class Sources final : public Workload {
   /// When the finite traffic ended, if it has.
   std::optional<Tick> finished_at() const { return finished_at_; }
 
-  void watch(std::function<void(const Message&)> on_taken) { on_taken_ = std::move(on_taken); }
+  /// They hear of each message as it is taken.
+  void watch(const std::vector<Probe*>& probes) { probes_ = probes; }
   void stop() { stopped_ = true; }
 
   void start(WorkloadHost& host) override { run_->start(host); }
@@ -81,7 +74,7 @@ class Sources final : public Workload {
   std::vector<Sender> senders_;
   std::vector<Node> talkers_;
   std::optional<Tick> finished_at_;
-  std::function<void(const Message&)> on_taken_;
+  std::vector<Probe*> probes_;
   bool stopped_ = false;
 };
 

@@ -100,6 +100,24 @@ class Describer {
                           {"slowest", spread ? Field(spread->slowest.index) : Field()}});
   }
 
+  Field activity() const {
+    const RouterActivity& of = result_.activity;
+    return Field::object({{"buffer_writes", of.buffer_writes},
+                          {"buffer_reads", of.buffer_reads},
+                          {"crossbar_traversals", of.crossbar_traversals},
+                          {"link_traversals", of.link_traversals},
+                          {"allocations", of.allocations}});
+  }
+
+  Field probes() const {
+    if (result_.probes.empty()) return {};
+    Field probes = Field::object();
+    for (std::size_t index = 0; index < result_.probes.size(); ++index) {
+      probes.set(scenario_.probes()[index].name, result_.probes[index].fields);
+    }
+    return probes;
+  }
+
  private:
   Field ends_of(Channel channel) const {
     return Field::object(
@@ -135,7 +153,7 @@ Field result_fields(const RunResult& result, const Scenario& scenario) {
       {"model", describe.model()},
       {"breakdown", describe.breakdown()},
       {"buffer_needed", result.buffer_needed},
-      {"hops", Field::object({{"mean", result.model ? Field(result.model->hops) : Field()}})},
+      {"hops", Field::object({{"mean", result.model ? Field(result.model->word_hops) : Field()}})},
       {"size", Field::object({{"mean", result.model ? Field(result.model->words) : Field()}})},
       {"load", describe.load()},
       {"throughput", describe.load_in_words()},
@@ -143,6 +161,8 @@ Field result_fields(const RunResult& result, const Scenario& scenario) {
       {"fairness", describe.fairness()},
       {"completion", completion_fields(result, scenario)},
       {"deadlock", describe.deadlock()},
+      {"activity", describe.activity()},
+      {"probes", describe.probes()},
       {"performance",
        Field::object({{"wall_seconds", result.wall_seconds}, {"flit_visits", result.flit_visits}})},
   });

@@ -2,7 +2,7 @@
 
 #include "sim/config/scenario.h"
 #include "sim/experiment/result.h"
-#include "sim/output/field.h"
+#include "sim/fields/field.h"
 
 namespace flitsim {
 

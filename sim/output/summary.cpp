@@ -232,9 +232,14 @@ class Summary {
 
   std::string sizes() const {
     const Framing& framing = network_.framing;
-    std::string text =
-        fmt::format("{}l = {} links, m = {} words", result_.measured == 1 ? "" : "on average ",
-                    format_number(result_.model->hops), format_number(result_.model->words));
+    const ModelSummary& mean = *result_.model;
+    std::string text = fmt::format("{}l = {} links", result_.measured == 1 ? "" : "on average ",
+                                   format_number(mean.hops));
+    if (mean.word_hops > mean.hops) {
+      text += fmt::format(" by a message's shortest path (a word crossed {})",
+                          format_number(mean.word_hops));
+    }
+    text += fmt::format(", m = {} words", format_number(mean.words));
     if (framing.packets(network_.largest_message) > 1) {
       text += fmt::format(", in k packets of P = {}", framing.packet->count);
     }

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "sim/output/field.h"
+#include "sim/fields/field.h"
 
 namespace flitsim {
 namespace {
@@ -24,16 +24,8 @@ TraceFile::TraceFile(OutputFile& file, const Scenario& scenario)
   file_.write(R"({"displayTimeUnit":"ns","traceEvents":[)");
 }
 
-void TraceFile::attach(RunOptions& options) {
-  options.on_crossing = [this](const Crossing& crossing) { add(crossing); };
-  options.on_message = [this, next = std::move(options.on_message)](const MessageRecord& record) {
-    add(record);
-    if (next) next(record);
-  };
-}
-
-void TraceFile::add(const Crossing& crossing) {
-  if (!has_room()) return;
+bool TraceFile::crossed(std::uint32_t /*thread*/, const Crossing& crossing) {
+  if (!has_room()) return false;
   const auto [entry, is_new] = trains_.try_emplace(crossing.channel, Train{crossing, crossing.end});
   Train& train = entry->second;
   if (is_new) {
@@ -41,7 +33,7 @@ void TraceFile::add(const Crossing& crossing) {
     const Vertex target = topology.graph.target(crossing.channel);
     write_event(
         fmt::format(R"("ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}})",
-                    process(topology.graph.source(crossing.channel)), thread(crossing.channel),
+                    process(topology.graph.source(crossing.channel)), track(crossing.channel),
                     json_text("to " + describe(target, topology))));
   } else if (!crossing.head && crossing.message == train.first.message &&
              crossing.vc == train.first.vc && crossing.start == train.end) {
@@ -51,9 +43,10 @@ void TraceFile::add(const Crossing& crossing) {
     write(train);
     train = {crossing, crossing.end};
   }
+  return true;
 }
 
-void TraceFile::add(const MessageRecord& record) {
+void TraceFile::measured(const MessageRecord& record) {
   if (!has_room()) return;
   const Message& message = record.message;
   const Clock& clock = scenario_.clock();
@@ -91,7 +84,7 @@ void TraceFile::write(const Train& train) {
       R"("ph":"X","cat":"flits","name":"message {}","pid":{},"tid":{},"ts":{},"dur":{},)"
       R"("args":{{"flits":{},"vc":{},"start":{},"end":{}}})",
       first.message, process(scenario_.topology().graph.source(first.channel)),
-      thread(first.channel), microseconds(start), microseconds(nanoseconds(train.end) - start),
+      track(first.channel), microseconds(start), microseconds(nanoseconds(train.end) - start),
       train.flits, first.vc, clock.format(first.start), clock.format(train.end)));
 }
 
@@ -111,7 +104,7 @@ std::uint32_t TraceFile::process(Vertex vertex) {
   return id;
 }
 
-std::uint32_t TraceFile::thread(Channel channel) const {
+std::uint32_t TraceFile::track(Channel channel) const {
   return scenario_.topology().graph.vertices() + channel.index + 1;
 }
 

@@ -6,27 +6,28 @@
 #include <string>
 
 #include "sim/config/scenario.h"
-#include "sim/experiment/experiment.h"
 #include "sim/output/output_file.h"
+#include "sim/probes/probe.h"
 
 namespace flitsim {
 
 /// A run as a timeline in the Trace Event format, which Perfetto opens. Each router is a process
 /// and each channel a thread, on which a slice is an unbroken run of one packet's flits. A cycle is
 /// shown as a microsecond.
-class TraceFile {
+class TraceFile final : public Probe {
  public:
   /// Some 300 MB, which a browser can still load. Later events are dropped.
   static constexpr std::int64_t kMostEvents = 2'000'000;
 
-  /// The file and the scenario outlive it.
   /// For `OutputFile`.
   static constexpr std::string_view kOpening = R"({"displayTimeUnit":"ns","traceEvents":\[*)";
 
+  /// The file and the scenario outlive it.
   TraceFile(OutputFile& file, const Scenario& scenario);
 
-  /// Makes the run feed it.
-  void attach(RunOptions& options);
+  Events events() const override { return {.measured = true, .crossed = true, .in_order = true}; }
+  bool crossed(std::uint32_t thread, const Crossing& crossing) override;
+  void measured(const MessageRecord& record) override;
   /// Ends the timeline, which leaves the file ready to commit.
   void finish();
   bool truncated() const { return truncated_; }
@@ -38,16 +39,13 @@ class TraceFile {
     std::int64_t flits = 1;
   };
 
-  /// A channel's crossings come in order of time.
-  void add(const Crossing& crossing);
-  void add(const MessageRecord& record);
   bool has_room();
   void write(const Train& train);
   void write_event(const std::string& members);
   /// Names the vertex's process on first use, and returns its id.
   std::uint32_t process(Vertex vertex);
   /// Apart from the ids of processes, which share their range.
-  std::uint32_t thread(Channel channel) const;
+  std::uint32_t track(Channel channel) const;
   /// On the viewer's clock, which counts whole nanoseconds.
   double nanoseconds(Tick time) const;
 

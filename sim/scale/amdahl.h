@@ -5,7 +5,7 @@
 
 #include "core/config/options.h"
 #include "sim/config/scenario.h"
-#include "sim/output/field.h"
+#include "sim/fields/field.h"
 
 namespace flitsim {
 

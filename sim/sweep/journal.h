@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "sim/output/field.h"
+#include "sim/fields/field.h"
 #include "sim/sweep/digest.h"
 
 namespace flitsim {

@@ -7,7 +7,7 @@
 
 #include "core/registry.h"
 #include "sim/config/config.h"
-#include "sim/output/field.h"
+#include "sim/fields/field.h"
 #include "sim/sweep/axis.h"
 
 namespace flitsim {

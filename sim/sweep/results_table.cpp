@@ -7,7 +7,6 @@
 #include <map>
 #include <set>
 
-#include "core/config/csv.h"
 #include "sim/version.h"
 
 namespace flitsim {
@@ -101,24 +100,6 @@ Columns find_columns(const Sweep& sweep) {
 }
 
 }  // namespace
-
-std::string csv_row(const std::vector<Field>& cells) {
-  std::string row;
-  for (const Field& cell : cells) {
-    if (cell.type() == Field::Type::text) {
-      row += csv_text(cell.text());
-    } else if (cell.type() == Field::Type::integer) {
-      row += std::to_string(cell.integer());
-    } else if (cell.type() == Field::Type::real) {
-      row += fmt::format("{}", cell.number());
-    } else if (cell.type() == Field::Type::flag) {
-      row += cell.flag() ? "true" : "false";
-    }
-    row += ',';
-  }
-  row.back() = '\n';
-  return row;
-}
 
 ResultTables sweep_tables(const std::filesystem::path& directory, Log& log) {
   return {directory, kResultFiles, log};

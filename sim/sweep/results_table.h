@@ -7,9 +7,6 @@
 
 namespace flitsim {
 
-/// A line of CSV. Lists, objects and nulls leave their cells empty.
-std::string csv_row(const std::vector<Field>& cells);
-
 /// A sweep's results.csv and sweep.json in the directory.
 ResultTables sweep_tables(const std::filesystem::path& directory, Log& log);
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/output/field.h"
+#include "sim/fields/field.h"
 #include "sim/output/log.h"
 #include "sim/sweep/checked_plan.h"
 #include "sim/sweep/journal.h"

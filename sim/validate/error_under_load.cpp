@@ -75,8 +75,7 @@ LoadStudy study_load(Config config, const Scenario& scenario, const Registry& re
     const Scenario run(with_load(config, load, registry), registry);
     double total = 0;
     const LatencyModel model(run.network());
-    options.record_paths = !formula.is_given();
-    options.on_message = [&](const MessageRecord& record) {
+    const auto add = [&](const MessageRecord& record) {
       if (formula.is_given()) {
         total += formula.latency(record);
         return;
@@ -84,6 +83,8 @@ LoadStudy study_load(Config config, const Scenario& scenario, const Registry& re
       const SelfDelay own = self_delay(run.network(), model, record.message.size, {record.path});
       total += run.clock().units(record.model + own.time);
     };
+    MessageProbe probe(add, !formula.is_given());
+    options.probes = {&probe};
     const RunResult result = run_experiment(run, options);
     if (result.status == Status::completed && !result.latency) {
       throw InputError(

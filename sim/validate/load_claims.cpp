@@ -86,11 +86,11 @@ Claim hotspot() {
 double in_flight_per_latency(const Scenario& scenario) {
   constexpr std::int64_t kBetweenCounts = 7;
   std::int64_t sightings = 0;
-  const RunResult result =
-      run_experiment(scenario, {.on_message = [&](const MessageRecord& record) {
-                       sightings += (record.delivered.count / kBetweenCounts) -
-                                    (record.message.created.count / kBetweenCounts);
-                     }});
+  MessageProbe probe([&](const MessageRecord& record) {
+    sightings +=
+        (record.delivered.count / kBetweenCounts) - (record.message.created.count / kBetweenCounts);
+  });
+  const RunResult result = run_experiment(scenario, {.probes = {&probe}});
   const double counts =
       static_cast<double>((result.window_end - result.window_start).count) / kBetweenCounts;
   return result.latency ? static_cast<double>(sightings) / counts / result.latency->mean : 0;

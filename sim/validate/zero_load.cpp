@@ -76,14 +76,18 @@ std::vector<FittedTime> fit_times(const std::vector<Sample>& samples, const Scen
 }
 
 /// The routes of the packets of each message, from a run that only watches where heads go.
-class PacketRoutes {
+class PacketRoutes final : public Probe {
  public:
   explicit PacketRoutes(const Scenario& run) : graph_(run.topology().graph) {
     const NetworkSetup& network = run.network();
     if (network.framing.packets(network.largest_message) == 1) return;
-    run_experiment(run, {.on_crossing = [&](const Crossing& flit) {
-                     if (flit.head) heads_[flit.message][flit.channel].push_back(flit.vc);
-                   }});
+    run_experiment(run, {.probes = {this}});
+  }
+
+  Events events() const override { return {.crossed = true, .in_order = true}; }
+  bool crossed(std::uint32_t /*thread*/, const Crossing& flit) override {
+    if (flit.head) heads_[flit.message][flit.channel].push_back(flit.vc);
+    return true;
   }
 
   MessageRoute of(const MessageRecord& record, std::int64_t packets) const {
@@ -207,7 +211,8 @@ ZeroLoadStudy study_zero_load(const Config& config, const Scenario& scenario,
     has_stalls = has_stalls || own.time > Tick{0};
     samples.push_back(sample_of(record, run));
   };
-  const RunResult result = run_experiment(run, {.record_paths = true, .on_message = take});
+  MessageProbe probe(take, /*paths=*/true);
+  const RunResult result = run_experiment(run, {.probes = {&probe}});
 
   ZeroLoadStudy study{{}, fit_times(samples, run, link), remarks_on(result, model, has_stalls)};
   for (auto& [hops, check] : by_hops) study.checks.push_back(std::move(check));

@@ -51,21 +51,29 @@ const Sandbox& folder() {
   return files;
 }
 
+class DeliveryLimit final : public Probe {
+ public:
+  Events events() const override { return {.delivered = true}; }
+  void delivered(const Delivery& /*delivery*/) override {
+    if (++count_ == kMostMessages) throw LongEnough();
+  }
+
+ private:
+  int count_ = 0;
+};
+
 }  // namespace
 
 void run_briefly(const Config& config) {
   const Scenario scenario(config, test_registry());
   const bool warned = !check_before_run(scenario).empty();
   std::vector<MessageRecord> listed;
-  int delivered = 0;
-  RunOptions options{.all_links = true};
-  options.on_delivery = [&](const Delivery& /*delivery*/) {
-    if (++delivered == kMostMessages) throw LongEnough();
-  };
-  options.on_message = [&](const MessageRecord& record) {
+  DeliveryLimit limit;
+  MessageProbe list([&](const MessageRecord& record) {
     require(record.latency() >= Tick{0}, "no latency is negative");
     listed.push_back(record);
-  };
+  });
+  RunOptions options{.all_links = true, .probes = {&limit, &list}};
   options.on_progress = [](const Progress& /*progress*/) { throw LongEnough(); };
   try {
     const RunResult result = run_experiment(scenario, options);

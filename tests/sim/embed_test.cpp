@@ -54,11 +54,11 @@ TEST(Embedding, ContendingMessagesArriveAsTheyDoFromAList) {
 
     std::map<std::uint64_t, std::int64_t> listed;
     int delayed = 0;
-    run_experiment(Scenario(config_of(config + list), test_registry()),
-                   {.on_message = [&](const MessageRecord& record) {
-                     listed[record.message.id] = record.delivered.count;
-                     delayed += record.latency() > record.model ? 1 : 0;
-                   }});
+    MessageProbe probe([&](const MessageRecord& record) {
+      listed[record.message.id] = record.delivered.count;
+      delayed += record.latency() > record.model ? 1 : 0;
+    });
+    run_experiment(Scenario(config_of(config + list), test_registry()), {.probes = {&probe}});
     EXPECT_GT(delayed, 100) << mode;
     EXPECT_EQ(embedded, listed) << mode;
   }

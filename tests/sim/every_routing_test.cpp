@@ -123,7 +123,8 @@ class EveryRouting : public testing::TestWithParam<std::string> {
       const Tick expected = formula(scenario, record, Words{3});
       exact += record.latency() == expected && record.model == expected ? 1 : 0;
     };
-    run_experiment(scenario, {.record_paths = true, .on_message = on_message});
+    MessageProbe probe(on_message, /*paths=*/true);
+    run_experiment(scenario, {.probes = {&probe}});
     EXPECT_EQ(exact, sent);
   }
 

@@ -30,11 +30,11 @@ TEST_F(Failures, RandomTrafficUsesAllTheLivingAndNoOthers) {
           test_registry());
       std::set<Node> sources;
       std::set<Node> destinations;
-      const RunResult result =
-          run_experiment(scenario, {.on_message = [&](const MessageRecord& record) {
-                           sources.insert(record.message.source);
-                           destinations.insert(record.message.destination);
-                         }});
+      MessageProbe probe([&](const MessageRecord& record) {
+        sources.insert(record.message.source);
+        destinations.insert(record.message.destination);
+      });
+      const RunResult result = run_experiment(scenario, {.probes = {&probe}});
       const Living living(scenario.topology());
       EXPECT_FALSE(living.all());
       EXPECT_EQ(result.delivered, 20 * living.count());

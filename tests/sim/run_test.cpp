@@ -82,7 +82,8 @@ TEST(Run, ThreadsAddUpToWhatOneFindsInOrder) {
   const auto fields = [&](const RunOptions& options) {
     return reproducible(result_fields(run_experiment(scenario, options), scenario));
   };
-  const Field in_order = fields({.on_delivery = [](const Delivery&) {}});
+  MessageProbe probe([](const MessageRecord&) {});
+  const Field in_order = fields({.probes = {&probe}});
   EXPECT_EQ(in_order["status"], "completed");
   for (const int threads : {1, 2, 5}) EXPECT_EQ(fields({.threads = threads}), in_order) << threads;
 }
@@ -120,7 +121,8 @@ TEST(Run, NothingIsLostOrDuplicatedAndTheExcessSplitsExactly) {
                 record.model + record.source_wait + record.blocked + record.stalled);
       EXPECT_GE(std::min({record.source_wait, record.blocked, record.stalled}).count, 0);
     };
-    const RunResult result = run_experiment(scenario, {.all_links = true, .on_message = tally});
+    MessageProbe probe(tally);
+    const RunResult result = run_experiment(scenario, {.all_links = true, .probes = {&probe}});
     EXPECT_THAT(sent, testing::Each(50)) << mode;
     EXPECT_EQ(result.created, 750);
     EXPECT_EQ(result.delivered, 750);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/registry.h"
-#include "sim/output/field.h"
+#include "sim/fields/field.h"
 
 namespace flitsim {
 

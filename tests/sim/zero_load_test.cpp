@@ -20,8 +20,8 @@ Lone send_one(const std::string& settings, const std::string& message) {
       fmt::format("{}\ntraffic: {{type: messages, list: [{{{}}}]}}\n", settings, message);
   const Scenario scenario({parse_yaml(text, "test")}, test_registry());
   Lone lone{.network = scenario.network()};
-  const RunResult result = run_experiment(
-      scenario, {.on_message = [&](const MessageRecord& record) { lone.record = record; }});
+  MessageProbe probe([&](const MessageRecord& record) { lone.record = record; });
+  const RunResult result = run_experiment(scenario, {.probes = {&probe}});
   EXPECT_EQ(result.measured, 1) << text;
   lone.buffer_needed = result.buffer_needed;
   return lone;

@@ -1,9 +1,13 @@
-#include "sim/output/field.h"
+#include "sim/fields/field.h"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <stdexcept>
+
+#include "core/config/csv.h"
 
 namespace flitsim {
 namespace {
@@ -125,6 +129,24 @@ void Field::set(std::string_view key, Field value) {
 void Field::push(Field item) {
   require(Type::list);
   items_.push_back(std::move(item));
+}
+
+std::string csv_row(const std::vector<Field>& cells) {
+  std::string row;
+  for (const Field& cell : cells) {
+    if (cell.type() == Field::Type::text) {
+      row += csv_text(cell.text());
+    } else if (cell.type() == Field::Type::integer) {
+      row += std::to_string(cell.integer());
+    } else if (cell.type() == Field::Type::real) {
+      row += fmt::format("{}", cell.number());
+    } else if (cell.type() == Field::Type::flag) {
+      row += cell.flag() ? "true" : "false";
+    }
+    row += ',';
+  }
+  row.back() = '\n';
+  return row;
 }
 
 bool operator==(const Field& a, const Field& b) {

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "sim/output/field.h"
+#include "sim/fields/field.h"
 
 namespace flitsim {
 namespace {

@@ -92,6 +92,8 @@ inline Field::Field(const char* text) : Field(std::string(text)) {}
 template <class Inner>
 Field::Field(const std::optional<Inner>& maybe) : Field(maybe ? Field(*maybe) : Field()) {}
 
+/// A line of CSV. Lists, objects and nulls leave their cells empty.
+std::string csv_row(const std::vector<Field>& cells);
 /// With an `indent` of -1 it is one line. There is no final newline.
 std::string to_json(const Field& field, int indent = 2);
 /// Throws an InputError that names `source` if the text is not JSON.

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "sim/probes/probe.h"
+
+namespace flitsim {
+
+/// The probes of a run, by the event that they want.
+struct Subscribers {
+  /// Also makes the network report what the probe wants.
+  void add(Probe& probe, NetworkSetup& network) {
+    const Probe::Events wants = probe.events();
+    if (wants.measured) measured.push_back(&probe);
+    if (wants.delivered) delivered.push_back(&probe);
+    if (wants.spent) spent.push_back(&probe);
+    if (wants.forwarded) forwarded.push_back(&probe);
+    if (wants.crossed) crossed.push_back(&probe);
+    if (wants.taken) taken.push_back(&probe);
+    network.report_hops |= wants.forwarded;
+    network.report_flits |= wants.crossed;
+    network.record_paths |= wants.paths;
+    network.report_in_order |= wants.in_order || wants.taken;
+  }
+
+  std::vector<Probe*> measured;
+  std::vector<Probe*> delivered;
+  std::vector<Probe*> spent;
+  std::vector<Probe*> forwarded;
+  std::vector<Probe*> crossed;
+  std::vector<Probe*> taken;
+};
+
+}  // namespace flitsim
