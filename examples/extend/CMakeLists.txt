@@ -3,4 +3,4 @@ project(mysim LANGUAGES CXX)
 
 find_package(flitsim 0.1 REQUIRED)
 
-flitsim_add_program(mysim east_first.cpp nearby.cpp two_choices.cpp wheel.cpp)
+flitsim_add_program(mysim east_first.cpp head_waits.cpp nearby.cpp two_choices.cpp wheel.cpp)

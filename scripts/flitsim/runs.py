@@ -27,6 +27,8 @@ class Result:
     """A row for each flit on each link. Only small runs have it."""
     timeline: pd.DataFrame | None = field(default=None, repr=False)
     """A row for each span in which a node computes, sends or waits. Only schedules have it."""
+    probe_tables: dict[str, pd.DataFrame] = field(default_factory=dict, repr=False)
+    """The table of each of the config's probes that has one, by the probe's name."""
 
     def __getitem__(self, key: str) -> Any:
         """A field by its dotted name, such as "latency.mean". None where it does not apply."""
@@ -63,7 +65,11 @@ def load_run(directory: PathLike) -> Result:
     flits = None if crossings.empty else crossings
     spans = table("timeline")
     timeline = None if spans.empty else spans
-    return Result(summary, table("messages"), table("links"), table("vertices"), flits, timeline)
+    probes = summary.get("probes") or {}
+    probed = {name: table(name) for name in probes if Path(directory, f"{name}.csv").is_file()}
+    return Result(
+        summary, table("messages"), table("links"), table("vertices"), flits, timeline, probed
+    )
 
 
 def run(
