@@ -26,7 +26,7 @@ RunOptions run_options(const Invocation& invocation, const Clock& clock) {
   RunOptions options;
   if (invocation.has(kThreadsArgument)) {
     const std::int64_t wanted = read_integer(invocation.value(kThreadsArgument), 1, kMostThreads);
-    // Threads meet at every window, so one that has no core holds up all the others.
+    // A barrier ends every window, so a thread that has no core holds up all the others.
     options.threads = std::min(static_cast<int>(wanted), usable_cores());
   }
   if (!invocation.log().on_terminal()) return options;

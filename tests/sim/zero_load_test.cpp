@@ -99,9 +99,9 @@ TEST(ZeroLoad, DecimalsUnitsAndHugeMessages) {
   EXPECT_DOUBLE_EQ(latency("{th: 1}", "5GiB"), 2 + 5.0 * (1 << 28));
 }
 
-class Dice {
+class RandomSettings {
  public:
-  explicit Dice(int seed) : random_(seed, 0, Purpose::data) {}
+  explicit RandomSettings(int seed) : random_(seed, 0, Purpose::data) {}
   int from(int least, int most) {
     return least + static_cast<int>(random_.below(most - least + 1));
   }
@@ -117,44 +117,44 @@ class Dice {
 
 TEST(ZeroLoad, RandomNetworksEqualTheirModelToTheTick) {
   for (int seed = 0; seed < 1500; ++seed) {
-    Dice dice(seed);
+    RandomSettings pick(seed);
     std::string network =
-        dice.of({"line, nodes: 12", "ring, nodes: 13", "ring, nodes: 12, unidirectional: true",
+        pick.of({"line, nodes: 12", "ring, nodes: 13", "ring, nodes: 12, unidirectional: true",
                  "hypercube, dimension: 4", "star, nodes: 12", "crossbar, nodes: 12",
                  "omega, nodes: 16", "switch_tree, arity: 4, height: 2",
                  "tree, arity: 2, height: 3", "torus, dims: [2, 1, 7]"});
     if (seed % 3 == 0) {
       network = fmt::format(
           "{}, dims: [3, 2, 3], links: {{dim_0: {{th: {}, tw: {}}}, dim_2: {{tw: {}}}}}",
-          dice.of({"mesh", "torus"}), dice.time(), dice.word_time(), dice.word_time());
+          pick.of({"mesh", "torus"}), pick.time(), pick.word_time(), pick.word_time());
     }
     const std::string settings = fmt::format(
         "topology: {{type: {}}}\nswitching: {}\n"
         "timing: {{ts: {}, th: {}, tw: {}, credit_delay: {}, switch_latency: {}}}\n"
         "framing: {{flit: {}, packet: {}, header: {}}}",
         network,
-        dice.of({"wormhole", "cut_through", "store_and_forward", "circuit",
+        pick.of({"wormhole", "cut_through", "store_and_forward", "circuit",
                  "{type: circuit, acknowledge: true}"}),
-        dice.time(), dice.time(), dice.word_time(), dice.time(), dice.of({"0", "0", "1.5"}),
-        dice.from(1, 4), dice.of({"null", "null", "1", "5", "16"}), dice.from(0, 2));
-    latency_of(settings, fmt::format("src: {}, dst: {}, size: {}, at: {}", dice.from(0, 11),
-                                     dice.from(0, 11), dice.from(1, 70), dice.time()));
+        pick.time(), pick.time(), pick.word_time(), pick.time(), pick.of({"0", "0", "1.5"}),
+        pick.from(1, 4), pick.of({"null", "null", "1", "5", "16"}), pick.from(0, 2));
+    latency_of(settings, fmt::format("src: {}, dst: {}, size: {}, at: {}", pick.from(0, 11),
+                                     pick.from(0, 11), pick.from(1, 70), pick.time()));
   }
 }
 
 TEST(ZeroLoad, ShortBuffersStallByTheCreditLoopAndTheHintRemovesIt) {
   int stalls = 0;
   for (int seed = 0; seed < 400; ++seed) {
-    Dice dice(seed);
-    const int flit = dice.from(1, 3);
-    const int flits = dice.from(1, 40);
-    const int slots = dice.from(1, 6);
+    RandomSettings pick(seed);
+    const int flit = pick.from(1, 3);
+    const int flits = pick.from(1, 40);
+    const int slots = pick.from(1, 6);
     const std::string settings = fmt::format(
         "topology: {{type: mesh, dims: [4, 4]}}\ntiming: {{th: {}, tw: {}, credit_delay: {}}}\n"
         "framing: {{flit: {}}}\nrouter:\n  buffer: ",
-        dice.time(), dice.word_time(), dice.time(), flit);
+        pick.time(), pick.word_time(), pick.time(), flit);
     const std::string message =
-        fmt::format("src: 0, dst: {}, size: {}", dice.from(1, 15), flits * flit);
+        fmt::format("src: 0, dst: {}, size: {}", pick.from(1, 15), flits * flit);
     SCOPED_TRACE(fmt::format("{}{}\n{}", settings, slots, message));
     const Lone lone = send_one(settings + std::to_string(slots), message);
     const LinkTiming& link = lone.network.timing.base;
