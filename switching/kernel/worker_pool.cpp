@@ -62,13 +62,21 @@ bool WorkerPool::barrier() {
   int left = spins;
   while (left > 0 && barriers_ == generation) --left;
   spins_.store(left > 0 ? kMostSpins : spins / 4, std::memory_order_relaxed);
-  barriers_.wait(generation);
+  if (left == 0) {
+    // An atomic's own `wait` yields first, which on a busy machine costs a time slice each time.
+    std::unique_lock lock(sleeping_);
+    ++sleepers_;
+    released_.wait(lock, [&] { return barriers_ != generation; });
+    --sleepers_;
+  }
   return !abandoned_;
 }
 
 void WorkerPool::release_barrier() {
   ++barriers_;
-  barriers_.notify_all();
+  if (sleepers_ == 0) return;
+  const std::scoped_lock lock(sleeping_);
+  released_.notify_all();
 }
 
 void WorkerPool::abandon() {

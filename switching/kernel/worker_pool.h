@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <cstdint>
 #include <exception>
 #include <functional>
 #include <limits>
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -41,6 +43,9 @@ class WorkerPool {
   std::atomic<int> spins_ = std::numeric_limits<int>::max();
   alignas(64) std::atomic<std::uint32_t> barriers_ = 0;
   std::atomic<bool> abandoned_ = false;
+  std::atomic<std::uint32_t> sleepers_ = 0;
+  std::mutex sleeping_;
+  std::condition_variable released_;
 };
 
 }  // namespace flitsim::engine

@@ -76,7 +76,7 @@ TEST(Run, ThreadsAddUpToWhatOneFindsInOrder) {
       {parse_yaml("topology: {type: mesh, dims: [6, 6]}\n"
                   "timing: {th: 3, tw: 7, ts: 20}\n"
                   "traffic: {type: uniform, load: 0.15, size: {min: 1, max: 40}}\n"
-                  "run: {precision: 0.1}",
+                  "run: {measure: 20000}",
                   "test")},
       test_registry());
   const auto fields = [&](const RunOptions& options) {
