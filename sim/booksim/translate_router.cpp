@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 
 #include "routing/routing.h"
@@ -73,21 +72,11 @@ void add_speedups(const Settings& settings, Value& pipeline, std::vector<std::st
   pipeline.append("clocked", derived(true, given));
 }
 
-/// Flits wait at an output only if the switch can bring them faster than the link takes them, and
-/// no more wait than the next router has room for.
-void check_output_buffer(const Settings& settings, const Value& crossing, std::int64_t room) {
+void add_output_buffer(const Settings& settings, Value& pipeline) {
   const Value& size = settings["output_buffer_size"];
   const std::int64_t flits = read_integer(size, -1);
   if (flits == 0) size.reject("at least 1, or -1 for no limit");
-  const bool can_queue = settings.integer("output_speedup", 1) > 1 ||
-                         read_real(settings["internal_speedup"], 1, kMostSpeedup) > 1 ||
-                         read_integer(crossing, 1) > 1;
-  if (flits > 0 && flits < room && can_queue) {
-    size.reject(fmt::format(
-        "-1 or at least {}: a smaller output buffer is not modelled behind output_speedup, "
-        "internal_speedup or a switch traversal of several cycles",
-        room));
-  }
+  if (flits > 0) pipeline.append("output_buffer", size);
 }
 
 }  // namespace
@@ -103,8 +92,7 @@ void translate_router(const Settings& settings, Translation& into) {
   if (settings.flag("vc_priority_donation") && settings["priority"].text() != "none") {
     settings["vc_priority_donation"].reject("0: donating a priority is not modelled");
   }
-  const Value crossing = add_delays(settings, pipeline);
-  into.config.root.find("timing")->append("switch_latency", crossing);
+  into.config.root.find("timing")->append("switch_latency", add_delays(settings, pipeline));
   pipeline.append("direct_injection", derived(true, settings["router"]));
   for (const auto& [ours, theirs] :
        {std::pair("speculative", "speculative"), std::pair("hold_switch", "hold_switch_for_packet"),
@@ -113,13 +101,12 @@ void translate_router(const Settings& settings, Translation& into) {
     if (settings.flag(theirs)) pipeline.append(ours, derived(true, settings[theirs]));
   }
   add_speedups(settings, pipeline, into.notes);
+  add_output_buffer(settings, pipeline);
 
   const std::int64_t vcs = settings.integer("num_vcs", 1, kMostVcs);
   const Value buffer = settings.integer("buf_size", -kAnyInteger) > 0
                            ? derived(settings.integer("buf_size", vcs) / vcs, settings["buf_size"])
                            : derived(settings.integer("vc_buf_size", 1), settings["vc_buf_size"]);
-  check_output_buffer(settings, crossing,
-                      vcs * std::min(read_integer(buffer, 1), kAnyInteger / vcs));
   into.config.root.append(
       "router", map_of(settings["num_vcs"], {{"vcs", settings["num_vcs"]},
                                              {"buffer", buffer},

@@ -168,12 +168,15 @@ TEST_F(BookSim, TakesSubnetsOutputBuffersAndTheSmallestTorus) {
 }
 
 /// Under a load at which each key matters. The expected figures are BookSim's own.
-TEST_F(BookSim, ModelsSubnetsAndBusyVcsUnderLoad) {
+TEST_F(BookSim, ModelsSubnetsOutputBuffersAndBusyVcsUnderLoad) {
   for (const auto& [settings, latency] : std::vector<std::pair<std::string, double>>{
            {"subnets=2; packet_size=4; injection_rate=0.17; num_vcs=2", 28.41},
            {"subnets=2; use_read_write=1; read_reply_subnet=1; write_reply_subnet=1;"
             "write_request_size=4; read_reply_size=4; injection_rate=0.14",
             27.45},
+           {"output_buffer_size=1; internal_speedup=2.0; packet_size=4; injection_rate=0.15; "
+            "num_vcs=4",
+            26.32},
            {"vc_busy_when_full=1; packet_size=2; injection_rate=0.25; num_vcs=4; vc_buf_size=2",
             24.24}}) {
     EXPECT_NEAR(mean("sample_period=1000;" + settings, "packet_latency"), latency, 0.03 * latency)
@@ -231,7 +234,6 @@ TEST_F(BookSim, RefusesByNameAndPlace) {
   for (const auto& [line, cause] : std::vector<std::pair<std::string, std::string>>{
            {"noq = 1;", ":6: noq: 1 would change the results"},
            {"output_buffer_size = 0;", ":6: output_buffer_size"},
-           {"output_buffer_size = 2; output_speedup = 2;", "at least 128"},
            {"use_read_write = 1; read_reply_subnet = 1;", ":6: read_reply_subnet"},
            {"speculative = 1; spec_mask_by_reqs = 1;", ":6: spec_mask_by_reqs"},
            {"num_vc = 2;", "did you mean 'num_vcs'"},

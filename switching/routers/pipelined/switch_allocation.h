@@ -51,14 +51,14 @@ inline bool Pipelined::is_free(Connection way) {
          reached(std::max(in.busy_until, out.busy_until));
 }
 
-/// A flit waits from when it has crossed the switch until the flit time in which it starts is over.
+/// A flit waits from when it has crossed the switch until it starts on its link.
 inline bool Pipelined::has_output_room(LinkId link) {
   if (is_terminal(link)) return true;
   std::vector<QueuedFlit>& queue = state_.output_queues[link];
-  std::erase_if(queue, [&](const QueuedFlit& flit) { return is_due(flit.starts + beat_); });
+  std::erase_if(queue, [&](const QueuedFlit& flit) { return is_due(flit.starts); });
   const auto waiting =
       std::ranges::count_if(queue, [&](const QueuedFlit& flit) { return is_due(flit.crossed); });
-  return waiting < options_.output_buffer || reached(queue.front().starts + beat_);
+  return waiting < options_.output_buffer || reached(queue.front().starts);
 }
 
 inline bool Pipelined::has_credit(VcId to, VcId id) {

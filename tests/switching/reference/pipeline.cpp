@@ -300,9 +300,9 @@ void Engine::occupy(PipelinedRouter& router, const Ask& ask, Tick time, bool hol
 bool Engine::has_output_room(const Output& output) {
   std::int64_t waiting = 0;
   for (const auto& [crossed, starts] : output.queued) {
-    if (crossed > now_ || starts + flit_time() <= now_) continue;
+    if (crossed > now_ || starts <= now_) continue;
     ++waiting;
-    wake_at(starts + flit_time());
+    wake_at(starts);
   }
   return pipeline_->output_buffer == 0 || waiting < pipeline_->output_buffer;
 }
