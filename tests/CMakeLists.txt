@@ -22,6 +22,13 @@ foreach(folder IN ITEMS core routing switching traffic sim)
 endforeach()
 add_subdirectory(fuzz)
 
+# The tests that every router, mode and so on must pass take in the examples of plug-ins too.
+file(GLOB examples CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/examples/extend/*.cpp")
+get_property(built_in GLOBAL PROPERTY flitsim_component_files)
+flitsim_gather_components(example gathered ${examples})
+set_property(GLOBAL PROPERTY flitsim_component_files "${built_in}")
+target_sources(sim_tests PRIVATE ${examples} "${gathered}")
+
 # The reference engine is the exception: it runs for longer than it takes to optimise.
 file(GLOB reference_sources CONFIGURE_DEPENDS switching/reference/*.cpp)
 set_source_files_properties(${reference_sources} PROPERTIES COMPILE_OPTIONS -O2

@@ -98,6 +98,8 @@ struct alignas(F::kGeneral ? 8 : 32) Vc : F::VcState {
   struct Extended {
     /// When the newest flit's trailing edge arrives.
     Tick trailing_edge;
+    /// When the last flit to leave has wholly left, if the router uses `forward`.
+    Tick vacated;
     /// The `remaining` at which the front flit is the last that the next router awaits, or 0.
     F::Count awaited_at = 0;
     /// For a head with one route: the VCs that it may take, and the credits that it needs.

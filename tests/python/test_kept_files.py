@@ -50,7 +50,7 @@ def test_a_users_file_stays_and_flitsims_own_is_replaced(command: str, name: str
     assert not Path("out/earlier").exists()
 
 
-@pytest.mark.parametrize(("command", "name"), [w for w in WRITERS if "--export" in w[0]])
+@pytest.mark.parametrize(("command", "name"), [w for w in WRITERS if "topology" in w[0]])
 def test_an_export_that_was_edited_is_kept(command: str, name: str) -> None:
     words = [*command.split(), saved(GRID)]
     file = Path("out", name)

@@ -4,14 +4,12 @@
 #include <gmock/gmock.h>
 
 #include <set>
-#include <sstream>
 
 #include "routing/analysis/deadlock.h"
 #include "routing/analysis/reachability.h"
 #include "routing/analysis/route_map.h"
 #include "routing/analysis/search.h"
 #include "sim/experiment/experiment.h"
-#include "sim/output/log.h"
 #include "sim/output/routing_table.h"
 #include "tests/sim/every_network.h"
 
@@ -188,9 +186,7 @@ TEST_P(EveryRouting, ExportsATableThatLoadsBackToTheSamePaths) {
     const Scenario original = build(sample);
     const Topology& topology = original.topology();
     std::filesystem::remove(sandbox.path("table.csv"));
-    std::ostringstream remarks;
-    Log log(remarks, false);
-    write_routing_table(sandbox.path("table.csv"), topology, original.routing(), log);
+    write_routing_table(sandbox.path("table.csv"), topology, original.routing());
     const Scenario loaded = build({sample.topology, "{type: table, file: table.csv}"});
     for (Node node; node.index < topology.graph.nodes(); ++node.index) {
       ASSERT_TRUE(paths_to(original, node) == paths_to(loaded, node)) << "to " << node.index;

@@ -165,7 +165,7 @@ FastForwarded expect_agreement(const CaseKind& kind, std::uint64_t count, int th
 TEST(ReferenceAgreement, ShortMessages) { expect_agreement({}, 600); }
 
 TEST(ReferenceAgreement, ShortMessagesInEveryModeWithEveryOption) {
-  expect_agreement({.rare_options = true}, 900);
+  expect_agreement({.general = true}, 900);
 }
 
 TEST(ReferenceAgreement, BurstsThatAreCut) {
@@ -183,41 +183,41 @@ TEST(ReferenceAgreement, LongMessagesThatMeetMidway) {
 }
 
 TEST(ReferenceAgreement, LongMessagesInEveryModeWithEveryOption) {
-  const CaseKind kind{.rare_options = true, .longest_message = 300, .most_messages = 40};
+  const CaseKind kind{.general = true, .longest_message = 300, .most_messages = 40};
   EXPECT_GT(expect_agreement(kind, 400).trains, 50'000);
 }
 
 TEST(ReferenceAgreement, MessagesLongEnoughToSkipPeriods) {
   EXPECT_GT(expect_agreement({.longest_message = 6000, .most_messages = 8}, 60).periods, 10'000);
-  const CaseKind kind{.rare_options = true, .longest_message = 6000, .most_messages = 12};
+  const CaseKind kind{.general = true, .longest_message = 6000, .most_messages = 12};
   EXPECT_GT(expect_agreement(kind, 90).periods, 10'000);
 }
 
 TEST(ReferenceAgreement, MulticastsUnderContention) {
-  expect_agreement({.rare_options = true, .most_messages = 40, .multicast = true}, 300);
+  expect_agreement({.general = true, .most_messages = 40, .multicast = true}, 300);
   const CaseKind kind{
-      .rare_options = true, .longest_message = 200, .most_messages = 15, .multicast = true};
+      .general = true, .longest_message = 200, .most_messages = 15, .multicast = true};
   EXPECT_GT(expect_agreement(kind, 100).trains, 10'000);
 }
 
 TEST(ReferenceAgreement, SingleStageRoutersWithAllocatorsAndPriorities) {
-  expect_agreement({.rare_options = true, .most_messages = 80, .allocated = true}, 300);
-  expect_agreement({.rare_options = true, .most_messages = 60, .allocated = true}, 100, 2);
-  expect_agreement(
-      {.rare_options = true, .most_messages = 30, .allocated = true, .multicast = true}, 150);
+  expect_agreement({.general = true, .most_messages = 80, .allocated = true}, 300);
+  expect_agreement({.general = true, .most_messages = 60, .allocated = true}, 100, 2);
+  expect_agreement({.general = true, .most_messages = 30, .allocated = true, .multicast = true},
+                   150);
 }
 
 TEST(ReferenceAgreement, SelectionsThatHearTheirNeighbours) {
-  expect_agreement({.rare_options = true, .most_messages = 80, .reports = true}, 150);
+  expect_agreement({.general = true, .most_messages = 80, .reports = true}, 150);
   expect_agreement({.most_messages = 60, .pipelined = true, .reports = true}, 100);
 }
 
 TEST(ReferenceAgreement, PipelinedRoutersWithEveryOption) {
-  expect_agreement({.rare_options = true, .most_messages = 100, .pipelined = true}, 600);
+  expect_agreement({.general = true, .most_messages = 100, .pipelined = true}, 600);
 }
 
 TEST(ReferenceAgreement, PipelinedRoutersOnSeveralThreads) {
-  expect_agreement({.rare_options = true, .most_messages = 60, .pipelined = true}, 100, 2);
+  expect_agreement({.general = true, .most_messages = 60, .pipelined = true}, 100, 2);
 }
 
 /// So many VCs make the state outgrow the cache, and so long a mesh is cheap to cut.
@@ -254,7 +254,7 @@ TEST(ReferenceAgreement, WhereAThreadHasManyPartitions) {
 
 TEST(ReferenceAgreement, OnSeveralThreads) {
   expect_agreement({.longest_message = 60, .most_messages = 80}, 100, 2);
-  expect_agreement({.rare_options = true, .longest_message = 60, .most_messages = 80}, 150, 3);
+  expect_agreement({.general = true, .longest_message = 60, .most_messages = 80}, 150, 3);
 }
 
 }  // namespace

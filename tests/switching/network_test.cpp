@@ -209,8 +209,7 @@ TEST(Multicast, ABusBroadcastsInOneTransfer) {
 TEST(Multicast, AddsNoDeadlockAndLosesNothing) {
   int tried_cases = 0;
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
-    Case tried =
-        random_case(seed, {.rare_options = true, .longest_message = 60, .most_messages = 30});
+    Case tried = random_case(seed, {.general = true, .longest_message = 60, .most_messages = 30});
     if (tried.setup.mode->holds_path()) continue;
     // Only the routing's own deadlocks are possible, so give it a VC class for each hop.
     const int classes = static_cast<int>(tried.graph->vertices());

@@ -110,7 +110,7 @@ TEST(PipelinedRouter, ClocksBatchesInjectionAndLookaheadAgreeWithTheReference) {
   std::array<int, 4> mattered{};
   for (std::uint64_t seed = 0; seed < 480; ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
-    Case tried = random_case(seed, {.rare_options = true, .most_messages = 80, .pipelined = true});
+    Case tried = random_case(seed, {.general = true, .most_messages = 80, .pipelined = true});
     const std::uint64_t options = 1 + seed / 4 % 15;
     const std::uint64_t one = seed % 4;
     if (one == 3) {
@@ -138,7 +138,7 @@ TEST(PipelinedRouter, ALoneMessageTakesItsClosedForm) {
   int checked = 0;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
-    Case tried = random_case(seed, {.rare_options = true, .most_messages = 2, .pipelined = true});
+    Case tried = random_case(seed, {.general = true, .most_messages = 2, .pipelined = true});
     NetworkSetup& setup = tried.setup;
     setup.buffer = 64;
     setup.mode = seed % 2 == 0 ? wormhole() : cut_through();

@@ -304,9 +304,7 @@ Graph make_mesh(std::uint32_t columns, std::uint32_t rows) {
 
 Case random_case(std::uint64_t seed, const CaseKind& kind) {
   Chance chance(seed);
-  const auto rarely = [&](std::uint64_t chances) {
-    return kind.rare_options && chance.one_in(chances);
-  };
+  const auto rarely = [&](std::uint64_t chances) { return kind.general && chance.one_in(chances); };
   const std::uint32_t link_classes = rarely(2) ? 3 : 1;
   ShortestPaths::Style style{.choice = static_cast<Routing::Choice>(chance.below(3)),
                              .single = chance.one_in(2),
@@ -334,7 +332,7 @@ Case random_case(std::uint64_t seed, const CaseKind& kind) {
   if (rarely(4)) setup.ports = static_cast<int>(chance.among({kAllPorts, 2, 3}));
   setup.record_paths = rarely(2);
   setup.take_turns = !chance.one_in(8);
-  if (kind.rare_options) setup.mode = random_mode(chance, !kind.pipelined && !kind.multicast);
+  if (kind.general) setup.mode = random_mode(chance, !kind.pipelined && !kind.multicast);
   if (rarely(5) && !setup.mode->holds_path()) setup.flow_control = empty_at_source();
   if (kind.reports) {
     made.selection = std::make_unique<Regional>(chance.among({1, 2, 9}));

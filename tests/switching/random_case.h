@@ -71,7 +71,7 @@ Graph make_mesh(std::uint32_t columns, std::uint32_t rows);
 
 struct CaseKind {
   /// Whether to use what only the general router has.
-  bool rare_options = false;
+  bool general = false;
   std::int64_t longest_message = 12;
   std::uint64_t most_messages = 150;
   bool pipelined = false;

@@ -36,6 +36,7 @@ Tick InputBufferedRouter<Self, F>::forward(VcId id) {
   --buffer.buffered;
   count_visits(1);
   this->send_credit({id}, timing(link_of(id)).credit_delay);
+  buffer.extended.vacated = end;
   wake_at(end, id);
   if (buffer.remaining > 0) return end;
   reserve_tails(1);

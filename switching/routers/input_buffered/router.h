@@ -70,7 +70,7 @@ class InputBufferedRouter : public Kernel<F> {
   /// A head has reached the front of its buffer.
   void route(VcId id) { routes_.compute(id); }
   /// That head is routed, and has the flits that its mode awaits from `Packet::arrived` on.
-  void on_head(VcId id) { start_head(id, std::max(now(), front(id).arrived)); }
+  void on_head(VcId id) { start_head(id, std::max(vc(id).extended.vacated, front(id).arrived)); }
 
   /// Moves a packet to the front of its buffer, and routes it.
   void move_to_front(VcId id, PacketId head);
