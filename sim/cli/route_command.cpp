@@ -126,8 +126,7 @@ class RouteCommand final : public Command {
     if (invocation.has(kExport)) {
       const std::string file = invocation.text(kExport);
       protect_inputs(file, invocation.text(kConfigArgument), scenario.findings().files);
-      const std::int64_t rows =
-          write_routing_table(file, topology, scenario.routing(), invocation.log());
+      const std::int64_t rows = write_routing_table(file, topology, scenario.routing());
       invocation.print(Field::object({{"file", file}, {"rows", rows}}),
                        fmt::format("Wrote {} rows to {}\n", format_count(rows), file));
       return Exit::done;

@@ -6,7 +6,7 @@
 #include "routing/analysis/route_map.h"
 #include "routing/tables/tabulate.h"
 #include "sim/output/interrupt_guard.h"
-#include "sim/output/result_directory.h"
+#include "sim/output/output_file.h"
 
 namespace flitsim {
 namespace {
@@ -60,7 +60,7 @@ struct Columns {
 }  // namespace
 
 std::int64_t write_routing_table(const std::filesystem::path& path, const Topology& topology,
-                                 const Routing& routing, Log& log) {
+                                 const Routing& routing) {
   const double stops = estimate_stops(topology, routing, AllPairs(topology));
   if (stops > kMostStops) {
     throw InputError(
@@ -88,7 +88,7 @@ std::int64_t write_routing_table(const std::filesystem::path& path, const Topolo
                            columns.cells(row)));
     ++rows;
   });
-  commit_export(file, path, log);
+  file.commit();
   return rows;
 }
 

@@ -14,7 +14,7 @@
 namespace flitsim {
 
 inline constexpr Option kTrafficClass{"class", Option::Type::integer, Option::kOptional,
-                                      "its place in router.pipeline.classes, from 0"};
+                                      "its place in router.classes, from 0"};
 inline constexpr Option kReply{
     "reply", Option::Type::any, Option::kOptional,
     "the size of each message's reply; or {size, class, request_size, request_class, weight}, or a "
