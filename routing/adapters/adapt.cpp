@@ -37,6 +37,15 @@ bool wants_whole_graph(std::string_view name, const Topology& topology) {
 
 }  // namespace
 
+bool routes_planes_alike(std::string_view name, const Topology& topology) {
+  const auto* planes = topology.view<Planes>();
+  if (planes == nullptr || topology.graph.has_failures()) return false;
+  for (Node node; node.index < topology.graph.nodes(); ++node.index) {
+    if (topology.graph.degree(node) != planes->count) return false;
+  }
+  return !wants_whole_graph(name, topology);
+}
+
 bool takes_detours(const Value& spec, const Routing::Context& context) {
   if (!names_a_type(spec)) return false;
   const std::string_view name = name_of(spec, context);

@@ -24,6 +24,10 @@ Registry::Built<Routing> build_clustered(const Value& spec, const Routing::Conte
 /// For a topology with a `Planes` view. The algorithm routes within a plane, drawn at random.
 Registry::Built<Routing> build_across_planes(const Value& spec, const Routing::Context& context);
 
+/// Whether the network is planes, to each of which a node has one link, and the routing of that
+/// name takes the same routes in each.
+bool routes_planes_alike(std::string_view name, const Topology& topology);
+
 /// Whether the name stands for a policy and not for certain paths, so that it goes round failures
 /// as a default does.
 bool takes_detours(const Value& spec, const Routing::Context& context);

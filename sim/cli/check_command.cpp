@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/topology/reach.h"
 #include "routing/analysis/channel_load.h"
 #include "routing/analysis/deadlock.h"
@@ -113,6 +115,12 @@ class Checks {
     }
     const std::optional<double> bound = load_bound(scenario_, load);
     if (!bound) return;
+    if (std::ranges::any_of(scenario_.network().classes,
+                            [](const TrafficClass& each) { return each.link.has_value(); })) {
+      say("load bound",
+          fmt::format("at most {}, if the classes load the planes equally", format_number(*bound)));
+      return;
+    }
     fields_.set("load", Field::object({{"bound", bound}, {"busiest", load.busiest}}));
     say("load bound", fmt::format("{}, which fills {}", format_number(*bound), load.busiest));
     const double unit = load_unit(scenario_).value_or(1);

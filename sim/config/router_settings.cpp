@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/read.h"
+#include "routing/adapters/adapt.h"
 #include "routing/routing.h"
 #include "sim/config/buffers.h"
 #include "sim/config/keys.h"
@@ -19,7 +20,7 @@ constexpr std::int64_t kMostPriority = 1'000'000'000;
 constexpr Option kPriority{"priority", Option::Type::integer, "0", "the higher wins"};
 constexpr Option kClassVcs{"vcs", Option::Type::list, Option::kOptional, "its first and last VC"};
 constexpr Option kClassLink{"link", Option::Type::integer, Option::kOptional,
-                            "the link, counted from 0, by which it leaves a node"};
+                            "the link by which it leaves a node: its plane, from 0"};
 constexpr std::array kSharedKeys{key::kRouterAllocator, key::kRouterArbitration,
                                  key::kRouterClasses};
 
@@ -65,14 +66,6 @@ TrafficClass read_class(const Value& given, int vcs) {
   read.vcs =
       static_cast<int>(read_integer(ends.back(), read.first_vc, vcs - 1)) + 1 - read.first_vc;
   return read;
-}
-
-void require_link(Port link, const Graph& graph, const Value& given) {
-  for (Node node; node.index < graph.nodes(); ++node.index) {
-    if (graph.degree(node) == 0) continue;
-    if (graph.hangs_off_switch(node) && link.index < graph.degree(node)) continue;
-    given.reject("a link that every node has, in a network whose nodes hang off switches");
-  }
 }
 
 }  // namespace
@@ -172,13 +165,36 @@ std::vector<TrafficClass> RouterSettings::read_classes(const NetworkSetup& netwo
   std::vector<TrafficClass> classes;
   for (const Value& item : given.items()) {
     const TrafficClass& read = classes.emplace_back(read_class(item, network.vcs));
-    if (read.link) require_link(*read.link, *network.graph, *item.find(kClassLink.name));
     if (read.vcs >= network.routing->vc_classes()) continue;
     throw InputError(item.find(kClassVcs.name)->place(),
                      fmt::format("the routing needs {} VCs for each class, but this one has {}",
                                  network.routing->vc_classes(), read.vcs));
   }
   return classes;
+}
+
+/// The deadlock proof and the models follow the routing. They hold for a class that is kept to one
+/// link only if the routes beyond each link are alike.
+void RouterSettings::check_class_links(const NetworkSetup& network, const Topology& topology,
+                                       std::string_view routing) const {
+  for (std::size_t i = 0; i < network.classes.size(); ++i) {
+    const std::optional<Port> link = network.classes[i].link;
+    if (!link) continue;
+    const Value& given = *shared_key(key::kRouterClasses).items()[i].find(kClassLink.name);
+    if (!routes_planes_alike(routing, topology)) {
+      throw InputError(given.place(),
+                       "a class's link picks one of several planes that are alike. That needs the "
+                       "topology 'planes' with one link from each node to each plane, no failures, "
+                       "and a routing of the base's family");
+    }
+    const std::uint32_t planes = topology.graph.degree(Node{0});
+    if (link->index >= planes) given.reject(fmt::format("a plane from 0 to {}", planes - 1));
+    if (i == 0 && network.multicast) {
+      throw InputError(given.place(),
+                       "a multicast is of class 0 and takes the links of its tree, so that class "
+                       "cannot keep to one link");
+    }
+  }
 }
 
 std::int64_t RouterSettings::read_buffer(const NetworkSetup& network) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "core/setting.h"
+#include "core/topology/topology.h"
 #include "routing/selection.h"
 #include "switching/allocator.h"
 #include "switching/flow_control.h"
@@ -33,6 +35,9 @@ class RouterSettings {
   /// Builds the components, points `network` at them, and sets its VCs, ports, classes and source
   /// queues. It has its routing already. The traffic is a list of `entries`, or 0 if it is no list.
   RouterParts build(const Setting& setting, std::size_t entries, NetworkSetup& network);
+  /// Refuses a class's `link` unless the network and the routing of that name suit it.
+  void check_class_links(const NetworkSetup& network, const Topology& topology,
+                         std::string_view routing) const;
   /// Once the rest of the network is known.
   std::int64_t read_buffer(const NetworkSetup& network);
 

@@ -180,6 +180,8 @@ Scenario::Scenario(const Config& config, const Registry& registry, Extent extent
                     key::kRouting);
     network_.routing = routing_.get();
     router_ = router.build(setting, top[key::kTraffic].items().size(), network_);
+    router.check_class_links(network_, *topology_,
+                             top.used().find(key::kRouting.name)->find("type")->text());
   }
 
   probes_ = build_probes(top, setting);
