@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/clock.h"
+#include "switching/flow_control.h"
 #include "switching/router.h"
 
 namespace flitsim {
@@ -31,7 +32,7 @@ std::int64_t slots_needed(const NetworkSetup& network, Words packet) {
   }
   const SwitchingMode& mode = *network.mode;
   const std::int64_t flits = largest_packet_flits(network);
-  const std::int64_t room = mode.whole_packets() ? flits : mode.room(flits) - 1;
+  const std::int64_t room = room_at_source(network) - (mode.whole_packets() ? 0 : 1);
   return room + mode.awaited(flits) + flits_within(in_loop, packet, network.framing);
 }
 
@@ -39,6 +40,21 @@ std::int64_t slots_needed(const NetworkSetup& network, Words packet) {
 
 std::int64_t largest_packet_flits(const NetworkSetup& network) {
   return network.framing.flits(network.framing.first_packet(network.largest_message));
+}
+
+std::int64_t room_at_source(const NetworkSetup& network) {
+  const std::int64_t flits = largest_packet_flits(network);
+  const std::int64_t room = network.mode->room(flits);
+  if (!network.flow_control->adds_room()) return room;
+  std::int64_t most = room;
+  for (Channel to; to.index < network.graph->channels(); ++to.index) {
+    most = std::max(most, network.flow_control->room({*network.graph, {}, to, flits, room, room}));
+  }
+  return most;
+}
+
+std::int64_t least_buffer(const NetworkSetup& network) {
+  return std::max(room_at_source(network), network.mode->awaited(largest_packet_flits(network)));
 }
 
 std::optional<std::int64_t> buffer_that_ends_stalls(const NetworkSetup& network) {

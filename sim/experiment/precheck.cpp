@@ -11,6 +11,7 @@
 #include "routing/analysis/route_map.h"
 #include "sim/experiment/experiment.h"
 #include "sim/model/proof_setup.h"
+#include "switching/flow_control.h"
 
 namespace flitsim {
 namespace {
@@ -80,16 +81,16 @@ bool drops_datelines(const Value::Entry& option) {
   return option.key == "dateline" && !read_flag(option.value);
 }
 
-std::vector<std::string> check_deadlock(const ProofSetup& setup) {
+std::vector<std::string> check_deadlock(const ProofSetup& setup, const FlowControl& flow_control) {
   if (proof_cost(setup) > kMostCheckSteps) {
     return {"the network is too large to check this routing for deadlock before the run"};
   }
   const DeadlockProof proof = prove_deadlock_freedom(setup);
   if (proof.deadlock_free()) return {};
   return {fmt::format(
-      "this routing can deadlock: {} channels may wait for each other in a cycle, which 'flitsim "
+      "this routing can deadlock{}: {} channels may wait for each other in a cycle, which 'flitsim "
       "check' shows",
-      proof.cycle.size())};
+      flow_control.adds_room() ? ", unless the flow control prevents it" : "", proof.cycle.size())};
 }
 
 }  // namespace
@@ -112,7 +113,7 @@ std::vector<std::string> check_before_run(const Scenario& scenario) {
   proof.demand = scenario.traffic();
   if (unproven || has_option(routing, drops_datelines) ||
       (scenario.routing().vc_classes() > 1 && overlap_unevenly(proof.ranges))) {
-    warnings = check_deadlock(proof);
+    warnings = check_deadlock(proof, *scenario.network().flow_control);
   }
   if (scenario.traffic()->finite() && (scenario.run().warmup || scenario.run().measure)) {
     warnings.emplace_back(

@@ -49,7 +49,10 @@ LatencyModel::Packets LatencyModel::packets(Words size) const {
   const Words all = framing_.on_wire(size);
   const std::int64_t count = mode_->holds_path() ? 1 : framing_.packets(size);
   const Words first = count == 1 ? all : framing_.first_packet(size);
-  return {count, first, all - first * (count - 1), mode_->whole_packets(), mode_->stores()};
+  const std::int64_t flits = mode_->holds_path() ? 0 : mode_->awaited(framing_.flits(first));
+  const Words awaited = std::min(first, framing_.flit * flits);
+  const Words last = all - first * (count - 1);
+  return {count, first, last, mode_->whole_packets(), mode_->stores(), awaited};
 }
 
 std::string LatencyModel::formula() const {

@@ -22,6 +22,8 @@ class LatencyModel {
     /// Whether a head needs room for its whole packet, and whether it waits for all of it.
     bool whole = false;
     bool stored = false;
+    /// The words of the first packet that a router takes in before it sends the head on.
+    Words awaited;
   };
 
   /// The graph and the mode outlive the model.

@@ -6,7 +6,10 @@
 #include <utility>
 
 #include "routing/routing.h"
+#include "switching/flow_control.h"
+#include "switching/router.h"
 #include "switching/routers/pipelined/pipeline.h"
+#include "switching/routers/single_stage/single_stage.h"
 
 namespace flitsim {
 namespace {
@@ -14,6 +17,7 @@ namespace {
 constexpr Tick kZero{0};
 constexpr std::string_view kIrregular =
     "its packets stall, and take their paths or VCs in no fixed order";
+constexpr std::string_view kOtherMode = "it can stall, and its switching mode has no form for that";
 
 SelfDelay no_form(std::string_view why) { return {.no_form = why}; }
 SelfDelay loss(Tick time, std::string_view term) {
@@ -55,10 +59,12 @@ class LoneMessage {
 
   /// Each cause has a form where it acts alone.
   SelfDelay delay() const {
+    if (!has_textbook_mode() && can_bunch()) return no_form(kOtherMode);
     SelfDelay found;
     for (const SelfDelay& cause : {clock(), credits(), later_heads(), slow_switch()}) {
       if (!cause.no_form.empty()) return cause;
       if (cause.time == kZero) continue;
+      if (!has_textbook_mode()) return no_form(kOtherMode);
       if (found.time > kZero) return no_form("several kinds of stall act on it together");
       found = cause;
     }
@@ -76,7 +82,7 @@ class LoneMessage {
              timing.header_delay,
              route_.vcs.empty() || waits_for_empty_vcs() ? 1 : route_.vcs[index]};
     if (stages_ == nullptr) {
-      if (!last) made.loop += timing.switch_latency;
+      if (!last) made.loop += network_.router->credit_loop(network_);
       return made;
     }
     made.loop += last ? link.tw * network_.framing.flit.count : stages_->switch_delay;
@@ -90,6 +96,17 @@ class LoneMessage {
   }
 
   Tick vc_delay() const { return stages_->speculative ? kZero : stages_->vc_delay; }
+  /// The terms for stalls are those of wormhole, cut-through and store-and-forward switching.
+  bool has_textbook_mode() const {
+    const bool awaits = sent_.awaited > Words{0};
+    if (sent_.whole) return network_.mode->holds_link() && (sent_.stored || !awaits);
+    return !awaits && network_.mode->room(packet_flits_) == 1;
+  }
+  /// Whether flits that a router has held back can then catch up with others, or mingle with them.
+  bool can_bunch() const {
+    if (sent_.count == 1) return !equal_speeds_ && flits_ > buffer_;
+    return !equal_speeds_ || !is_regular() || std::ranges::max(hops_, {}, &Hop::vcs).vcs > 1;
+  }
   /// Whether the path has a router with pipeline stages in it.
   bool is_staged() const { return stages_ != nullptr && hops_.size() > 1; }
   bool has_speedup() const { return is_staged() && stages_->switch_tw > kZero; }
@@ -131,13 +148,12 @@ class LoneMessage {
   Tick longest_loop(std::size_t index) const {
     const bool last = index + 1 == hops_.size();
     return hops_[index].loop + (last ? kZero : hops_[index + 1].head_delay) +
-           (sent_.stored && !last ? packet_time() : kZero) +
-           (has_speedup() ? flit_time_ * 2 : kZero);
+           (last ? kZero : tw_ * sent_.awaited.count) + (has_speedup() ? flit_time_ * 2 : kZero);
   }
 
   /// The least time in which the message can use up the credits of one VC of a link.
   Tick time_to_fill(const Hop& link) const {
-    const std::int64_t slots = buffer_ - (sent_.whole ? packet_flits_ - 1 : 0);
+    const std::int64_t slots = buffer_ - (network_.mode->room(packet_flits_) - 1);
     const Tick shortfall = flit_time_ * packet_flits_ - packet_time();
     return flit_time_ * slots -
            (sent_.count > 1 ? shortfall * divide_up(slots, packet_flits_) : kZero) +
@@ -150,6 +166,9 @@ class LoneMessage {
         (flits_ > buffer_ || waits_for_tail)) {
       return no_form("the credits of its short flits queue behind a faster switch");
     }
+    if (sent_.count > 1 && network_.flow_control->adds_room()) {
+      return no_form("its later packets may wait for the room that the flow control asks for");
+    }
     bool can_stall = false;
     for (std::size_t index = 0; index < hops_.size(); ++index) {
       const Hop& link = hops_[index];
@@ -161,6 +180,7 @@ class LoneMessage {
       can_stall = can_stall || (on_one_vc > buffer_ && longest_loop(index) > time_to_fill(link));
     }
     if (!can_stall) return {};
+    if (!has_textbook_mode()) return no_form(kOtherMode);
     const Tick cycle = std::ranges::min(network_.timing.links, {}, &LinkTiming::tw).tw *
                        network_.framing.flit.count;
     const bool heads_wait = longest_head_delay() > kZero;
@@ -290,13 +310,15 @@ class LoneMessage {
         overlaps.push_back(overlap);
         same_channel = same_channel || before == channel;
       }
-      now += hops_[index].th + at_router +
-             (sent_.stored ? hops_[index].tw * sent_.first.count : kZero);
+      now += hops_[index].th + at_router + hops_[index].tw * sent_.awaited.count;
     }
     if (overlaps.empty() || (sent_.stored && sent_.count == 1)) return stall;
+    if (!has_textbook_mode()) return no_form(kOtherMode);
+    // The form follows from how that router arbitrates.
+    const bool is_single_stage = dynamic_cast<const SingleStageType*>(network_.router) != nullptr;
     const bool flows_evenly = sent_.whole ? sent_.count == 1 : flit_time_ * flits_ == duration;
     if (overlaps.size() > 1 || same_channel || !flows_evenly || stall.time > kZero ||
-        !equal_speeds_ || stages_ != nullptr || longest_head_delay() > kZero ||
+        !equal_speeds_ || !is_single_stage || longest_head_delay() > kZero ||
         (flits_ > buffer_ && hops_.size() > 2)) {
       return no_form("it crosses a link twice, and is in its own way there");
     }
@@ -335,7 +357,7 @@ SelfDelay self_delay(const NetworkSetup& network, const LatencyModel& model, Wor
   const LatencyModel::Packets sent = model.packets(size);
   const bool paths_alike = route.paths == MessageRoute::Paths::equally_long &&
                            model.has_equal_links() && network.graph->media() == 0 &&
-                           (!sent.stored || sent.last == sent.first);
+                           (sent.awaited == Words{0} || sent.last == sent.first);
   if (route.paths != MessageRoute::Paths::one && !paths_alike) {
     const auto hops = static_cast<std::uint32_t>(route.path.size());
     return {

@@ -21,6 +21,18 @@ std::string type_of(const Value& component) {
   return names;
 }
 
+/// A row for each plain value in a tree of fields, under its dotted name.
+void add_rows(std::string_view name, const Field& field, Rows& rows) {
+  for (const Field::Member& member : field.members()) {
+    add_rows(fmt::format("{}.{}", name, member.key), member.value, rows);
+  }
+  if (field.is_null() || field.type() == Field::Type::object) return;
+  rows.push_back(
+      {std::string(name), field.type() == Field::Type::real   ? format_number(field.number())
+                          : field.type() == Field::Type::list ? "a list, which --json shows"
+                                                              : to_json(field)});
+}
+
 class Summary {
  public:
   Summary(const RunResult& result, const Scenario& scenario)
@@ -121,6 +133,14 @@ class Summary {
     }
     return fmt::format("\nBusiest links (the mean is {})\n{}",
                        format_share(result_.carried.mean_utilisation), format_table(rows, "r", 2));
+  }
+
+  std::string probes() const {
+    Rows rows;
+    for (std::size_t index = 0; index < result_.probes.size(); ++index) {
+      add_rows(scenario_.probes()[index].name, result_.probes[index].fields, rows);
+    }
+    return rows.empty() ? "" : "\nProbes\n" + format_table(rows, "", 2);
   }
 
   std::string deadlock() const {
@@ -268,7 +288,7 @@ std::string format_summary(const RunResult& result, const Scenario& scenario,
   const Summary summary(result, scenario);
   return summary.heading() + summary.deadlock() + format_completion(result, scenario) +
          summary.messages(listed) + summary.latency() + summary.load() +
-         (listed.empty() ? summary.links() : "");
+         (listed.empty() ? summary.links() : "") + summary.probes();
 }
 
 }  // namespace flitsim

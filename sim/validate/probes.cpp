@@ -11,6 +11,7 @@
 
 #include "core/topology/living.h"
 #include "routing/analysis/search.h"
+#include "sim/config/buffers.h"
 #include "switching/router.h"
 
 namespace flitsim {
@@ -95,13 +96,20 @@ double quiet_time(const Scenario& scenario, Words size, std::uint32_t furthest) 
 }  // namespace
 
 Words largest_that_fits(const Config& config, const Scenario& scenario) {
-  const NetworkSetup& network = scenario.network();
+  NetworkSetup network = scenario.network();
   const Value* router = config.root.find("router");
   const Value* buffer = router == nullptr ? nullptr : router->find("buffer");
-  if (!network.mode->whole_packets() || buffer == nullptr || buffer->is_null()) return kMostWords;
-  const Framing& framing = network.framing;
-  const Words room = (framing.flit * network.buffer) - framing.header;
-  return framing.packet && *framing.packet <= room ? kMostWords : room;
+  if (buffer == nullptr || buffer->is_null()) return kMostWords;
+  const auto fits = [&](Words size) {
+    network.largest_message = size;
+    return least_buffer(network) <= network.buffer;
+  };
+  if (fits(kMostWords)) return kMostWords;
+  Words largest{0};
+  for (Words step = kMostWords; step > Words{0}; step.count /= 2) {
+    if (fits(largest + step)) largest += step;
+  }
+  return largest;
 }
 
 Config with_probes(Config config, const Scenario& scenario) {

@@ -28,13 +28,12 @@ struct Sample {
   double time = 0;
 };
 
-Sample sample_of(const MessageRecord& record, const Scenario& run) {
+Sample sample_of(const MessageRecord& record, const Scenario& run, const LatencyModel& model) {
   const NetworkSetup& network = run.network();
   const std::int64_t trips = network.mode->acknowledges() ? 3 : 1;
   const std::int64_t routers = std::max<std::int64_t>(record.hops, 1) - 1;
   const Words size = record.message.size;
-  Words words = network.framing.on_wire(size);
-  if (network.mode->stores()) words += network.framing.first_packet(size) * routers;
+  const Words words = network.framing.on_wire(size) + model.packets(size).awaited * routers;
   return {static_cast<double>(trips * record.hops), static_cast<double>(words.count),
           run.clock().units(record.latency() - (router_latency(network) * trips * routers))};
 }
@@ -183,7 +182,7 @@ ZeroLoadStudy study_zero_load(const Config& config, const Scenario& scenario,
     const Message& message = record.message;
     const LatencyModel::Packets packets = model.packets(message.size);
     // Where no link is crossed nothing is stored, so a store-and-forward formula does not apply.
-    if (record.hops == 0 && formula.is_given() && packets.stored) return;
+    if (record.hops == 0 && formula.is_given() && packets.awaited > Words{0}) return;
     const SelfDelay own =
         self_delay(run.network(), model, message.size, routes.of(record, packets.count));
     Check::Case one{model.formula(), run.clock().units(record.model + own.time),
@@ -209,7 +208,7 @@ ZeroLoadStudy study_zero_load(const Config& config, const Scenario& scenario,
     // A message to its own node turns back on a link, which says nothing of the others.
     if (message.source == message.destination && own.time > Tick{0}) return;
     has_stalls = has_stalls || own.time > Tick{0};
-    samples.push_back(sample_of(record, run));
+    samples.push_back(sample_of(record, run, model));
   };
   MessageProbe probe(take, /*paths=*/true);
   const RunResult result = run_experiment(run, {.probes = {&probe}});

@@ -11,23 +11,11 @@
 #include "core/error.h"
 #include "sim/config/scenario.h"
 #include "sim/model/latency.h"
-#include "tests/sim/sandbox.h"
+#include "tests/sim/examples.h"
 #include "tests/switching/script.h"
 
 namespace flitsim {
-
-void add_example_components(Registry& registry);
-
 namespace {
-
-const Registry& with_examples() {
-  static const Registry kRegistry = [] {
-    Registry registry = test_registry();
-    add_example_components(registry);
-    return registry;
-  }();
-  return kRegistry;
-}
 
 std::vector<std::string> names_of(std::string_view kind) {
   std::vector<std::string> names;

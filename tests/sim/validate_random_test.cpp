@@ -5,7 +5,7 @@
 
 #include "core/random.h"
 #include "sim/validate/zero_load.h"
-#include "tests/sim/sandbox.h"
+#include "tests/sim/examples.h"
 
 namespace flitsim {
 namespace {
@@ -110,17 +110,18 @@ class RandomNetwork {
 };
 
 /// Skips the seeds whose settings do not go together.
-void expect_no_alarm(int networks) {
+void expect_no_alarm(int networks, const char* setting = nullptr) {
   std::int64_t cases = 0;
   std::int64_t without_form = 0;
   for (int seed = 0; networks > 0; ++seed) {
     const std::string text = RandomNetwork(seed).yaml();
-    const Config config{parse_yaml(text, "random")};
+    Config config{parse_yaml(text, "random")};
+    if (setting != nullptr) apply_override(config.root, setting, with_examples());
     ZeroLoadStudy study;
     try {
-      const Scenario scenario(config, test_registry(), Scenario::Extent::network);
+      const Scenario scenario(config, with_examples(), Scenario::Extent::network);
       UsersFormula formula(config, scenario);
-      study = study_zero_load(config, scenario, test_registry(), formula);
+      study = study_zero_load(config, scenario, with_examples(), formula);
     } catch (const InputError&) {
       continue;
     }
@@ -137,7 +138,13 @@ void expect_no_alarm(int networks) {
   }
   testing::Test::RecordProperty("cases", std::to_string(cases));
   testing::Test::RecordProperty("without_form", std::to_string(without_form));
-  EXPECT_LT(without_form, cases / 8);
+  EXPECT_LT(without_form, cases / (setting == nullptr ? 8 : 3));
+}
+
+TEST(ValidateRandomNetworks, RaisesNoAlarmForPlugIns) {
+  expect_no_alarm(60, "switching={type: fragment_free, flits: 2}");
+  expect_no_alarm(20, "router.flow_control=atomic");
+  expect_no_alarm(30, "router={type: oldest_first, delay: 2}");
 }
 
 TEST(ValidateRandomNetworks, RaisesNoAlarm) { expect_no_alarm(100); }

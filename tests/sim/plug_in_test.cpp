@@ -1,0 +1,81 @@
+// What the program does with components that it has never seen.
+
+#include <gmock/gmock.h>
+
+#include "core/error.h"
+#include "sim/config/scenario.h"
+#include "sim/experiment/experiment.h"
+#include "sim/validate/zero_load.h"
+#include "switching/flow_control.h"
+#include "tests/sim/examples.h"
+
+namespace flitsim {
+namespace {
+
+using testing::HasSubstr;
+
+/// On a ring: a packet enters only if it leaves room for another.
+class Bubble final : public FlowControl {
+ public:
+  std::int64_t room(const Hop& hop) const override { return hop.from ? hop.room : 2 * hop.flits; }
+};
+
+Scenario scenario_of(const std::string& yaml) {
+  static const Registry kRegistry = [] {
+    Registry registry = with_examples();
+    registry.add<FlowControl>({"test_bubble", "leaves room for a packet"},
+                              [](Options&, const Setting&) -> std::unique_ptr<FlowControl> {
+                                return std::make_unique<Bubble>();
+                              });
+    return registry;
+  }();
+  return {Config{parse_yaml(yaml, "test")}, kRegistry};
+}
+
+Scenario ring(const std::string& router) {
+  return scenario_of(
+      "topology: {type: ring, nodes: 6, unidirectional: true}\n"
+      "routing: {type: dimension_order, dateline: false}\nswitching: cut_through\n"
+      "traffic: {type: uniform, count: 30, size: 6}\nrouter: " +
+      router);
+}
+
+TEST(PlugIn, TheDefaultBufferHoldsTheRoomThatAFlowControlAsksFor) {
+  const Scenario bubble = ring("{flow_control: test_bubble}");
+  EXPECT_EQ(bubble.network().buffer, 2 * 6 + 2);
+  EXPECT_THAT(check_before_run(bubble),
+              testing::ElementsAre(HasSubstr("unless the flow control prevents it")));
+  EXPECT_EQ(run_experiment(bubble, {}).status, Status::completed);
+  EXPECT_EQ(run_experiment(ring("{buffer: 14}"), {}).status, Status::deadlocked);
+  EXPECT_EQ(ring("{flow_control: atomic}").network().buffer, ring("{}").network().buffer);
+}
+
+TEST(PlugIn, ValidateRecoversTheTimesUnderAModeThatAwaitsPartOfAPacket) {
+  const Config config{parse_yaml(
+      "topology: {type: line, nodes: 5}\ntiming: {ts: 7, th: 3, tw: 2}\nswitching: fragment_free",
+      "test")};
+  const Scenario scenario(config, with_examples(), Scenario::Extent::network);
+  UsersFormula formula(config, scenario);
+  const ZeroLoadStudy study = study_zero_load(config, scenario, with_examples(), formula);
+  ASSERT_EQ(study.fit.size(), 3);
+  for (const FittedTime& time : study.fit) EXPECT_NEAR(time.fitted, time.configured, 1e-6);
+}
+
+TEST(ClassProbe, GivesEachClassItsOwnLatencyAndShowsInTheSummary) {
+  const std::string config =
+      "topology: {type: line, nodes: 2}\nrouter: {vcs: 3, classes: [{}, {priority: 1}, {}]}\n"
+      "traffic:\n- {type: uniform, count: 1, size: 8}\n"
+      "- {type: uniform, count: 1, size: 2, class: 1}\nprobes: [classes]";
+  const Sandbox sandbox;
+  const Field classes = sandbox.json("run", config)["probes.classes"];
+  // Each node sends its short message first.
+  EXPECT_EQ(classes["0.messages"].integer(), 2);
+  EXPECT_EQ(classes["0.mean"].number(), classes["0.model"].number() + 2);
+  EXPECT_EQ(classes["1.mean"].number(), classes["1.model"].number());
+  EXPECT_EQ(classes["1.max"].number(), 3);
+  EXPECT_TRUE(classes["2.mean"].is_null());
+  EXPECT_THAT(sandbox.command("run", config).out, testing::ContainsRegex("classes.1.max +3\n"));
+}
+
+}  // namespace
+}  // namespace flitsim
