@@ -128,7 +128,7 @@ class Kernel {
   void visit(std::span<const Item> items, const Fetch& fetch, const Handle& handle);
   /// Whether the state for a list so long is likely to have left the cache since the last pass.
   bool is_long_list(std::size_t items) const { return items > in_cache_; }
-  void prefetch(VcId id) const {
+  [[gnu::always_inline]] void prefetch(VcId id) const {
     fetch_early(vcs_[id]);
     fetch_early(links_[link_of(id)]);
   }

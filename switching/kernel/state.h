@@ -158,13 +158,13 @@ struct alignas(F::kGeneral ? 8 : 64) Packet : F::PacketState {
   TransferId transfer = kNone;
   /// Tail: the packet behind it in its buffer.
   PacketId next = kNone;
-  /// Head: the links crossed.
-  std::uint32_t hops : 29 = 0;
   /// Whether it is its message's first packet.
   bool first : 1 = false;
   /// Head: whether it is in its outputs' queues, and whether it is known to yield to nobody there.
   bool waiting : 1 = false;
   bool unhindered : 1 = false;
+  /// Head: the links crossed.
+  std::uint32_t hops : 29 = 0;
   [[no_unique_address]] IfGeneral<F, Extended> extended;
 };
 

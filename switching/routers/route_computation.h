@@ -66,7 +66,7 @@ class RouteComputation {
   explicit RouteComputation(Kernel<F>& kernel);
 
   /// Routes the packet at the front of the buffer.
-  void compute(VcId id);
+  void compute(VcId id, Vc<F>& vc, Packet<F>& head, const Input<F>& in);
   /// Makes a list for any packet in the buffer, even if it has one route. `adopt` gives a list to
   /// the front packet.
   std::uint32_t make_list(VcId id, const Packet<F>& head);
@@ -126,9 +126,17 @@ class RouteComputation {
   static constexpr std::size_t kCacheBytes = std::size_t{1} << 19U;
 
   static const Candidate& draw_by_weight(std::span<const Candidate> found, const Packet<F>& head);
-  /// Empty if the head has arrived.
-  std::span<const Candidate> ask_routing(VcId id, const Packet<F>& head);
-  void route_to_ejection(VcId id);
+  bool has_arrived(const Packet<F>& head, Vertex at) const {
+    return Header{at, head.destination, head.state}.arrived() &&
+           (head.hops > 0 || !kernel_.graph().hangs_off_switch(at));
+  }
+  std::span<const Candidate> ask_routing(const Packet<F>& head, Vertex at);
+  /// Of an oblivious routing's candidates, only one.
+  std::span<const Candidate> drawn(std::span<const Candidate> found, const Packet<F>& head) const {
+    if (found.size() == 1 || choice_ != Routing::Choice::oblivious) return found;
+    return {&draw_by_weight(found, head), 1};
+  }
+  void route_to_ejection(VcId id, Vc<F>& vc, const Input<F>& in);
   std::uint32_t list_candidates(VcId id, const Packet<F>& head, std::span<const Candidate> found);
   std::uint32_t list_ejection_ports(VcId id);
   Route<F> route_of(VcId id, const Packet<F>& head, const Candidate& candidate) const;
@@ -179,17 +187,11 @@ RouteComputation<F>::RouteComputation(Kernel<F>& kernel)
 }
 
 template <class F>
-inline std::span<const Candidate> RouteComputation<F>::ask_routing(VcId id, const Packet<F>& head) {
-  const Header header{kernel_.input(kernel_.link_of(id)).vertex, head.destination, head.state};
-  if (header.arrived() && (head.hops > 0 || !kernel_.graph().hangs_off_switch(header.at)))
-    return {};
+inline std::span<const Candidate> RouteComputation<F>::ask_routing(const Packet<F>& head,
+                                                                   Vertex at) {
   candidates_.clear();
-  routing_.route(header, candidates_);
-  const std::span<const Candidate> found = candidates_.all();
-  if (found.size() > 1 && choice_ == Routing::Choice::oblivious) [[unlikely]] {
-    return {&draw_by_weight(found, head), 1};
-  }
-  return found;
+  routing_.route({at, head.destination, head.state}, candidates_);
+  return candidates_.all();
 }
 
 template <class F>
@@ -206,24 +208,25 @@ template <class F>
 }
 
 template <class F>
-inline void RouteComputation<F>::compute(VcId id) {
-  Vc<F>& vc = kernel_.vc(id);
-  Packet<F>& head = kernel_.packet(vc.front);
-  const std::span<const Candidate> found = ask_routing(id, head);
-  if (found.empty()) {
-    route_to_ejection(id);
+inline void RouteComputation<F>::compute(VcId id, Vc<F>& vc, Packet<F>& head, const Input<F>& in) {
+  if (has_arrived(head, in.vertex)) {
+    route_to_ejection(id, vc, in);
     return;
   }
+  std::span<const Candidate> found = ask_routing(head, in.vertex);
   if (found.size() > 1 || has_escape_) [[unlikely]] {
-    adopt(id, list_candidates(id, head, found));
-    return;
+    found = drawn(found, head);
+    if (found.size() > 1 || has_escape_) {
+      adopt(id, list_candidates(id, head, found));
+      return;
+    }
   }
   const Candidate& only = found.front();
   if constexpr (F::kGeneral) {
     vc.vc_class = {};
     assign(id, route_of(id, head, only));
   } else {
-    vc.out = kernel_.input(kernel_.link_of(id)).port_zero + only.port.index;
+    vc.out = in.port_zero + only.port.index;
     vc.vc_class = VcClass{only.vc_class};
   }
   head.state = only.state;
@@ -255,9 +258,7 @@ void RouteComputation<F>::assign_link(VcId id, LinkId link) {
 
 /// With a port for every link, each input has its own.
 template <class F>
-inline void RouteComputation<F>::route_to_ejection(VcId id) {
-  Vc<F>& vc = kernel_.vc(id);
-  const Input<F>& in = kernel_.input(kernel_.link_of(id));
+inline void RouteComputation<F>::route_to_ejection(VcId id, Vc<F>& vc, const Input<F>& in) {
   vc.vc_class = VcClass{kAnyVc};
   if constexpr (!F::kGeneral) {
     vc.out = kernel_.layout().channels + in.vertex.index;
@@ -270,8 +271,9 @@ inline void RouteComputation<F>::route_to_ejection(VcId id) {
 
 template <class F>
 std::uint32_t RouteComputation<F>::make_list(VcId id, const Packet<F>& head) {
-  const std::span<const Candidate> found = ask_routing(id, head);
-  return found.empty() ? list_ejection_ports(id) : list_candidates(id, head, found);
+  const Vertex at = kernel_.input(kernel_.link_of(id)).vertex;
+  if (has_arrived(head, at)) return list_ejection_ports(id);
+  return list_candidates(id, head, drawn(ask_routing(head, at), head));
 }
 
 template <class F>

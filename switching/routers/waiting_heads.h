@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/fifo.h"
 #include "switching/kernel/kernel.h"
 #include "switching/routers/route_computation.h"
 
@@ -31,15 +32,12 @@ class WaitingHeads {
     Packet<F>& head = kernel_.front(id);
     if (head.waiting) return;
     head.waiting = true;
-    newcomers_.push_back(id);
+    newcomers_.push(id);
   }
   /// Puts those heads in the queues of all their routes, in order of `rank(id)`.
   template <class Rank>
   void admit(const Rank& rank) {
-    if (newcomers_.empty()) return;
-    if (newcomers_.size() > 1) std::ranges::sort(newcomers_, {}, rank);
-    for (const VcId id : newcomers_) join(id);
-    newcomers_.clear();
+    if (!newcomers_.empty()) join_all(rank);
   }
 
   bool any_at(LinkId link) const { return kernel_.wire(link).waiters != kNone; }
@@ -90,6 +88,12 @@ class WaitingHeads {
   std::span<const Entry> yielded_to(VcId id, const Queue& queue) const;
   template <class Credits>
   bool is_due(VcId to, const Route<F>& route, bool takes_link, const Credits& credits);
+  template <class Rank>
+  [[gnu::noinline]] void join_all(const Rank& rank) {
+    if (newcomers_.size() > 1)
+      std::ranges::sort(std::span(&newcomers_[0], newcomers_.size()), {}, rank);
+    for (const VcId id : newcomers_.pop_all()) join(id);
+  }
   void join(VcId id);
   void leave(VcId id, LinkId link);
   void wait_behind(VcId id, Queue& queue, std::span<const Entry> seniors);
@@ -99,7 +103,7 @@ class WaitingHeads {
   const RouteComputation<F>& routes_;
   bool take_turns_;
   Slots<Queue> queues_;
-  std::vector<VcId> newcomers_;
+  Fifo<VcId> newcomers_;
   /// Scratch for `must_yield`: the VCs that are due to an earlier head.
   std::vector<VcId> claimed_;
 };

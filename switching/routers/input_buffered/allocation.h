@@ -81,21 +81,20 @@ inline bool InputBufferedRouter<Self, F>::must_yield(VcId id, VcId to, bool take
 }
 
 template <class Self, class F>
-inline void InputBufferedRouter<Self, F>::take_vc(VcId id, VcId to) {
+inline void InputBufferedRouter<Self, F>::leave_routes(VcId id, VcId to) {
+  if (waiting_heads_.any_at(link_of(to))) waiting_heads_.note_grant(id, link_of(to));
+  routes_.release(id);
+}
+
+template <class Self, class F>
+inline void InputBufferedRouter<Self, F>::hold_vc(VcId id, VcId to) {
   const LinkId link = link_of(to);
-  if (waiting_heads_.any_at(link)) [[unlikely]] {
-    waiting_heads_.note_grant(id, link);
-  }
   Vc<F>& buffer = vc(id);
-  if (routes_.is_listed(buffer)) [[unlikely]] {
-    routes_.release(id);
-  }
   Output<F>& out = output(link);
   out.free_vcs &= static_cast<Mask>(~bit(index_of(to)));
   out.next_vc = static_cast<std::uint16_t>(index_of(to) + 1);
   buffer.stage = Stage::active;
   buffer.out = to;
-  ++allocations_;
   if constexpr (F::kGeneral) wire(link).extended.held = layout().holds_link;
 }
 
@@ -112,12 +111,6 @@ inline bool InputBufferedRouter<Self, F>::wire_is_idle(LinkId link, VcId id) {
   const Tick busy_until = wire(link).busy_until;
   if (busy_until > now()) wake_at(busy_until, id);
   return busy_until <= now();
-}
-
-template <class Self, class F>
-inline void InputBufferedRouter<Self, F>::free_vc(VcId id, Tick time) {
-  output(link_of(id)).free_vcs |= bit(index_of(id));
-  if (waiting_heads_.any_at(link_of(id))) wake_waiting_heads(link_of(id), time);
 }
 
 template <class Self, class F>

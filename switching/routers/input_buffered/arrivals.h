@@ -139,12 +139,13 @@ template <class Self, class F>
 inline void InputBufferedRouter<Self, F>::move_to_front(VcId id, PacketId head) {
   Vc<F>& buffer = vc(id);
   buffer.front = head;
-  buffer.remaining = packet(head).flits;
+  Packet<F>& whole = packet(head);
+  buffer.remaining = whole.flits;
   if constexpr (F::kGeneral) {
-    const Count awaited = packet(head).extended.awaited;
+    const Count awaited = whole.extended.awaited;
     buffer.extended.awaited_at = awaited == 0 ? 0 : buffer.remaining - awaited + 1;
   }
-  self().route(id);
+  self().route(id, whole);
 }
 
 template <class Self, class F>

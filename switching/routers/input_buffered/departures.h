@@ -170,14 +170,15 @@ inline void InputBufferedRouter<Self, F>::end_packet(VcId from, VcId to, Tick do
   Vc<F>& buffer = vc(from);
   const PacketId ended = std::exchange(buffer.front, kNone);
   buffer.stage = Stage::idle;
-  if (waiting_heads_.any_at(link_of(to))) [[unlikely]] {
-    waiting_heads_.note_tail(from, link_of(to));
-  }
-  if (!F::kGeneral || !layout().holds_path || ejected) self().free_vc(to, done);
   // A node takes whatever comes, so an ejection port's credits never run out.
   vc(to).credits |= Fabric<F>::kEndlessCredits * ejected;
   ejection_.eject_if(ejected, ended, end);
   emptied_queues_.put_if(is_terminal(link_of(from)), {from, done});
+  if (!F::kGeneral || !layout().holds_path || ejected) self().free_vc(to, done);
+  if (waiting_heads_.any_at(link_of(to))) [[unlikely]] {
+    waiting_heads_.note_tail(from, link_of(to));
+    self().wake_waiting_heads(link_of(to), done);
+  }
   if (buffer.back != ended) [[unlikely]] {
     promote_next(from, ended);
   }

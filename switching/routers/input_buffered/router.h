@@ -68,7 +68,7 @@ class InputBufferedRouter : public Kernel<F> {
   /// A source queue is free, and has a packet to send.
   void inject(VcId queue) { promote(queue, injection_.fill(queue)); }
   /// A head has reached the front of its buffer.
-  void route(VcId id) { routes_.compute(id); }
+  void route(VcId id, Packet<F>& head) { routes_.compute(id, vc(id), head, input(link_of(id))); }
   /// That head is routed, and has the flits that its mode awaits from `Packet::arrived` on.
   void on_head(VcId id) { start_head(id, std::max(vc(id).extended.vacated, front(id).arrived)); }
 
@@ -81,7 +81,7 @@ class InputBufferedRouter : public Kernel<F> {
   void note_trailing_edge(const FlitArrival<F>& arrival);
   /// Wakes whoever waits for this VC's credits.
   void on_credit(VcId id);
-  /// Wakes the heads that wait for the link, at `time`.
+  /// Hook: wakes the heads that wait for the link, of which there are some, at `time`.
   void wake_waiting_heads(LinkId link, Tick time);
 
   // VC allocation, in allocation.h.
@@ -98,7 +98,16 @@ class InputBufferedRouter : public Kernel<F> {
   /// The one that the selection policy picks.
   const OpenVc& select(VcId id, std::span<const OpenVc> open);
   bool must_yield(VcId id, VcId to, bool takes_link);
-  void take_vc(VcId id, VcId to);
+  void take_vc(VcId id, VcId to) {
+    leave_routes(id, to);
+    hold_vc(id, to);
+    count_allocations(1);
+  }
+  /// The parts of `take_vc`, for a router that runs them as separate passes. A head with one route,
+  /// at whose link none waits, can skip the first.
+  void leave_routes(VcId id, VcId to);
+  void hold_vc(VcId id, VcId to);
+  void count_allocations(std::size_t heads) { allocations_ += static_cast<std::int64_t>(heads); }
   Mask free_vcs(LinkId link) const;
   std::int64_t credits_beyond(LinkId link);
   Priority priority_of(VcId id) const;
@@ -113,7 +122,7 @@ class InputBufferedRouter : public Kernel<F> {
   /// Hook: whether a flit could start on the link now. If not, arranges to wake `id`.
   bool wire_is_idle(LinkId link, VcId id);
   /// Hook: the VC may go to another packet from `time` on.
-  void free_vc(VcId id, Tick time);
+  void free_vc(VcId id, Tick /*time*/) { output(link_of(id)).free_vcs |= bit(index_of(id)); }
 
   // Departures, in departures.h.
 

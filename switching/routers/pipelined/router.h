@@ -30,10 +30,12 @@ class Pipelined final : public InputBufferedRouter<Pipelined, F> {
   }
 
   // vc_allocation.h
-  void route(VcId id);
+  void route(VcId id, Packet<F>& head);
   void on_head(VcId id);
   Count room_needed(VcId id, const Route<F>& way);
   void free_vc(VcId id, Tick time);
+  /// They are lanes of the router that has just sent a tail, and that runs again by then.
+  void wake_waiting_heads(LinkId /*link*/, Tick /*time*/) {}
 
  private:
   /// A lane's way through the switch, as positions among the router's switch ports.

@@ -10,13 +10,13 @@
 
 namespace flitsim::engine::pipelined {
 
-inline void Pipelined::route(VcId id) {
+inline void Pipelined::route(VcId id, Packet<F>& head) {
   if (!looks_ahead()) {
-    routes().compute(id);
+    InputBufferedRouter::route(id, head);
   } else if (const auto early = early_routes_.extract(vc(id).front)) {
     routes().adopt(id, early.mapped());
   } else {
-    routes().adopt(id, route_ahead(id, front(id)));
+    routes().adopt(id, route_ahead(id, head));
     state_.lanes[id].last_routed = vc(id).front;
   }
 }
@@ -138,7 +138,7 @@ inline void Pipelined::grant_vc(VcId id, VcId to, std::uint32_t which) {
 }
 
 inline void Pipelined::free_vc(VcId id, Tick time) {
-  output(link_of(id)).free_vcs |= bit(index_of(id));
+  InputBufferedRouter::free_vc(id, time);
   state_.free_from[id] = time;
 }
 

@@ -52,7 +52,11 @@ void delay_first_flit(Router& router, VcId id) {
 
 template <class Router, class F>
 void release_circuit(Router& router, const Packet<F>& delivered) {
-  for (const VcId taken : delivered.extended.path) router.free_vc(taken, router.now());
+  for (const VcId taken : delivered.extended.path) {
+    const LinkId link = router.link_of(taken);
+    router.free_vc(taken, router.now());
+    if (router.waiting_heads().any_at(link)) router.wake_waiting_heads(link, router.now());
+  }
 }
 
 /// Data on a circuit is stuck only behind its own head, so the heads tell it all.

@@ -18,6 +18,7 @@ void SingleStage<F, Shortcut>::grant_requests() {
   resumes_.first_lane().reserve(most + 1);
   if (!losers_.empty()) drop_losers();
   waiting_heads().admit([&](VcId id) { return std::pair(rank_of(link_of(id)), id); });
+  if (!queued_or_listed_.empty()) leave_queues();
   fast_forward_.add_tails(tails_);
   if (most == 0 && tails_.empty()) return;
 
@@ -36,6 +37,14 @@ void SingleStage<F, Shortcut>::grant_requests() {
   }
   fast_forward_.after_grant(most, heads_leave || !tails_.empty());
   if (!tails_.empty()) end_packets(tails_.pop_all());
+}
+
+/// An input that has lost is no longer free.
+template <class F, template <class, class> class Shortcut>
+[[gnu::noinline]] void SingleStage<F, Shortcut>::leave_queues() {
+  for (const auto [from, to] : queued_or_listed_.pop_all()) {
+    if (input(link_of(from)).free_at <= now()) this->leave_routes(from, to);
+  }
 }
 
 /// Leaves only the winners in the lists, by filling each loser's place from the end.
@@ -101,8 +110,9 @@ template <bool kHead>
 
 template <class F, template <class, class> class Shortcut>
 [[gnu::noinline]] void SingleStage<F, Shortcut>::take_vcs(std::span<const SwitchRequest> heads) {
+  this->count_allocations(heads.size());
   for (const auto [from, to] : heads) {
-    this->take_vc(from, to);
+    this->hold_vc(from, to);
     const Packet<F>& head = front(from);
     this->note_hop(from, now(), now() - head.arrived - header_delay_ * !is_terminal(link_of(to)));
     if constexpr (kGeneral) {

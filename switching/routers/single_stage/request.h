@@ -69,6 +69,7 @@ void SingleStage<F, Shortcut>::request_if_ready(std::span<const VcId> turns) {
   Appender<SwitchRequest> list(kHead ? head_requests_ : body_requests_, turns.size());
   Appender<RequestPlace> losers(losers_, turns.size());
   unready_.reserve(turns.size());
+  if (kHead) queued_or_listed_.reserve(turns.size());
   const Tick time = now();
   for (const VcId from : turns) {
     const Vc<F>& buffer = vc(from);
@@ -79,6 +80,7 @@ void SingleStage<F, Shortcut>::request_if_ready(std::span<const VcId> turns) {
                        vc(to).credits >= (kHead ? routes().room(buffer) : 1) &&
                        wire(link_of(to)).busy_until <= time;
     if (ready) [[likely]] {
+      if (kHead && wire(link_of(to)).waiters != kNone) queued_or_listed_.put_if(true, {from, to});
       claim_output<kHead>({from, to}, list, losers);
     } else {
       unready_.put_if(true, id);
@@ -125,6 +127,7 @@ inline void SingleStage<F, Shortcut>::claim_output(SwitchRequest request,
 template <class F, template <class, class> class Shortcut>
 void SingleStage<F, Shortcut>::submit(SwitchRequest request) {
   const bool is_head = vc(request.from).stage != Stage::active;
+  if (is_head) queued_or_listed_.push(request);
   Appender<SwitchRequest> list(is_head ? head_requests_ : body_requests_, 1);
   Appender<RequestPlace> losers(losers_, 1);
   is_head ? claim_output<true>(request, list, losers) : claim_output<false>(request, list, losers);

@@ -61,7 +61,12 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
   }
   void receive_bodies(std::span<const FlitArrival<F>> flits) {
     woken_.reserve(flits.size());
+    fast_forward_.expect_arrivals(flits.size());
     Base::receive_bodies(flits);
+  }
+  void receive_credits(std::span<const CreditArrival> credits) {
+    fast_forward_.expect_arrivals(credits.size());
+    Base::receive_credits(credits);
   }
   void receive_head(const HeadArrival<F>& arrival);
   void receive_body(const FlitArrival<F>& arrival);
@@ -169,6 +174,7 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
 
   void grant_requests();
   void drop_losers();
+  void leave_queues();
   template <bool kHead>
   void grant(std::span<const SwitchRequest> winners);
   void take_vcs(std::span<const SwitchRequest> heads);
@@ -193,6 +199,8 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
   Fifo<SwitchRequest> head_requests_;
   Fifo<SwitchRequest> body_requests_;
   Fifo<RequestPlace> losers_;
+  /// The heads that may have a queue or a list of routes to leave if they win.
+  Fifo<SwitchRequest> queued_or_listed_;
   Fifo<SwitchRequest> tails_;
 
   /// Inputs that become free to make a request.

@@ -54,16 +54,18 @@ class Bursts : public NoFastForward<Router, F> {
   void list_arriving(std::vector<Arriving>& out);
   void add_to(FastForwarded& total) { total.bursts += flits_moved_ - visits_ahead(); }
 
+  void expect_arrivals(std::size_t count) { overdrawn_.reserve(count); }
   bool takes_back(const FlitArrival<F>& arrival) {
     if (arrival.count >= 0) [[likely]] {
       return false;
     }
-    if (router_.vc(arrival.vc).buffered < 0) overdrawn_.push(router_.link_of(arrival.vc));
+    overdrawn_.put_if(router_.vc(arrival.vc).buffered < 0, router_.link_of(arrival.vc));
     return true;
   }
   void on_credit(CreditArrival credit) {
-    if (credit.count < 0 && router_.vc(credit.vc).credits < 0) [[unlikely]] {
-      overdrawn_.push(router_.link_of(router_.output(router_.link_of(credit.vc)).last));
+    if (credit.count < 0) [[unlikely]] {
+      const VcId sender = router_.output(router_.link_of(credit.vc)).last;
+      overdrawn_.put_if(router_.vc(credit.vc).credits < 0, router_.link_of(sender));
     }
   }
   void after_arrivals() {

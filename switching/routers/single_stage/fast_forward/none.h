@@ -67,6 +67,8 @@ class NoFastForward {
   // Its own events.
 
   void receive(const TrainSignal& /*signal*/) {}
+  /// Makes room for so many calls of the next two.
+  void expect_arrivals(std::size_t /*count*/) {}
   /// Returns whether the arrival, which has been counted, only takes flits back.
   bool takes_back(const FlitArrival<F>& /*arrival*/) { return false; }
   void on_credit(CreditArrival /*credit*/) {}
