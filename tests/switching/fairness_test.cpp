@@ -108,5 +108,35 @@ TEST(Fairness, NoRivalPassesAWaitingHeadTwiceInAnyRouter) {
   }
 }
 
+TEST(Fairness, AnInputThatIsOutOfStepWithALinkStillGetsItsShare) {
+  // Nodes 0 and 1 share the input from switch 6 to switch 7. Nodes 2 and 3 keep the link from there
+  // to node 4 busy, and a short tail puts that link out of step with the input.
+  std::vector<ChannelSpec> channels;
+  for (const auto& [from, to] : {std::pair(0, 6), {1, 6}, {6, 7}, {2, 7}, {3, 7}, {7, 4}, {7, 5}}) {
+    channels.push_back({Vertex{from}, Vertex{to}});
+  }
+  std::int64_t worst_without_turns = 0;
+  for (std::int64_t start = 0; start < 12; ++start) {
+    Case tried = make_case({6, 2, channels});
+    tried.setup.vcs = 3;
+    tried.setup.framing.flit = Words{4};
+    tried.add(0, 4, 400);
+    tried.add(2, 4, 39);
+    tried.add(2, 4, 20'000);
+    tried.add(3, 4, 20'000, 2);
+    tried.add(1, 5, 20'000, start);
+    const auto delivered = [&] {
+      Script script = tried.script();
+      Recorder recorder;
+      make_network(tried.setup, script, recorder)->advance_until(kNever);
+      return std::ranges::find(recorder.rows, 0, &Recorder::Row::id)->delivered;
+    };
+    EXPECT_LT(delivered(), 2500) << start;
+    tried.setup.take_turns = false;
+    worst_without_turns = std::max(worst_without_turns, delivered());
+  }
+  EXPECT_GT(worst_without_turns, 20'000);
+}
+
 }  // namespace
 }  // namespace flitsim

@@ -111,6 +111,9 @@ template <bool kHead>
 template <class F, template <class, class> class Shortcut>
 [[gnu::noinline]] void SingleStage<F, Shortcut>::take_vcs(std::span<const SwitchRequest> heads) {
   this->count_allocations(heads.size());
+  for (std::size_t i = 0; !missed_links_.empty() && i < heads.size(); ++i) {
+    if (MissedLinks::Count* count = missed_links_.find(heads[i].from)) *count = {};
+  }
   for (const auto [from, to] : heads) {
     this->hold_vc(from, to);
     const Packet<F>& head = front(from);

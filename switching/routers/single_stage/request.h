@@ -146,6 +146,8 @@ template <class F, template <class, class> class Shortcut>
     } else if (const VcId to = target_of(from); to != kNone) {
       submit({from, to});
       return;
+    } else if (!missed_links_.empty() && waits_for_link(from)) {
+      return;
     }
     put_to_sleep(from);
   }
@@ -170,6 +172,22 @@ inline VcId SingleStage<F, Shortcut>::target_of(VcId id) {
   if (buffer.stage == Stage::active) return target_of_body(id);
   if (buffer.stage != Stage::head) return kNone;
   return this->find_vc(id, buffer.out, routes().allowed(buffer), routes().room(buffer));
+}
+
+/// The buffer is not ready. Returns whether its input now pauses until its link is idle.
+template <class F, template <class, class> class Shortcut>
+bool SingleStage<F, Shortcut>::waits_for_link(VcId id) {
+  const Vc<F>& buffer = vc(id);
+  if (buffer.stage != Stage::active || buffer.buffered <= 0 || vc(buffer.out).credits <= 0) {
+    return false;
+  }
+  const Tick busy_until = wire(link_of(buffer.out)).busy_until;
+  if (!missed_links_.note_miss(id, buffer.remaining, busy_until)) return false;
+  Input<F>& in = input(link_of(id));
+  in.free_at = busy_until;
+  in.sending = false;
+  resumes_.push(now(), busy_until - now(), link_of(id));
+  return true;
 }
 
 template <class F, template <class, class> class Shortcut>

@@ -7,6 +7,7 @@
 #include "switching/routers/input_buffered.h"
 #include "switching/routers/single_stage/allocation.h"
 #include "switching/routers/single_stage/circuit.h"
+#include "switching/routers/single_stage/missed_links.h"
 #include "switching/routers/single_stage/multicast.h"
 #include "switching/routers/single_stage/state.h"
 
@@ -32,6 +33,7 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
   using Mask = F::Mask;
   struct Shared {
     Shortcut<SingleStage, F>::Shared fast_forward;
+    MissedLinks missed_links;
     /// Empty unless the config names an allocator.
     std::optional<SwitchAllocators> allocators;
   };
@@ -135,6 +137,7 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
   bool blocks(VcId id, VcId to, Count room, std::vector<VcId>& out);
 
   Shortcut<SingleStage, F>& fast_forward() { return fast_forward_; }
+  MissedLinks& missed_links() { return missed_links_; }
   Multicast<SingleStage, F>& multicast() { return multicast_; }
 
  private:
@@ -168,6 +171,7 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
                     Appender<RequestPlace>& losers);
   void make_request(LinkId id);
   VcId target_of_body(VcId id);
+  bool waits_for_link(VcId id);
   bool gather_offers(VcId id);
   void make_choices();
   void submit_choice(VcId id, const OpenVc& chosen);
@@ -188,6 +192,7 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
   void shorten_tail(SwitchRequest granted);
 
   Tick header_delay_;
+  MissedLinks& missed_links_;
 
   // The work of one instant, in the order in which it is done.
   Fifo<LinkId> woken_;
@@ -214,6 +219,7 @@ template <class F, template <class, class> class Shortcut>
 SingleStage<F, Shortcut>::SingleStage(const PartitionSetup<F>& given, Shared& shared)
     : Base(given),
       header_delay_(setup().timing.header_delay),
+      missed_links_(shared.missed_links),
       fast_forward_(*this, shared.fast_forward),
       multicast_(*this) {
   this->add_lanes();

@@ -10,6 +10,7 @@
 #include "switching/kernel/fabric.h"
 #include "switching/routers/single_stage/fast_forward/trains.h"
 #include "switching/routers/single_stage/instances/instances.h"
+#include "switching/routers/single_stage/missed_links.h"
 
 namespace flitsim {
 namespace {
@@ -87,6 +88,7 @@ std::uint64_t SingleStageType::memory(const NetworkSetup& network) const {
   const Layout& layout = plan.layout;
   return (layout.plain ? Fabric<Features<Plain>>::bytes_needed(network, layout)
                        : Fabric<Features<General>>::bytes_needed(network, layout)) +
+         (MissedLinks::are_counted(network) ? layout.vc_slots() * sizeof(MissedLinks::Count) : 0) +
          (plan.trains ? TrainState::bytes_needed(layout) : 0);
 }
 

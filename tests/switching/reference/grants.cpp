@@ -92,6 +92,7 @@ void Engine::send(const Request& request) {
   Buffer& buffer = input.buffers[request.vc];
   const Flit flit = buffer.flits.front();
   buffer.flits.pop_front();
+  buffer.missed.clear();
 
   const Tick end = flit_end(request, flit);
   buffer.vacated = input.free_at = output.wire->busy_until = end;

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "routing/routing.h"
@@ -86,6 +87,8 @@ struct Buffer {
   /// Since when its head has waited, and when its last tail left by each wire, on one scale.
   std::optional<std::int64_t> waits_since;
   std::map<const Wire*, std::int64_t> last_tail;
+  /// The ends of the flits that its front flit has found on its link while otherwise ready.
+  std::set<Tick> missed;
   /// The copies that take the flits which arrive here.
   std::vector<Buffer*> copies;
   std::shared_ptr<Packet> copy;

@@ -63,7 +63,7 @@ std::vector<Request> Engine::possible_requests(Input& input) {
   for (std::size_t step = 0; step < input.buffers.size(); ++step) {
     const std::size_t vc = (input.next_vc + step) % input.buffers.size();
     std::vector<Request> possible = requests_of(input, vc);
-    if (!possible.empty()) return possible;
+    if (!possible.empty() || input.free_at > now_) return possible;
   }
   return {};
 }
@@ -75,7 +75,7 @@ std::vector<Request> Engine::requests_of(Input& input, std::size_t vc) {
 }
 
 std::vector<Request> Engine::request_for_body(Input& input, std::size_t vc) {
-  const Buffer& buffer = input.buffers[vc];
+  Buffer& buffer = input.buffers[vc];
   const Hop to = buffer.held.value_or(Hop{});
   const Flit& flit = buffer.flits.front();
   // A head that finds its VC held is following its own probe.
@@ -86,8 +86,19 @@ std::vector<Request> Engine::request_for_body(Input& input, std::size_t vc) {
     wake_at(ready);
     if (ready > now_) return {};
   }
-  if (to.output->vcs[to.vc].credits == 0 || to.output->wire->busy_until > now_) return {};
-  return {Request{&input, vc, to}};
+  if (to.output->vcs[to.vc].credits == 0) return {};
+  const Tick busy_until = to.output->wire->busy_until;
+  if (busy_until <= now_) return {Request{&input, vc, to}};
+  buffer.missed.insert(busy_until);
+  const bool has_other_vcs = (setup_.vcs > 1 || setup_.queues > 1) && !input.is_copy;
+  const bool can_be_out_of_step =
+      setup_.framing.flit > Words{1} || setup_.timing.base.tw > Tick{1} ||
+      std::ranges::max(setup_.timing.links, {}, &LinkTiming::tw).tw > Tick{1};
+  if (buffer.missed.size() >= 3 && has_other_vcs && can_be_out_of_step && setup_.take_turns &&
+      setup_.allocator == nullptr) {
+    input.free_at = busy_until;
+  }
+  return {};
 }
 
 std::vector<Request> Engine::request_for_head(Input& input, std::size_t vc) {

@@ -36,6 +36,8 @@ struct VcPhase {
   std::uint8_t stage = 0;
   bool has_sent = false;
   bool waits = false;
+  int misses = 0;
+  Tick missed_until;
 
   friend bool operator==(const VcPhase&, const VcPhase&) = default;
 };
@@ -162,6 +164,10 @@ VcPhase Periods<Router, F>::phase_of(VcId id) const {
                 .has_sent = vc.remaining < router_.front(id).flits,
                 .waits = vc.stage != Stage::active && router_.front(id).waiting};
   if constexpr (F::kGeneral) phase.trailing_edge = ahead(vc.extended.trailing_edge);
+  if (const auto* count = router_.missed_links().find(id); count && count->flit == vc.remaining) {
+    phase.misses = count->misses;
+    phase.missed_until = ahead(count->seen_until);
+  }
   if (vc.stage == Stage::active) {
     phase.wire_free = ahead(router_.wire(router_.link_of(vc.out)).busy_until);
     phase.last_winner = router_.wire(router_.link_of(vc.out)).last;
@@ -256,6 +262,9 @@ void Periods<Router, F>::skip_periods(Tick until) {
     const auto sent = static_cast<F::Count>(sent_in_period(i) * periods);
     Vc<F>& vc = router_.vc(id);
     vc.remaining -= sent;
+    if (auto* count = router_.missed_links().find(id)) {
+      *count = {vc.remaining, resumed + phase.missed_until, phase.misses};
+    }
     if (router_.is_terminal(router_.link_of(id))) vc.buffered -= sent;
     router_.count_visits(sent);
     flits_moved_ += sent;

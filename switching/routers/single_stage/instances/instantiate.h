@@ -15,7 +15,7 @@ template <class Kind, template <class, class> class Shortcut>
 std::unique_ptr<Network> instantiate(const NetworkSetup& setup, Layout layout, Workload& workload,
                                      Observer& observer) {
   using R = SingleStage<Features<Kind>, Shortcut>;
-  typename R::Shared shared{.fast_forward = {setup, layout}};
+  typename R::Shared shared{.fast_forward = {setup, layout}, .missed_links = {setup, layout}};
   if (setup.allocator != nullptr) shared.allocators.emplace(setup, layout);
   return std::make_unique<Engine<R>>(setup, std::move(layout), std::move(shared), workload,
                                      observer);
