@@ -239,8 +239,11 @@ template <class F, template <class, class> class Shortcut>
   const std::size_t count = open_.size() - first;
   if (count == 1) submit_choice(id, open_.back());
   if (count > 1) {
-    choosers_.push_back(
-        {input(link_of(id)).vertex, id, routes().bits_for_hop(front(id)), first, count});
+    Chooser& chooser = choosers_.emplace_back(Chooser{.vc = id, .first = first, .count = count});
+    if (setup().take_turns && !routes().ejects(vc(id))) {
+      chooser.at = input(link_of(id)).vertex.index;
+      chooser.random_bits = routes().bits_for_hop(front(id));
+    }
   }
   return count > 0;
 }
@@ -256,8 +259,9 @@ template <class F, template <class, class> class Shortcut>
   for (std::size_t i = 0; i < choosers_.size(); ++i) {
     const Chooser& chooser = choosers_[i];
     std::span<OpenVc> open = std::span(open_).subspan(chooser.first, chooser.count);
-    if ((i > 0 && choosers_[i - 1].at == chooser.at) ||
-        (i + 1 < choosers_.size() && choosers_[i + 1].at == chooser.at)) {
+    const bool has_company = (i > 0 && choosers_[i - 1].at == chooser.at) ||
+                             (i + 1 < choosers_.size() && choosers_[i + 1].at == chooser.at);
+    if (chooser.at != kNone && has_company) {
       std::ranges::rotate(open,
                           open.begin() + scale_below(scramble(chooser.random_bits), open.size()));
     }

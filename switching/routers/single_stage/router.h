@@ -148,7 +148,8 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
   static constexpr unsigned kPlaceBits = 31;
   /// A head that could take any of a run of `open_`.
   struct Chooser {
-    Vertex at;
+    /// Its router, or `kNone` if it chooses in the order of the inputs.
+    std::uint32_t at = kNone;
     VcId vc = kNone;
     std::uint64_t random_bits = 0;
     std::size_t first = 0;

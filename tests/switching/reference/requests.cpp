@@ -31,17 +31,20 @@ std::vector<Request> Engine::collect_requests() {
   };
   std::ranges::for_each(inputs_, ask);
   std::ranges::for_each(copies_, ask);
-  const auto router_of = [](const std::vector<Request>& possible) {
-    return possible.front().input->vertex;
+  const auto by_chance = [&](const std::vector<Request>& possible) {
+    return setup_.take_turns && possible.front().to.output->downstream != nullptr;
+  };
+  const auto router_of = [&](const std::vector<Request>& possible) {
+    return by_chance(possible) ? possible.front().input->vertex : Vertex{graph_.vertices()};
   };
   const auto bits_of = [](const std::vector<Request>& possible) {
     return hop_bits(*possible.front().input->buffers[possible.front().vc].flits.front().packet);
   };
   std::ranges::stable_sort(choices, {}, [&](const std::vector<Request>& possible) {
-    return std::pair(router_of(possible), bits_of(possible));
+    return std::pair(router_of(possible), by_chance(possible) ? bits_of(possible) : 0);
   });
   for (std::vector<Request>& possible : choices) {
-    if (std::ranges::count(choices, router_of(possible), router_of) > 1) {
+    if (by_chance(possible) && std::ranges::count(choices, router_of(possible), router_of) > 1) {
       const std::uint64_t first = scale_below(scramble(bits_of(possible)), possible.size());
       std::ranges::rotate(possible, possible.begin() + static_cast<std::ptrdiff_t>(first));
     }
