@@ -14,6 +14,7 @@
 #include "sim/model/load_unit.h"
 #include "sim/model/proof_setup.h"
 #include "sim/output/text.h"
+#include "switching/flow_control.h"
 
 namespace flitsim {
 namespace {
@@ -60,8 +61,10 @@ class Checks {
       say("deadlock", fmt::format("impossible: no cycle of dependencies among {}", among));
       return true;
     }
+    const bool adds_room = scenario_.network().flow_control->adds_room();
     say("deadlock", fmt::format("{}: a cycle of dependencies among {}",
-                                proof.adaptive ? "not ruled out" : "possible", among));
+                                proof.adaptive || adds_room ? "not ruled out" : "possible", among));
+    if (adds_room) say("", "The proof does not cover the flow control, which may keep it moving.");
     say("", "A packet that holds one of these may wait for the next, and the last for the first.");
     Field cycle = Field::list();
     for (const auto& [channel, vc] : proof.cycle) {

@@ -38,10 +38,24 @@ Value type_of(const Value& router) {
   return *type;
 }
 
-std::vector<Option> keys_with(const ComponentInfo& type) {
+/// Refuses an option of another type of router, and names that type.
+Options read_options(const Value& given, const ComponentInfo& type, const Registry& registry) {
   std::vector<Option> keys(key::kRouterKeys.begin(), key::kRouterKeys.end());
   keys.insert(keys.end(), type.options.begin(), type.options.end());
-  return keys;
+  for (const Value::Entry& entry : given.entries()) {
+    const auto is_it = [&](const Option& option) {
+      return canonical_name(option.name) == canonical_name(entry.key);
+    };
+    if (std::ranges::any_of(keys, is_it)) continue;
+    for (const Registry::Entry& other : registry.entries()) {
+      if (other.kind != RouterType::kKind || std::ranges::none_of(other.info.options, is_it))
+        continue;
+      throw InputError(entry.value.place(),
+                       fmt::format("'{}' is an option of the router '{}', but router.type is '{}'",
+                                   entry.key, other.info.name, type.name));
+    }
+  }
+  return {given, keys, key::kRouter.name};
 }
 
 int read_ports(const Value& value) {
@@ -73,7 +87,7 @@ TrafficClass read_class(const Value& given, int vcs) {
 RouterSettings::RouterSettings(const Value& given, const Registry& registry)
     : type_(type_of(given)),
       info_(registry.find(RouterType::kKind, type_).info),
-      options_(given, keys_with(info_), key::kRouter.name) {}
+      options_(read_options(given, info_, registry)) {}
 
 int RouterSettings::vcs() const {
   if (!options_.has(key::kVcs)) return 0;
@@ -198,15 +212,28 @@ void RouterSettings::check_class_links(const NetworkSetup& network, const Topolo
 }
 
 std::int64_t RouterSettings::read_buffer(const NetworkSetup& network) {
+  if (network.mode->holds_link() && !network.mode->whole_packets()) {
+    throw InputError(
+        "this switching mode holds the link, so its room(flits) must return flits. Otherwise a "
+        "blocked packet would stop the link's other VCs");
+  }
   if (!options_.has(key::kBuffer)) {
     const std::int64_t buffer = default_buffer(network);
     options_.record(key::kBuffer, number(buffer));
     return buffer;
   }
   const std::int64_t buffer = read_flits(options_[key::kBuffer], network.framing);
-  const std::int64_t packet = largest_packet_flits(network);
-  const std::int64_t needed = std::max(network.mode->room(packet), network.mode->awaited(packet));
+  const std::int64_t needed = least_buffer(network);
   if (buffer >= needed) return buffer;
+  const std::int64_t packet = largest_packet_flits(network);
+  if (needed > std::max(network.mode->room(packet), network.mode->awaited(packet))) {
+    throw InputError(
+        options_[key::kBuffer].place(),
+        fmt::format("this flow control needs room for {0} flits before a packet of {1} "
+                    "may enter, but the buffer holds {2}. Set router.buffer to {0} or "
+                    "more, or set framing.packet",
+                    needed, packet, buffer));
+  }
   throw InputError(
       options_[key::kBuffer].place(),
       fmt::format("this switching mode buffers {}, and the largest has {} flits, but the buffer "

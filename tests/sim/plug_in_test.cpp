@@ -13,11 +13,17 @@ namespace flitsim {
 namespace {
 
 using testing::HasSubstr;
+using testing::ThrowsMessage;
 
 /// On a ring: a packet enters only if it leaves room for another.
 class Bubble final : public FlowControl {
  public:
   std::int64_t room(const Hop& hop) const override { return hop.from ? hop.room : 2 * hop.flits; }
+};
+
+class HoldsTheLink final : public SwitchingMode {
+ public:
+  Hold hold() const override { return Hold::link; }
 };
 
 Scenario scenario_of(const std::string& yaml) {
@@ -27,6 +33,10 @@ Scenario scenario_of(const std::string& yaml) {
                               [](Options&, const Setting&) -> std::unique_ptr<FlowControl> {
                                 return std::make_unique<Bubble>();
                               });
+    registry.add<SwitchingMode>({"test_holds", "holds the link with room for one flit"},
+                                [](Options&, const Setting&) -> std::unique_ptr<SwitchingMode> {
+                                  return std::make_unique<HoldsTheLink>();
+                                });
     return registry;
   }();
   return {Config{parse_yaml(yaml, "test")}, kRegistry};
@@ -48,6 +58,26 @@ TEST(PlugIn, TheDefaultBufferHoldsTheRoomThatAFlowControlAsksFor) {
   EXPECT_EQ(run_experiment(bubble, {}).status, Status::completed);
   EXPECT_EQ(run_experiment(ring("{buffer: 14}"), {}).status, Status::deadlocked);
   EXPECT_EQ(ring("{flow_control: atomic}").network().buffer, ring("{}").network().buffer);
+}
+
+TEST(PlugIn, ABufferThatIsTooShortForTheFlowControlIsRefused) {
+  EXPECT_THAT([] { ring("{flow_control: test_bubble, buffer: 11}"); },
+              ThrowsMessage<InputError>(HasSubstr("Set router.buffer to 12 or more")));
+  EXPECT_EQ(run_experiment(ring("{flow_control: test_bubble, buffer: 12}"), {}).status,
+            Status::completed);
+}
+
+TEST(PlugIn, AModeThatHoldsTheLinkWithoutRoomForThePacketIsRefused) {
+  const std::string yaml =
+      "topology: {type: line, nodes: 3}\nswitching: test_holds\n"
+      "traffic: {type: uniform, count: 1, size: 6}";
+  EXPECT_THAT([&] { scenario_of(yaml); }, ThrowsMessage<InputError>(HasSubstr("holds the link")));
+}
+
+TEST(PlugIn, AnOptionOfAnotherRouterNamesThatRouter) {
+  EXPECT_THAT([] { ring("{delay: 2}"); },
+              ThrowsMessage<InputError>(HasSubstr(
+                  "option of the router 'oldest_first', but router.type is 'single_stage'")));
 }
 
 TEST(PlugIn, ValidateRecoversTheTimesUnderAModeThatAwaitsPartOfAPacket) {
