@@ -61,6 +61,9 @@ class Injection final : public WorkloadHost {
 
  private:
   std::uint32_t queues() const { return F::kGeneral ? fabric_.setup.queues : 1; }
+  bool is_idle(LinkId port);
+  template <class Inject>
+  void serve_idle_ports(Node node, const Inject& inject);
   template <class Inject>
   void serve_queue(Node node, LinkId port, std::uint32_t index, const Inject& inject);
 
@@ -115,11 +118,35 @@ void Injection<F>::serve(const Inject& inject) {
       alarm = kNever;
       const LinkId first = fabric_.first_terminal(node);
       const LinkId end = !F::kGeneral || first_port_only_ ? first + 1 : fabric_.end_terminal(node);
+      if (queues() > 1 && end - first > 1) serve_idle_ports(node, inject);
       for (LinkId port = first; port < end; ++port) {
         for (std::uint32_t index = 0; index < queues(); ++index) {
           serve_queue(node, port, index, inject);
         }
       }
+    }
+  }
+}
+
+template <class F>
+bool Injection<F>::is_idle(LinkId port) {
+  for (std::uint32_t index = 0; index < queues(); ++index) {
+    const VcId queue = kernel_.vc_of(port, index);
+    if (kernel_.vc(queue).front != kNone || source(queue).unsent > Words{0} ||
+        source(queue).free_at > kernel_.now()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Each idle port takes one message before any port takes a second, with which it would share.
+template <class F>
+template <class Inject>
+void Injection<F>::serve_idle_ports(Node node, const Inject& inject) {
+  for (LinkId port = fabric_.first_terminal(node); port < fabric_.end_terminal(node); ++port) {
+    for (std::uint32_t index = 0; index < queues() && is_idle(port); ++index) {
+      serve_queue(node, port, index, inject);
     }
   }
 }

@@ -151,6 +151,16 @@ TEST(Network, FindsADeadlockWhileTrafficFlowsElsewhere) {
   }
 }
 
+TEST(Network, MessagesOfDifferentQueuesTakeDifferentPorts) {
+  Case tried = make_case(make_mesh(3, 1));
+  tried.setup.ports = 2;
+  tried.setup.queues = 2;
+  tried.add(1, 0, 100);
+  tried.add(1, 2, 100);
+  tried.lines.back().message.part = 1;
+  EXPECT_THAT(delivery_times(tried), ElementsAre(101, 101));
+}
+
 std::vector<Node> everyone_but(std::uint32_t source, std::uint32_t nodes) {
   std::vector<Node> group;
   for (std::uint32_t node = 0; node < nodes; ++node) {

@@ -79,16 +79,8 @@ ReferenceTotals Engine::run(Tick until) {
     for (const auto& action : due.mapped()) action();
     report();
 
-    // With direct injection, only a node's first port has source queues.
-    std::optional<Vertex> served;
-    for (Input& port : inputs_) {
-      if (port.upstream != nullptr) continue;
-      if (std::exchange(served, port.vertex) == port.vertex && pipeline_ != nullptr &&
-          pipeline_->direct_injection) {
-        continue;
-      }
-      for (std::uint32_t queue = 0; queue < setup_.queues; ++queue) inject(port, queue);
-    }
+    if (setup_.queues > 1) serve_ports(true);
+    serve_ports(false);
     if (pipeline_ != nullptr) {
       for (PipelinedRouter& router : routers_) run_router(router);
       continue;
@@ -131,6 +123,22 @@ void Engine::report() {
     workload_.delivered(journey->record.message, now_);
   }
   while (alarms_.erase(now_) > 0) workload_.alarm(now_);
+}
+
+/// With direct injection, only a node's first port has source queues.
+void Engine::serve_ports(bool only_idle) {
+  const auto is_free = [&](const Buffer& queue) {
+    return queue.flits.empty() && queue.unsent == Words{0} && queue.free_at <= now_;
+  };
+  const bool direct = pipeline_ != nullptr && pipeline_->direct_injection;
+  std::optional<Vertex> served;
+  for (Input& port : inputs_) {
+    if (port.upstream != nullptr) continue;
+    if (std::exchange(served, port.vertex) == port.vertex && direct) continue;
+    for (std::uint32_t queue = 0; queue < setup_.queues; ++queue) {
+      if (!only_idle || std::ranges::all_of(port.buffers, is_free)) inject(port, queue);
+    }
+  }
 }
 
 void Engine::inject(Input& port, std::uint32_t queue) {

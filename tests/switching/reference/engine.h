@@ -33,6 +33,7 @@ class Engine final : public WorkloadHost {
   void after(Tick delay, std::function<void()> action = [] {});
   void wake_at(Tick time);
   void report();
+  void serve_ports(bool only_idle);
   void inject(Input& port, std::uint32_t queue);
   void make_packet(Input& port, Buffer& buffer);
   void deliver(const Packet& packet);
