@@ -1,5 +1,7 @@
 #include "switching/allocator.h"
 
+#include "core/error.h"
+
 namespace flitsim {
 
 void Matching::run(const Allocator& allocator, std::span<Request> requests,
@@ -9,7 +11,13 @@ void Matching::run(const Allocator& allocator, std::span<Request> requests,
   if (outputs_.size() < state.outputs.size()) outputs_.resize(state.outputs.size());
   requests_ = requests;
   allocator.allocate(*this, state);
-  for (const Request& request : requests) inputs_[request.input] = outputs_[request.output] = {};
+  bool any = false;
+  for (const Request& request : requests) {
+    inputs_[request.input] = outputs_[request.output] = {};
+    any |= request.granted;
+  }
+  if (!any)
+    throw InputError("the allocator granted none of a router's requests, but must grant one");
 }
 
 std::span<Request*> Matching::list_open() {

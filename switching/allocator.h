@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/units.h"
+
 namespace flitsim {
 
 struct Setting;
@@ -45,6 +47,8 @@ struct AllocatorState {
   std::span<std::uint32_t> outputs;
   /// As many words as `Allocator::extra_words` asks for.
   std::span<std::uint32_t> extra;
+  /// Whose it is, from which an allocator that draws at random can seed its own numbers.
+  Vertex router;
 };
 
 class Allocator;

@@ -33,7 +33,8 @@ class FlowControl {
 
   virtual ~FlowControl() = default;
 
-  /// From `hop.room` to `hop.buffer`.
+  /// At least `hop.room`. The default buffer holds the most that it asks for, and a shorter one is
+  /// refused.
   virtual std::int64_t room(const Hop& hop) const = 0;
   /// False is a promise that `room` always returns `hop.room`, which makes a run faster.
   virtual bool adds_room() const { return true; }

@@ -30,8 +30,7 @@ void RouterType::note_ignored_priorities(const NetworkSetup& network,
   if (!network.has_priorities() || std::ranges::all_of(allocators, &Allocator::heeds_priority))
     return;
   findings.notes.emplace_back(
-      "the allocator ignores priority and age between inputs; separable_output_first is islip with "
-      "them");
+      "the allocator ignores priority and age between inputs; the separable ones heed them");
 }
 
 std::uint64_t RouterType::memory(const NetworkSetup& network) const {

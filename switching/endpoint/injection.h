@@ -212,7 +212,7 @@ inline PacketId Injection<F>::make_packet(VcId queue) {
   made.waited = made.source_wait = Tick{0};
   made.hops = 0;
   made.first = number == 0;
-  made.waiting = made.unhindered = false;
+  made.waiting = made.unhindered = made.behind = false;
   if constexpr (F::kGeneral) {
     auto& more = made.extended;
     more.number = number;

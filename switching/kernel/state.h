@@ -163,8 +163,10 @@ struct alignas(F::kGeneral ? 8 : 64) Packet : F::PacketState {
   /// Head: whether it is in its outputs' queues, and whether it is known to yield to nobody there.
   bool waiting : 1 = false;
   bool unhindered : 1 = false;
+  /// Head: whether it cannot go before a certain other head has.
+  bool behind : 1 = false;
   /// Head: the links crossed.
-  std::uint32_t hops : 29 = 0;
+  std::uint32_t hops : 28 = 0;
   [[no_unique_address]] IfGeneral<F, Extended> extended;
 };
 

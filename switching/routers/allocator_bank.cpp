@@ -64,8 +64,9 @@ void AllocatorBank::allocate(Matching& matching, const PortNumbers& ports, Verte
       std::size_t{ports.first_output[i + 1] - ports.first_output[i]} * per_output_;
   const std::span own =
       std::span(words_).subspan(first_word_[i], first_word_[i + 1] - first_word_[i]);
-  matching.run(*allocator_, requests,
-               {own.first(inputs), own.subspan(inputs, outputs), own.subspan(inputs + outputs)});
+  matching.run(
+      *allocator_, requests,
+      {own.first(inputs), own.subspan(inputs, outputs), own.subspan(inputs + outputs), at});
 }
 
 }  // namespace flitsim::engine

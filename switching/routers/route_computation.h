@@ -114,6 +114,16 @@ class RouteComputation {
   /// The position of the route that the head takes, of two or more that are open to it.
   template <class Credits>
   std::size_t select(VcId id, std::span<const LinkId> open, const Credits& credits);
+  /// Heads that choose together would all break a tie the same way, so each sees its open routes
+  /// from a random one on. Returns whether this head is such a one, given that it has company.
+  bool chooses_by_chance(VcId id) const {
+    return kernel_.setup().take_turns && !ejects(kernel_.vc(id));
+  }
+  template <class Item>
+  void rotate_by_chance(VcId id, std::span<Item> open) const {
+    const std::uint64_t first = scale_below(scramble(bits_for_hop(kernel_.front(id))), open.size());
+    std::ranges::rotate(open, open.begin() + static_cast<std::ptrdiff_t>(first));
+  }
   /// Called at the start of each instant.
   void hear_reports() {
     if (F::kGeneral && reports_) reports_->catch_up(kernel_.now());
@@ -138,9 +148,16 @@ class RouteComputation {
   }
   void route_to_ejection(VcId id, Vc<F>& vc, const Input<F>& in);
   std::uint32_t list_candidates(VcId id, const Packet<F>& head, std::span<const Candidate> found);
-  std::uint32_t list_ejection_ports(VcId id);
+  std::uint32_t list_ejection_ports(VcId id, const Packet<F>& head);
   Route<F> route_of(VcId id, const Packet<F>& head, const Candidate& candidate) const;
   Route<F> route_on(LinkId link, VcId id, const Packet<F>& head, const Candidate& candidate) const;
+  /// Those of the packet's class of traffic.
+  Mask all_vcs(const Packet<F>& head) const {
+    if constexpr (F::kGeneral) {
+      if (!class_vcs_.empty()) return class_vcs_[head.extended.traffic_class][kAnyVc];
+    }
+    return kernel_.fabric().class_vcs[kAnyVc];
+  }
   Offer offer_of(LinkId link, LinkId port_zero, std::int64_t credits) const;
   std::int64_t slots_per_link() const { return kernel_.setup().buffer * kernel_.setup().vcs; }
 
@@ -252,7 +269,7 @@ inline void RouteComputation<F>::assign(VcId id, const Route<F>& route) {
 template <class F>
 void RouteComputation<F>::assign_link(VcId id, LinkId link) {
   assign(id, kernel_.is_terminal(link)
-                 ? Route<F>{.link = link, .vcs = kernel_.fabric().class_vcs[kAnyVc]}
+                 ? Route<F>{.link = link, .vcs = all_vcs(kernel_.front(id))}
                  : route_on(link, id, kernel_.front(id), {.vc_class = kAnyVc, .escape = true}));
 }
 
@@ -263,16 +280,16 @@ inline void RouteComputation<F>::route_to_ejection(VcId id, Vc<F>& vc, const Inp
   if constexpr (!F::kGeneral) {
     vc.out = kernel_.layout().channels + in.vertex.index;
   } else if (kernel_.setup().ports > 1) {
-    adopt(id, list_ejection_ports(id));
+    adopt(id, list_ejection_ports(id, kernel_.front(id)));
   } else {
-    assign(id, {.link = in.extended.ejection, .vcs = kernel_.fabric().class_vcs[kAnyVc]});
+    assign(id, {.link = in.extended.ejection, .vcs = all_vcs(kernel_.front(id))});
   }
 }
 
 template <class F>
 std::uint32_t RouteComputation<F>::make_list(VcId id, const Packet<F>& head) {
   const Vertex at = kernel_.input(kernel_.link_of(id)).vertex;
-  if (has_arrived(head, at)) return list_ejection_ports(id);
+  if (has_arrived(head, at)) return list_ejection_ports(id, head);
   return list_candidates(id, head, drawn(ask_routing(head, at), head));
 }
 
@@ -287,7 +304,7 @@ template <class F>
 }
 
 template <class F>
-std::uint32_t RouteComputation<F>::list_ejection_ports(VcId id) {
+std::uint32_t RouteComputation<F>::list_ejection_ports(VcId id, const Packet<F>& head) {
   const std::uint32_t number = lists_.take();
   lists_[number].clear();
   if constexpr (F::kGeneral) {
@@ -295,8 +312,8 @@ std::uint32_t RouteComputation<F>::list_ejection_ports(VcId id) {
     const LinkId first = kernel_.fabric().first_terminal(in.vertex);
     const std::uint32_t ports = kernel_.fabric().end_terminal(in.vertex) - first;
     for (std::uint32_t i = 0; i < (kernel_.setup().ports == kAllPorts ? 1 : ports); ++i) {
-      lists_[number].push_back({.link = first + (in.extended.ejection - first + i) % ports,
-                                .vcs = kernel_.fabric().class_vcs[kAnyVc]});
+      lists_[number].push_back(
+          {.link = first + (in.extended.ejection - first + i) % ports, .vcs = all_vcs(head)});
     }
   }
   return number;

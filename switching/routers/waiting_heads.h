@@ -151,7 +151,7 @@ template <class F>
 template <class Credits>
 [[gnu::noinline]] bool WaitingHeads<F>::must_yield(VcId id, VcId to, bool takes_link,
                                                    const Credits& credits) {
-  if (kernel_.front(id).unhindered) return false;
+  if (const Packet<F>& head = kernel_.front(id); head.unhindered || head.behind) return head.behind;
   Queue& queue = queue_at(kernel_.link_of(to));
   const std::span<const Entry> seniors = yielded_to(id, queue);
   if (seniors.empty()) return false;
@@ -201,6 +201,7 @@ void WaitingHeads<F>::wait_behind(VcId id, Queue& queue, std::span<const Entry> 
       if (!senior->waits || senior->priority < entry->priority) continue;
       if (!std::ranges::any_of(routes_.of(senior->buffer), covers)) continue;
       entry->behind = senior->buffer;
+      kernel_.front(id).behind = true;
       return;
     }
   }
@@ -243,6 +244,7 @@ inline void WaitingHeads<F>::leave(VcId id, LinkId link) {
     if (entry.waits ? entry.buffer == id : kept == queue.entries.begin()) continue;
     if (entry.behind == id) {
       entry.behind = kNone;
+      kernel_.front(entry.buffer).behind = false;
       kernel_.wake_at(kernel_.now(), entry.buffer);
     }
     *kept++ = entry;

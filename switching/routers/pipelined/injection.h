@@ -52,7 +52,7 @@ inline bool Pipelined::can_inject(VcId id, std::uint32_t switch_input) {
     const Connection way = connection(id, link_of(vc(id).out));
     return way.input == switch_input && has_credit(vc(id).out, id) && is_free(way);
   }
-  const std::uint32_t chosen = select_route(id);
+  const std::uint32_t chosen = select_route(id, false);
   if (chosen == kNone) return false;
   Route<F> only = routes().of(id)[chosen];
   const Connection way = connection(id, only.link);

@@ -83,7 +83,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined, F> {
 
   // vc_allocation.h
   void request_vcs(VcId id);
-  std::uint32_t select_route(VcId id);
+  std::uint32_t select_route(VcId id, bool has_company);
   VcMask open_vcs(VcId id, const Route<F>& way);
   void allocate_vcs();
   void grant_vc(VcId id, VcId to, std::uint32_t which);
@@ -144,6 +144,8 @@ class Pipelined final : public InputBufferedRouter<Pipelined, F> {
   Tick next_run_;
   SwitchPort* switch_inputs_ = nullptr;
   SwitchPort* switch_outputs_ = nullptr;
+  /// How many heads have several routes.
+  int choosers_ = 0;
   /// The heads that are ready for a VC.
   std::vector<VcId> heads_;
   std::vector<Request> vc_requests_;

@@ -70,6 +70,10 @@ inline void Pipelined::run_router(Vertex at) {
   if (options_.direct_injection && graph().is_node(at) && own.first_lane != kNone)
     inject_directly();
   if (options_.batches) route_batch();
+  choosers_ = 0;
+  for (VcId id = own.first_lane; routes().has_lists() && id != kNone; id = state_.lanes[id].next) {
+    choosers_ += vc(id).stage == Stage::choosing && routes().list(vc(id).out).size() > 1 ? 1 : 0;
+  }
   const auto asks = [&](VcId id) {
     const Lane& lane = state_.lanes[id];
     return !lane.awaits_batch && !injects_directly(id) && is_ready(lane);

@@ -34,7 +34,7 @@ inline void Pipelined::on_head(VcId id) {
 /// A request's `turn` is the position of its route.
 inline void Pipelined::request_vcs(VcId id) {
   heads_.push_back(id);
-  const std::uint32_t chosen = select_route(id);
+  const std::uint32_t chosen = select_route(id, choosers_ > 1);
   if (chosen == kNone) return;
 
   const Lane& lane = state_.lanes[id];
@@ -63,7 +63,7 @@ inline void Pipelined::request_vcs(VcId id) {
 }
 
 /// A position among the head's routes, or `kNone` if there are several and none is open.
-inline std::uint32_t Pipelined::select_route(VcId id) {
+inline std::uint32_t Pipelined::select_route(VcId id, bool has_company) {
   if (!routes().is_listed(vc(id))) return 0;
   const auto credits = [&](LinkId link) { return credits_beyond(link); };
   std::vector<Route<F>>& ways = routes().list(vc(id).out);
@@ -81,6 +81,10 @@ inline std::uint32_t Pipelined::select_route(VcId id) {
     if (!open_routes_.empty()) break;
   }
   if (open_routes_.size() < 2) return open_routes_.empty() ? kNone : open_routes_.front();
+  if (has_company && routes().chooses_by_chance(id)) {
+    routes().rotate_by_chance(id, std::span(open_routes_));
+    routes().rotate_by_chance(id, std::span(open_route_links_));
+  }
   return open_routes_[routes().select(id, open_route_links_, credits)];
 }
 

@@ -39,6 +39,7 @@ class SwitchAllocation {
  private:
   void list_requests(LinkId id);
   VcId target_of(VcId id);
+  void choose(Request& request, bool has_company);
   void allocate(std::span<Request> requests);
   void settle_input(std::span<const Request> requests);
   void submit_winners();
@@ -56,6 +57,8 @@ class SwitchAllocation {
   std::vector<Request> requests_;
   std::vector<Request> winners_;
   std::vector<OpenVc> open_;
+  /// The heads that have several routes open.
+  std::vector<VcId> choosers_;
 };
 
 template <class Router, class F>
@@ -74,12 +77,14 @@ template <class Router, class F>
 void SwitchAllocation<Router, F>::run(std::span<const LinkId> inputs) {
   router_.resumes().first_lane().reserve(2 * inputs.size());
   for (const LinkId id : inputs) list_requests(id);
+  std::ranges::sort(choosers_);
   const auto vertex = [&](const Request& request) { return vertex_of(request); };
   std::ranges::sort(requests_, {}, [&](const Request& request) {
     return std::tuple(vertex(request), request.input, request.turn);
   });
   for_each_run(requests_, vertex, [&](std::span<Request> of_router) { allocate(of_router); });
   requests_.clear();
+  choosers_.clear();
   submit_winners();
 }
 
@@ -108,20 +113,42 @@ void SwitchAllocation<Router, F>::list_requests(LinkId id) {
   }
 }
 
-/// If the request loses, the next one overwrites the packet's state.
+/// A head with several routes gets the first that is open, until `choose`.
 template <class Router, class F>
 VcId SwitchAllocation<Router, F>::target_of(VcId id) {
   if (router_.vc(id).stage != Stage::choosing) return router_.target_of(id);
   open_.clear();
   router_.find_vcs(id, open_);
   if (open_.empty()) return kNone;
-  const auto& chosen = router_.select(id, open_);
+  router_.front(id).state = open_.front().state;
+  if (open_.size() > 1) choosers_.push_back(id);
+  return open_.front().vc;
+}
+
+/// If the request loses, the next one overwrites the packet's state.
+template <class Router, class F>
+void SwitchAllocation<Router, F>::choose(Request& request, bool has_company) {
+  const VcId id = request.from;
+  open_.clear();
+  router_.find_vcs(id, open_);
+  if (has_company && router_.routes().chooses_by_chance(id)) {
+    router_.routes().rotate_by_chance(id, std::span(open_));
+  }
+  const OpenVc& chosen = router_.select(id, open_);
   router_.front(id).state = chosen.state;
-  return chosen.vc;
+  request.to = chosen.vc;
+  request.output = allocators_.ports.output[router_.link_of(chosen.vc)];
 }
 
 template <class Router, class F>
 void SwitchAllocation<Router, F>::allocate(std::span<Request> requests) {
+  const auto has_choice = [&](const Request& request) {
+    return std::ranges::binary_search(choosers_, request.from);
+  };
+  const auto choosing = std::ranges::count_if(requests, has_choice);
+  for (Request& request : requests) {
+    if (has_choice(request)) choose(request, choosing > 1);
+  }
   allocators_.bank.allocate(matching_, allocators_.ports, vertex_of(requests.front()), requests);
   for_each_run(
       requests, [](const Request& request) { return request.input; },

@@ -240,7 +240,7 @@ template <class F, template <class, class> class Shortcut>
   if (count == 1) submit_choice(id, open_.back());
   if (count > 1) {
     Chooser& chooser = choosers_.emplace_back(Chooser{.vc = id, .first = first, .count = count});
-    if (setup().take_turns && !routes().ejects(vc(id))) {
+    if (routes().chooses_by_chance(id)) {
       chooser.at = input(link_of(id)).vertex.index;
       chooser.random_bits = routes().bits_for_hop(front(id));
     }
@@ -261,10 +261,7 @@ template <class F, template <class, class> class Shortcut>
     std::span<OpenVc> open = std::span(open_).subspan(chooser.first, chooser.count);
     const bool has_company = (i > 0 && choosers_[i - 1].at == chooser.at) ||
                              (i + 1 < choosers_.size() && choosers_[i + 1].at == chooser.at);
-    if (chooser.at != kNone && has_company) {
-      std::ranges::rotate(open,
-                          open.begin() + scale_below(scramble(chooser.random_bits), open.size()));
-    }
+    if (chooser.at != kNone && has_company) routes().rotate_by_chance(chooser.vc, open);
     const auto is_wanted = [&](const OpenVc& each) {
       return wire(link_of(each.vc)).best_claim != kNoClaim;
     };

@@ -22,10 +22,16 @@ std::vector<Request> Engine::allocate_switches() {
 
   for (PipelinedRouter& router : routers_) {
     Asks asks;
+    std::vector<std::pair<const Lane&, std::vector<Request>>> ready;
+    int choosers = 0;
     for (const Lane& lane : router.lanes) {
       if (lane.input->free_at > now_) continue;
       const std::vector<Request> possible = requests_of(*lane.input, lane.number);
-      if (possible.empty()) continue;
+      if (!possible.empty()) ready.emplace_back(lane, possible);
+      choosers += possible.size() > 1 ? 1 : 0;
+    }
+    for (auto& [lane, possible] : ready) {
+      if (choosers > 1) rotate_by_chance(possible);
       const Request& chosen = possible[select(*lane.input, packet_of(possible.front()), possible)];
       const auto output =
           std::ranges::find(router.outputs, chosen.to.output) - router.outputs.begin();

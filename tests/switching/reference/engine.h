@@ -53,6 +53,8 @@ class Engine final : public WorkloadHost {
   std::size_t select(const Input& input, const Packet& packet,
                      const std::vector<Request>& requests) const;
 
+  VcMask class_vcs(const Packet& packet) const;
+  std::size_t rotate_by_chance(std::vector<Request>& possible) const;
   Offer offer_of(const Output& output) const;
   void report_congestion();
 
@@ -86,7 +88,7 @@ class Engine final : public WorkloadHost {
   void route_heads(PipelinedRouter& router);
   void choose_ahead(const Lane& lane) const;
   void ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, Asks& crossings);
-  const Route* choose_route(const Lane& lane);
+  const Route* choose_route(const Lane& lane, bool has_company);
   std::vector<std::size_t> open_vcs(const Lane& lane, const Route& route);
   void allocate_vcs(PipelinedRouter& router, const Asks& asks);
   void ask_for_switch(PipelinedRouter& router, const Lane& lane, Asks& crossings);

@@ -62,7 +62,8 @@ std::optional<Hop> Engine::injection_hop(const PipelinedRouter& router, const La
   Hop hop = buffer.held.value_or(Hop{});
   if (!buffer.held) {
     keep_least_delay(buffer.routes);
-    const Route* chosen = buffer.routes.size() == 1 ? &buffer.routes.front() : choose_route(lane);
+    const Route* chosen =
+        buffer.routes.size() == 1 ? &buffer.routes.front() : choose_route(lane, false);
     if (chosen == nullptr) return {};
     Route route = *chosen;
     hop.output = route.output;

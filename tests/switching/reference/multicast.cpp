@@ -96,7 +96,7 @@ std::vector<Buffer*> Engine::replicate(const Input& from, const Packet& original
     buffer.copy->targets = branch.targets;
     if (is_for_node) buffer.copy->targets.clear();
     if (hops > 0) buffer.copy->path.back().output = branch.came_by->upstream;
-    buffer.routes = {is_for_node ? Route{branch.via, ~VcMask{0}}
+    buffer.routes = {is_for_node ? Route{branch.via, class_vcs(original)}
                                  : route_on(input, original, *branch.via, {.vc_class = kAnyVc})};
   }
   return copies;

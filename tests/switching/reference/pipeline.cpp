@@ -64,6 +64,10 @@ void Engine::run_router(PipelinedRouter& router) {
   const auto allocates = [&](const Lane& lane) {
     return !lane.buffer->flits.empty() && !(direct && lane.input->upstream == nullptr);
   };
+  router.has_choosers =
+      std::ranges::count_if(router.lanes, [](const Lane& lane) {
+        return lane.buffer->routes.size() > 1 && lane.buffer->head_arrived != kNever;
+      }) > 1;
   Asks vcs;
   Asks crossings;
   for (const Lane& lane : router.lanes) {
@@ -146,7 +150,7 @@ void Engine::ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, As
   const Pipeline& stages = *pipeline_;
   if (lane.buffer->head_arrived == kNever || lane.buffer->awaits_batch || !is_ready(lane)) return;
   note_failure(*lane.input, *lane.buffer);
-  const Route* route = choose_route(lane);
+  const Route* route = choose_route(lane, router.has_choosers);
   if (route == nullptr || !is_turn(lane, stages.vc_delay)) return;
 
   Ask crossing = switch_ask(router, lane, route->output);
@@ -174,7 +178,7 @@ void Engine::ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, As
 }
 
 /// A route with an open VC, or null.
-const Route* Engine::choose_route(const Lane& lane) {
+const Route* Engine::choose_route(const Lane& lane, bool has_company) {
   keep_least_delay(lane.buffer->routes);
   for (const bool escape : {false, true}) {
     std::vector<const Route*> open;
@@ -182,9 +186,11 @@ const Route* Engine::choose_route(const Lane& lane) {
     for (const Route& route : lane.buffer->routes) {
       if (route.candidate.escape != escape || open_vcs(lane, route).empty()) continue;
       open.push_back(&route);
-      offers.push_back({.to = {route.output}});
+      offers.push_back({lane.input, lane.number, {route.output}});
     }
-    if (!open.empty()) return open[select(*lane.input, front_of(lane), offers)];
+    if (open.empty()) continue;
+    const std::size_t moved = has_company ? rotate_by_chance(offers) : 0;
+    return open[(select(*lane.input, front_of(lane), offers) + moved) % open.size()];
   }
   return nullptr;
 }

@@ -45,8 +45,7 @@ std::vector<Request> Engine::collect_requests() {
   });
   for (std::vector<Request>& possible : choices) {
     if (by_chance(possible) && std::ranges::count(choices, router_of(possible), router_of) > 1) {
-      const std::uint64_t first = scale_below(scramble(bits_of(possible)), possible.size());
-      std::ranges::rotate(possible, possible.begin() + static_cast<std::ptrdiff_t>(first));
+      rotate_by_chance(possible);
     }
     const auto is_wanted = [&](const Request& own) {
       return std::ranges::any_of(requests, [&](const Request& other) {
@@ -145,7 +144,7 @@ std::vector<Route> Engine::routes(const Input& input, const Packet& packet) {
   if (header.arrived() && !(packet.path.empty() && graph_.hangs_off_switch(header.at))) {
     const std::vector<Output*>& ports = ejection_ports_[header.at.index];
     for (std::size_t i = 0; i < (setup_.ports == kAllPorts ? 1 : ports.size()); ++i) {
-      found.push_back({ports[(input.ejection + i) % ports.size()], ~VcMask{0}});
+      found.push_back({ports[(input.ejection + i) % ports.size()], class_vcs(packet)});
     }
     return found;
   }
@@ -163,6 +162,20 @@ std::vector<Route> Engine::routes(const Input& input, const Packet& packet) {
   }
   if (draws) return {found[scale_below(hop_bits(packet), found.size())]};
   return found;
+}
+
+VcMask Engine::class_vcs(const Packet& packet) const {
+  return Routing::first_vcs(class_of(packet).vcs) << class_of(packet).first_vc;
+}
+
+/// Returns how far it has moved them.
+std::size_t Engine::rotate_by_chance(std::vector<Request>& possible) const {
+  const Request& any = possible.front();
+  if (!setup_.take_turns || any.to.output->downstream == nullptr) return 0;
+  const Packet& packet = *any.input->buffers[any.vc].flits.front().packet;
+  const std::uint64_t first = scale_below(scramble(hop_bits(packet)), possible.size());
+  std::ranges::rotate(possible, possible.begin() + static_cast<std::ptrdiff_t>(first));
+  return first;
 }
 
 Route Engine::route_on(const Input& input, const Packet& packet, Output& output,
