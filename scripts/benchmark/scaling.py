@@ -52,6 +52,38 @@ def long_messages(flitsim: Flitsim) -> None:
     print_table("Long messages", rows)
 
 
+def shortcuts(flitsim: Flitsim) -> None:
+    mesh = {"type": "mesh", "dims": [16, 16]}
+    router = {"vcs": 4, "buffer": 8}
+    messages = [{"src": source, "dst": 255 - source, "size": "1MiB"} for source in range(3)]
+    shared = {
+        "topology": mesh,
+        "router": router,
+        "traffic": {"type": "messages", "list": messages},
+    }
+    cases: list[tuple[str, str, Config]] = [
+        ("bursts", "4-flit packets at load 0.02", uniform(mesh, 0.02, 4, 100_000, router=router)),
+        ("bursts", "8-flit packets at load 0.1", uniform(mesh, 0.1, 8, 20_000, router=router)),
+        ("trains", "500-flit packets at load 0.05", uniform(mesh, 0.05, 500, 100_000)),
+        ("periods", "three messages of 1 MiB that share links", shared),
+    ]
+    rows = []
+    for name, workload, config in cases:
+        others = ", ".join(sorted({"bursts", "trains", "periods"} - {name}))
+        off = ["--set", f"run.fast_forward=[{others}]"]
+        with_it, without = flitsim.compare([(config, []), (config, off)])
+        rows.append(
+            {
+                "shortcut": name,
+                "workload": workload,
+                "off s": f"{without.cpu_seconds:.3f}",
+                "on s": f"{with_it.cpu_seconds:.3f}",
+                "speed-up": f"{without.cpu_seconds / with_it.cpu_seconds:.2f}",
+            }
+        )
+    print_table("Fast-forwarding on a 16x16 mesh", rows)
+
+
 def cost_per_visit(flitsim: Flitsim, title: str, cases: dict[str, Config]) -> None:
     runs = flitsim.compare([(config, []) for config in cases.values()])
     costs = {name: run.nanoseconds_per_visit for name, run in zip(cases, runs, strict=True)}
@@ -151,6 +183,7 @@ def size(flitsim: Flitsim) -> None:
 
 SUITES = {
     "long": long_messages,
+    "shortcuts": shortcuts,
     "resolution": resolution,
     "radix": radix,
     "threads": threads,

@@ -99,12 +99,30 @@ timing: {th: 500ns, bandwidth: 400Gb/s}
 framing: {packet: 4KiB, flit: 4KiB}
 traffic: {type: permutation, function: random, count: 1, size: 256KiB}
 )";
-  for (const char* seed : {"seed=1", "seed=2"}) {
+  for (const char* change :
+       {"seed=1", "seed=2", "router.type=pipelined", "router.allocator=separable_input_first"}) {
     const auto time = [&](const std::string& spread) {
-      return run(kConfig, {seed, "routing={type: nca, spread: " + spread + "}"})["latency.max"]
+      return run(kConfig, {change, "routing={type: nca, spread: " + spread + "}"})["latency.max"]
           .number();
     };
-    EXPECT_LE(time("adaptive"), 1.02 * time("random")) << seed;
+    EXPECT_LE(time("adaptive"), 1.02 * time("random")) << change;
+  }
+}
+
+TEST(FairShares, AClassKeepsItsVcAtAnEjectionPort) {
+  constexpr const char* kConfig = R"(
+topology: {type: line, nodes: 6}
+router: {vcs: 2, classes: [{vcs: 0}, {vcs: 1, priority: 1}]}
+traffic:
+  - {type: messages, list: [{src: 0, dst: 1, size: 1000}, {src: 2, dst: 1, size: 1000}]}
+  - {type: permutation, map: [0, 5, 2, 3, 4, 1], count: 1, size: 1, class: 1}
+)";
+  for (const char* router : {"router.type=single_stage", "router.type=pipelined"}) {
+    const Sandbox box;
+    std::vector<std::string> arguments = setting({router});
+    arguments.insert(arguments.end(), {"--out", box.path("out")});
+    ASSERT_EQ(box.command("run", kConfig, arguments).exit_code, 0);
+    EXPECT_EQ(deliveries_from(box, 5).at(0), 4 + 1) << router;
   }
 }
 

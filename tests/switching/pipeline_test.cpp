@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/error.h"
 #include "tests/switching/random_case.h"
 #include "tests/switching/reference/reference.h"
 
@@ -80,6 +81,15 @@ TEST(Allocators, AllButIslipHeedPriority) {
     EXPECT_THAT(Bench(scheme).match(requests), ElementsAre(Pair(3, 2)));
   }
   EXPECT_THAT(Bench(Scheme::islip).match(requests), ElementsAre(Pair(0, 2)));
+}
+
+TEST(Allocators, OneThatGrantsNothingIsAnErrorAndNoHang) {
+  class Idle final : public Allocator {
+    void allocate(Matching& /*matching*/, const AllocatorState& /*state*/) const override {}
+  };
+  std::vector<Request> requests{{0, 0}};
+  std::array<std::uint32_t, 1> words{};
+  EXPECT_THROW(Matching().run(Idle(), requests, {words, words}), InputError);
 }
 
 std::vector<Recorder::Row> deliveries(const Case& tried) {
