@@ -15,14 +15,6 @@ using testing::HasSubstr;
 
 constexpr const char* kRouters[] = {"router.type=single_stage", "router.type=pipelined"};
 
-std::vector<std::string> setting(const std::vector<std::string>& assignments) {
-  std::vector<std::string> arguments;
-  for (const std::string& assignment : assignments) {
-    arguments.insert(arguments.end(), {"--set", assignment});
-  }
-  return arguments;
-}
-
 Field run(const char* config, const std::vector<std::string>& assignments = {}) {
   return Sandbox().json("run", config, setting(assignments));
 }
@@ -117,7 +109,7 @@ traffic:
   - {type: messages, list: [{src: 0, dst: 1, size: 1000}, {src: 2, dst: 1, size: 1000}]}
   - {type: permutation, map: [0, 5, 2, 3, 4, 1], count: 1, size: 1, class: 1}
 )";
-  for (const char* router : {"router.type=single_stage", "router.type=pipelined"}) {
+  for (const char* router : kRouters) {
     const Sandbox box;
     std::vector<std::string> arguments = setting({router});
     arguments.insert(arguments.end(), {"--out", box.path("out")});

@@ -24,14 +24,6 @@ timing: {th: 10}
 traffic: {type: uniform, count: 5, size: 2}
 )";
 
-std::vector<std::string> setting(const std::vector<std::string>& assignments) {
-  std::vector<std::string> arguments;
-  for (const std::string& assignment : assignments) {
-    arguments.insert(arguments.end(), {"--set", assignment});
-  }
-  return arguments;
-}
-
 Field run(const char* config, const std::vector<std::string>& assignments = {}) {
   return Sandbox().json("run", config, setting(assignments));
 }

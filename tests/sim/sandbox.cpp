@@ -64,6 +64,14 @@ Field Sandbox::json(const std::string& name, const std::string& config,
   return command(name, config, more).json();
 }
 
+std::vector<std::string> setting(const std::vector<std::string>& assignments) {
+  std::vector<std::string> arguments;
+  for (const std::string& assignment : assignments) {
+    arguments.insert(arguments.end(), {"--set", assignment});
+  }
+  return arguments;
+}
+
 std::ostream& operator<<(std::ostream& stream, const Field& field) {
   return stream << to_json(field, -1);
 }

@@ -50,6 +50,9 @@ class Sandbox {
   std::filesystem::path folder_;
 };
 
+/// A `--set` for each of these.
+std::vector<std::string> setting(const std::vector<std::string>& assignments);
+
 /// For GoogleTest's messages.
 std::ostream& operator<<(std::ostream& stream, const Field& field);
 
