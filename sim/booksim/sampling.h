@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "sim/booksim/statistics.h"
-#include "sim/experiment/experiment.h"
 #include "sim/booksim/translation.h"
+#include "sim/experiment/experiment.h"
 
 namespace flitsim::booksim {
 

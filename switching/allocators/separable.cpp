@@ -21,30 +21,47 @@ class Separable final : public Allocator {
 
   /// Only the first iteration moves the pointers, or a request could be passed over for ever.
   void allocate(Matching& matching, const AllocatorState& state) const override {
-    for (int iteration = 0; iteration < iterations_; ++iteration) {
+    const auto grant_and_move = [&](Request& request) {
+      matching.grant(request);
+      state.inputs[request.input] = request.output + 1;
+      state.outputs[request.output] = request.input + 1;
+    };
+    if (matching.requests().size() == 1) {
+      grant_and_move(matching.requests().front());
+      return;
+    }
+    iterate(matching, state, matching.requests(), grant_and_move);
+    for (int iteration = 1; iteration < iterations_; ++iteration) {
       const std::span<Request*> open = matching.list_open();
       if (open.empty()) return;
       for (const Request* request : open) {
         matching.input_choice(*request) = matching.output_choice(*request) = nullptr;
       }
-      for (Request* request : open) offer<kInputFirst>(matching, state, *request);
-      for (Request* request : open) {
-        if (choice<kInputFirst>(matching, *request) != request) continue;
-        offer<!kInputFirst>(matching, state, *request);
-      }
-      for (Request* request : open) {
-        if (choice<!kInputFirst>(matching, *request) != request) continue;
-        matching.grant(*request);
-        if (iteration > 0) continue;
-        state.inputs[request->input] = request->output + 1;
-        state.outputs[request->output] = request->input + 1;
-      }
+      iterate(matching, state, open, [&](Request& request) { matching.grant(request); });
     }
   }
 
   bool heeds_priority() const override { return kHeedsPriority; }
 
  private:
+  static Request& request_at(Request& request) { return request; }
+  static Request& request_at(Request* request) { return *request; }
+
+  template <class Item, class Grant>
+  static void iterate(Matching& matching, const AllocatorState& state, std::span<Item> open,
+                      const Grant& grant) {
+    for (Item& item : open) offer<kInputFirst>(matching, state, request_at(item));
+    for (Item& item : open) {
+      Request& request = request_at(item);
+      if (choice<kInputFirst>(matching, request) == &request)
+        offer<!kInputFirst>(matching, state, request);
+    }
+    for (Item& item : open) {
+      Request& request = request_at(item);
+      if (choice<!kInputFirst>(matching, request) == &request) grant(request);
+    }
+  }
+
   template <bool kAtInput>
   static Request*& choice(Matching& matching, const Request& request) {
     return kAtInput ? matching.input_choice(request) : matching.output_choice(request);

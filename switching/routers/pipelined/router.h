@@ -106,7 +106,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined, F> {
 
   RouterState& router() { return state_.routers[at_.index]; }
   /// A queue that injects directly uses the port that goes with its link.
-  Connection connection(VcId id, LinkId to) const {
+  [[gnu::always_inline]] Connection connection(VcId id, LinkId to) const {
     const std::uint32_t ins = state_.switch_allocators.per_input();
     const std::uint32_t outs = state_.switch_allocators.per_output();
     const LinkId from = link_of(id);

@@ -33,7 +33,8 @@ inline void Pipelined::speculate(VcId id, LinkId link, VcMask open) {
   }
 }
 
-inline void Pipelined::add_switch_request(VcId id, LinkId link, Connection way, bool certain) {
+[[gnu::always_inline]] inline void Pipelined::add_switch_request(VcId id, LinkId link,
+                                                                 Connection way, bool certain) {
   Priority priority = state_.lanes[id].priority;
   priority.certain = certain;
   switch_requests_.push_back({.input = way.input,
