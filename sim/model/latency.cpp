@@ -57,14 +57,14 @@ LatencyModel::Packets LatencyModel::packets(Words size) const {
 
 std::string LatencyModel::formula() const {
   const bool headers = framing_.header > Words{0};
-  const std::string form = "ts + " + mode_->formula({.flight = equal_links_ ? "l*th" : "sum(th)",
-                                                     .tw = equal_links_ ? "tw" : "max(tw)",
-                                                     .message = !headers           ? "m"
-                                                                : several_packets_ ? "(m + k*h)"
-                                                                                   : "(m + h)",
-                                                     .packet = headers ? "(P + h)" : "P",
-                                                     .equal_links = equal_links_,
-                                                     .several_packets = several_packets_});
+  std::string form = "ts + " + mode_->formula({.flight = equal_links_ ? "l*th" : "sum(th)",
+                                               .tw = equal_links_ ? "tw" : "max(tw)",
+                                               .message = !headers           ? "m"
+                                                          : several_packets_ ? "(m + k*h)"
+                                                                             : "(m + h)",
+                                               .packet = headers ? "(P + h)" : "P",
+                                               .equal_links = equal_links_,
+                                               .several_packets = several_packets_});
   if (router_latency_ == Tick{0}) return form;
   return fmt::format("{} + {}(l-1)*{}", form, mode_->acknowledges() ? "3*" : "", router_term_);
 }

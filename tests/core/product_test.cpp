@@ -62,6 +62,7 @@ TEST(CartesianProduct, IsFoundUnderAnyNumberingButNotWithOneLinkChanged) {
     std::vector<std::uint32_t> found;
     const CartesianProduct product =
         find_product(graph_of(nodes, edges)).value_or(CartesianProduct{});
+    found.reserve(product.factors.size());
     for (const auto& factor : product.factors) found.push_back(factor.graph.nodes());
     EXPECT_THAT(found, testing::UnorderedElementsAreArray(sizes));
 

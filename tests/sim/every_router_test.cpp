@@ -105,6 +105,7 @@ TEST_P(EveryRouter, DeliversALoneMessageInItsModesClosedForm) {
 
 TEST_P(EveryRouter, LosesNothingUnderLoadAndGivesTheSameResultOnThreads) {
   std::vector<Script::Line> lines;
+  lines.reserve(120);
   for (std::uint32_t i = 0; i < 120; ++i)
     lines.push_back(line(i, i % 16, i * 7 % 13, 1 + i % 30, i));
   const std::string yaml =
@@ -120,6 +121,7 @@ TEST_P(EveryRouter, LosesNothingUnderLoadAndGivesTheSameResultOnThreads) {
 TEST_P(EveryRouter, LetsLikeSourcesTakeTurns) {
   // Nodes 0 to 2 each send 20 packets to node 3 through one switch.
   std::vector<Script::Line> lines;
+  lines.reserve(60);
   for (std::uint32_t i = 0; i < 60; ++i) lines.push_back(line(i, i / 20, 3, 5, i / 20));
   for_each_variation("topology: {type: crossbar, nodes: 4}", [&](const NetworkSetup& network) {
     const std::vector<Recorder::Row> rows = simulate(network, lines);

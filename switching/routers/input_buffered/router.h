@@ -36,8 +36,6 @@ class InputBufferedRouter : public Kernel<F> {
   /// Hook: what all partitions share, such as the router's options.
   struct Shared {};
 
-  explicit InputBufferedRouter(const PartitionSetup<F>& given);
-
   Injection<F>& injection() { return injection_; }
   Ejection<F>& ejection() { return ejection_; }
   RouteComputation<F>& routes() { return routes_; }
@@ -191,6 +189,11 @@ class InputBufferedRouter : public Kernel<F> {
   bool blocks(VcId id, VcId to, Count room, std::vector<VcId>& out);
   /// Hook: the credits that the head needs on that route.
   Count room_needed(VcId /*id*/, const Route<F>& way) const { return way.room; }
+
+ protected:
+  // To make `Self` a friend instead would open the private state to it.
+  // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility)
+  explicit InputBufferedRouter(const PartitionSetup<F>& given);
 
  private:
   struct EmptiedQueue {

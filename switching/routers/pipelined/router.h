@@ -20,6 +20,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined, F> {
 
   Pipelined(const PartitionSetup<F>& given, Shared& shared);
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): these replace hooks.
   // schedule.h
   void wake(VcId id);
   void step();
@@ -36,6 +37,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined, F> {
   void free_vc(VcId id, Tick time);
   /// They are lanes of the router that has just sent a tail, and that runs again by then.
   void wake_waiting_heads(LinkId /*link*/, Tick /*time*/) {}
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   /// A lane's way through the switch, as positions among the router's switch ports.

@@ -224,6 +224,7 @@ std::size_t Engine::select(const Input& input, const Packet& packet,
     return static_cast<std::size_t>(least_used - requests.begin());
   }
   std::vector<Offer> offers;
+  offers.reserve(requests.size());
   for (const Request& request : requests) offers.push_back(offer_of(*request.to.output));
   const Node destination = packet.journey->record.message.destination;
   return setup_.selection->choose({graph_, input.vertex, destination, now_}, offers,
