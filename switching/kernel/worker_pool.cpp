@@ -6,7 +6,8 @@
 
 namespace flitsim::engine {
 
-WorkerPool::WorkerPool(std::uint32_t size) : size_(size), failures_(size) {
+WorkerPool::WorkerPool(std::uint32_t size)
+    : size_(size), has_cores_(size <= std::thread::hardware_concurrency()), failures_(size) {
   threads_.reserve(size);
   try {
     for (std::uint32_t worker = 1; worker < size; ++worker) {
@@ -59,7 +60,7 @@ bool WorkerPool::barrier() {
   const int wanted =
       generation % kBarriersPerTrial == 0 ? kMostSpins : spins_.load(std::memory_order_relaxed);
   const int spins = std::clamp(wanted, kFewestSpins, kMostSpins);
-  int left = spins;
+  int left = has_cores_ ? spins : 0;
   while (left > 0 && barriers_ == generation) --left;
   spins_.store(left > 0 ? kMostSpins : spins / 4, std::memory_order_relaxed);
   if (left == 0) {

@@ -36,6 +36,8 @@ class WorkerPool {
   void dismiss();
 
   std::uint32_t size_;
+  /// Whether every worker can run at once. To spin is otherwise to keep another from its core.
+  bool has_cores_;
   const Job* job_ = nullptr;
   std::vector<std::exception_ptr> failures_;
   std::vector<std::thread> threads_;

@@ -36,6 +36,13 @@ struct OpenVc {
   RouteState state = 0;
 };
 
+/// Leaves out the routes whose links another head has asked for, unless that is all of them.
+template <class Item, class IsWanted>
+std::span<Item> pass_over_wanted(std::span<Item> open, const IsWanted& is_wanted) {
+  if (std::ranges::all_of(open, is_wanted)) return open;
+  return {open.begin(), std::remove_if(open.begin(), open.end(), is_wanted)};
+}
+
 /// The routes of one head. It is valid until another head is routed.
 template <class F>
 class RouteList {

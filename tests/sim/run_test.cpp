@@ -221,7 +221,8 @@ TEST(Files, AnUnwritablePathIsBadInput) {
 
 TEST(FilesDeathTest, AFullDiskOrAnInterruptLeavesTheEarlierResult) {
   const Sandbox box;
-  const std::string earlier = "id,src,dst,size,hops,created,delivered,latency,model,earlier\n";
+  const std::string earlier =
+      "id,src,dst,size,hops,created,delivered,latency,model,source_wait,blocked,stalled\n0\n";
   box.write("out/messages.csv", earlier);
   const std::string config = box.write("config.yaml", kLoaded);
   const auto fill_the_disk = [&] {

@@ -84,7 +84,8 @@ class Pipelined final : public InputBufferedRouter<Pipelined, F> {
   void remember_credits();
 
   // vc_allocation.h
-  void request_vcs(VcId id);
+  void make_choices();
+  void request_vcs(VcId id, bool has_company);
   std::uint32_t select_route(VcId id, bool has_company);
   VcMask open_vcs(VcId id, const Route<F>& way);
   void allocate_vcs();
@@ -146,10 +147,10 @@ class Pipelined final : public InputBufferedRouter<Pipelined, F> {
   Tick next_run_;
   SwitchPort* switch_inputs_ = nullptr;
   SwitchPort* switch_outputs_ = nullptr;
-  /// How many heads have several routes.
-  int choosers_ = 0;
   /// The heads that are ready for a VC.
   std::vector<VcId> heads_;
+  /// Those of them that have a choice of links.
+  std::vector<VcId> choosers_;
   std::vector<Request> vc_requests_;
   std::vector<Request> switch_requests_;
   std::vector<Grant> grants_;

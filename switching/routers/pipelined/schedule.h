@@ -70,17 +70,17 @@ inline void Pipelined::run_router(Vertex at) {
   if (options_.direct_injection && graph().is_node(at) && own.first_lane != kNone)
     inject_directly();
   if (options_.batches) route_batch();
-  choosers_ = 0;
-  for (VcId id = own.first_lane; routes().has_lists() && id != kNone; id = state_.lanes[id].next) {
-    choosers_ += vc(id).stage == Stage::choosing && routes().list(vc(id).out).size() > 1 ? 1 : 0;
-  }
   const auto asks = [&](VcId id) {
     const Lane& lane = state_.lanes[id];
     return !lane.awaits_batch && !injects_directly(id) && is_ready(lane);
   };
   for (VcId id = own.first_lane; id != kNone; id = state_.lanes[id].next) {
-    if (wants_vc(vc(id).stage) && asks(id)) request_vcs(id);
+    if (!wants_vc(vc(id).stage) || !asks(id)) continue;
+    const bool has_choice = routes().is_listed(vc(id)) && routes().list(vc(id).out).size() > 1 &&
+                            routes().chooses_by_chance(id);
+    has_choice ? choosers_.push_back(id) : request_vcs(id, false);
   }
+  if (!choosers_.empty()) make_choices();
   if (!heads_.empty()) allocate_vcs();
   for (VcId id = own.first_lane; id != kNone; id = state_.lanes[id].next) {
     if (vc(id).stage == Stage::active && asks(id)) request_switch(id);

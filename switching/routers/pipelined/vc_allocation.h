@@ -31,10 +31,19 @@ inline void Pipelined::on_head(VcId id) {
   start_head(id, now());
 }
 
+/// Heads with a choice ask last, in a random order, and avoid the links that have a request
+/// already.
+inline void Pipelined::make_choices() {
+  std::ranges::sort(choosers_, {},
+                    [&](VcId id) { return std::pair(routes().bits_for_hop(front(id)), id); });
+  for (const VcId id : choosers_) request_vcs(id, choosers_.size() > 1);
+  choosers_.clear();
+}
+
 /// A request's `turn` is the position of its route.
-inline void Pipelined::request_vcs(VcId id) {
+inline void Pipelined::request_vcs(VcId id, bool has_company) {
   heads_.push_back(id);
-  const std::uint32_t chosen = select_route(id, choosers_ > 1);
+  const std::uint32_t chosen = select_route(id, has_company);
   if (chosen == kNone) return;
 
   const Lane& lane = state_.lanes[id];
@@ -71,21 +80,27 @@ inline std::uint32_t Pipelined::select_route(VcId id, bool has_company) {
   if (ways.size() == 1) return 0;
 
   open_routes_.clear();
-  open_route_links_.clear();
   for (const bool escape : {false, true}) {
     for (std::uint32_t which = 0; which < ways.size(); ++which) {
       if (ways[which].escape != escape || open_vcs(id, ways[which]) == 0) continue;
       open_routes_.push_back(which);
-      open_route_links_.push_back(ways[which].link);
     }
     if (!open_routes_.empty()) break;
   }
   if (open_routes_.size() < 2) return open_routes_.empty() ? kNone : open_routes_.front();
-  if (has_company && routes().chooses_by_chance(id)) {
-    routes().rotate_by_chance(id, std::span(open_routes_));
-    routes().rotate_by_chance(id, std::span(open_route_links_));
+  std::span<std::uint32_t> open = open_routes_;
+  if (has_company) {
+    routes().rotate_by_chance(id, open);
+    open = pass_over_wanted(open, [&](std::uint32_t which) {
+      return std::ranges::any_of(vc_requests_, [&](const Request& request) {
+        return link_of(request.to) == ways[which].link;
+      });
+    });
   }
-  return open_routes_[routes().select(id, open_route_links_, credits)];
+  if (open.size() == 1) return open.front();
+  open_route_links_.clear();
+  for (const std::uint32_t which : open) open_route_links_.push_back(ways[which].link);
+  return open[routes().select(id, open_route_links_, credits)];
 }
 
 /// Arranges for the router to run when one more may open.

@@ -59,6 +59,9 @@ class SwitchAllocation {
   std::vector<OpenVc> open_;
   /// The heads that have several routes open.
   std::vector<VcId> choosers_;
+  /// At one router: the requests of those heads, and the links that have been asked for.
+  std::vector<Request*> choosing_;
+  std::vector<LinkId> wanted_;
 };
 
 template <class Router, class F>
@@ -131,10 +134,15 @@ void SwitchAllocation<Router, F>::choose(Request& request, bool has_company) {
   const VcId id = request.from;
   open_.clear();
   router_.find_vcs(id, open_);
+  std::span<OpenVc> open = open_;
   if (has_company && router_.routes().chooses_by_chance(id)) {
-    router_.routes().rotate_by_chance(id, std::span(open_));
+    router_.routes().rotate_by_chance(id, open);
+    open = pass_over_wanted(open, [&](const OpenVc& each) {
+      return std::ranges::count(wanted_, router_.link_of(each.vc)) > 0;
+    });
   }
-  const OpenVc& chosen = router_.select(id, open_);
+  const OpenVc& chosen = router_.select(id, open);
+  wanted_.push_back(router_.link_of(chosen.vc));
   router_.front(id).state = chosen.state;
   request.to = chosen.vc;
   request.output = allocators_.ports.output[router_.link_of(chosen.vc)];
@@ -142,13 +150,19 @@ void SwitchAllocation<Router, F>::choose(Request& request, bool has_company) {
 
 template <class Router, class F>
 void SwitchAllocation<Router, F>::allocate(std::span<Request> requests) {
-  const auto has_choice = [&](const Request& request) {
-    return std::ranges::binary_search(choosers_, request.from);
-  };
-  const auto choosing = std::ranges::count_if(requests, has_choice);
+  wanted_.clear();
+  choosing_.clear();
   for (Request& request : requests) {
-    if (has_choice(request)) choose(request, choosing > 1);
+    if (std::ranges::binary_search(choosers_, request.from)) {
+      choosing_.push_back(&request);
+    } else {
+      wanted_.push_back(router_.link_of(request.to));
+    }
   }
+  std::ranges::sort(choosing_, {}, [&](const Request* request) {
+    return std::pair(router_.routes().bits_for_hop(router_.front(request->from)), request->from);
+  });
+  for (Request* request : choosing_) choose(*request, choosing_.size() > 1);
   allocators_.bank.allocate(matching_, allocators_.ports, vertex_of(requests.front()), requests);
   for_each_run(
       requests, [](const Request& request) { return request.input; },

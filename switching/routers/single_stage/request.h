@@ -265,10 +265,7 @@ template <class F, template <class, class> class Shortcut>
     const auto is_wanted = [&](const OpenVc& each) {
       return wire(link_of(each.vc)).best_claim != kNoClaim;
     };
-    if (!std::ranges::all_of(open, is_wanted)) {
-      open = {open.begin(), std::remove_if(open.begin(), open.end(), is_wanted)};
-    }
-    submit_choice(chooser.vc, this->select(chooser.vc, open));
+    submit_choice(chooser.vc, this->select(chooser.vc, pass_over_wanted(open, is_wanted)));
   }
   choosers_.clear();
   open_.clear();

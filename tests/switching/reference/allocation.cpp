@@ -22,17 +22,23 @@ std::vector<Request> Engine::allocate_switches() {
 
   for (PipelinedRouter& router : routers_) {
     Asks asks;
-    std::vector<std::pair<const Lane&, std::vector<Request>>> ready;
+    std::vector<std::pair<const Lane*, std::vector<Request>>> ready;
     int choosers = 0;
     for (const Lane& lane : router.lanes) {
       if (lane.input->free_at > now_) continue;
       const std::vector<Request> possible = requests_of(*lane.input, lane.number);
-      if (!possible.empty()) ready.emplace_back(lane, possible);
+      if (!possible.empty()) ready.emplace_back(&lane, possible);
       choosers += possible.size() > 1 ? 1 : 0;
     }
-    for (auto& [lane, possible] : ready) {
-      if (choosers > 1) rotate_by_chance(possible);
+    std::ranges::sort(ready, {}, [](const auto& each) {
+      return std::pair(each.second.size() > 1, bits_of(each.second.front()));
+    });
+    std::set<const Output*> wanted;
+    for (auto& [ready_lane, possible] : ready) {
+      const Lane& lane = *ready_lane;
+      if (choosers > 1) spread(possible, wanted);
       const Request& chosen = possible[select(*lane.input, packet_of(possible.front()), possible)];
+      wanted.insert(chosen.to.output);
       const auto output =
           std::ranges::find(router.outputs, chosen.to.output) - router.outputs.begin();
       asks.push_back({lane.port, static_cast<std::size_t>(output), priority(chosen),

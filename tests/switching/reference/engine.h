@@ -54,7 +54,9 @@ class Engine final : public WorkloadHost {
                      const std::vector<Request>& requests) const;
 
   VcMask class_vcs(const Packet& packet) const;
-  std::size_t rotate_by_chance(std::vector<Request>& possible) const;
+  void rotate_by_chance(std::vector<Request>& possible) const;
+  static std::uint64_t bits_of(const Request& request);
+  void spread(std::vector<Request>& possible, const std::set<const Output*>& wanted) const;
   Offer offer_of(const Output& output) const;
   void report_congestion();
 
@@ -87,8 +89,10 @@ class Engine final : public WorkloadHost {
   void run_router(PipelinedRouter& router);
   void route_heads(PipelinedRouter& router);
   void choose_ahead(const Lane& lane) const;
-  void ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, Asks& crossings);
-  const Route* choose_route(const Lane& lane, bool has_company);
+  void ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, Asks& crossings,
+                  bool has_company);
+  /// `others` is null unless the head chooses together with others.
+  const Route* choose_route(const Lane& lane, const Asks* others);
   std::vector<std::size_t> open_vcs(const Lane& lane, const Route& route);
   void allocate_vcs(PipelinedRouter& router, const Asks& asks);
   void ask_for_switch(PipelinedRouter& router, const Lane& lane, Asks& crossings);

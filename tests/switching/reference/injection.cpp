@@ -63,7 +63,7 @@ std::optional<Hop> Engine::injection_hop(const PipelinedRouter& router, const La
   if (!buffer.held) {
     keep_least_delay(buffer.routes);
     const Route* chosen =
-        buffer.routes.size() == 1 ? &buffer.routes.front() : choose_route(lane, false);
+        buffer.routes.size() == 1 ? &buffer.routes.front() : choose_route(lane, nullptr);
     if (chosen == nullptr) return {};
     Route route = *chosen;
     hop.output = route.output;

@@ -64,15 +64,23 @@ void Engine::run_router(PipelinedRouter& router) {
   const auto allocates = [&](const Lane& lane) {
     return !lane.buffer->flits.empty() && !(direct && lane.input->upstream == nullptr);
   };
-  router.has_choosers =
-      std::ranges::count_if(router.lanes, [](const Lane& lane) {
-        return lane.buffer->routes.size() > 1 && lane.buffer->head_arrived != kNever;
-      }) > 1;
   Asks vcs;
   Asks crossings;
+  std::map<std::uint64_t, const Lane*> choosers;
   for (const Lane& lane : router.lanes) {
-    if (allocates(lane) && !lane.buffer->held) ask_for_vc(router, lane, vcs, crossings);
+    const Buffer& buffer = *lane.buffer;
+    if (!allocates(lane) || buffer.held || buffer.head_arrived == kNever || buffer.awaits_batch ||
+        !is_ready(lane))
+      continue;
+    if (setup_.take_turns && buffer.routes.size() > 1 &&
+        buffer.routes.front().output->downstream != nullptr) {
+      choosers.emplace(bits_of({lane.input, lane.number}), &lane);
+    } else {
+      ask_for_vc(router, lane, vcs, crossings, false);
+    }
   }
+  for (const auto& [bits, lane] : choosers)
+    ask_for_vc(router, *lane, vcs, crossings, choosers.size() > 1);
   allocate_vcs(router, vcs);
   std::erase_if(failed_heads_, [](const auto& head) { return head.second->held.has_value(); });
   admit_waiting_heads();
@@ -146,11 +154,11 @@ void Engine::choose_ahead(const Lane& lane) const {
   })};
 }
 
-void Engine::ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, Asks& crossings) {
+void Engine::ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, Asks& crossings,
+                        bool has_company) {
   const Pipeline& stages = *pipeline_;
-  if (lane.buffer->head_arrived == kNever || lane.buffer->awaits_batch || !is_ready(lane)) return;
   note_failure(*lane.input, *lane.buffer);
-  const Route* route = choose_route(lane, router.has_choosers);
+  const Route* route = choose_route(lane, has_company ? &vcs : nullptr);
   if (route == nullptr || !is_turn(lane, stages.vc_delay)) return;
 
   Ask crossing = switch_ask(router, lane, route->output);
@@ -178,19 +186,23 @@ void Engine::ask_for_vc(PipelinedRouter& router, const Lane& lane, Asks& vcs, As
 }
 
 /// A route with an open VC, or null.
-const Route* Engine::choose_route(const Lane& lane, bool has_company) {
+const Route* Engine::choose_route(const Lane& lane, const Asks* others) {
   keep_least_delay(lane.buffer->routes);
   for (const bool escape : {false, true}) {
-    std::vector<const Route*> open;
+    // An offer's `vc` is the position of its route.
     std::vector<Request> offers;
-    for (const Route& route : lane.buffer->routes) {
-      if (route.candidate.escape != escape || open_vcs(lane, route).empty()) continue;
-      open.push_back(&route);
-      offers.push_back({lane.input, lane.number, {route.output}});
+    const std::vector<Route>& all = lane.buffer->routes;
+    for (std::size_t which = 0; which < all.size(); ++which) {
+      if (all[which].candidate.escape != escape || open_vcs(lane, all[which]).empty()) continue;
+      offers.push_back({lane.input, lane.number, {all[which].output, which}});
     }
-    if (open.empty()) continue;
-    const std::size_t moved = has_company ? rotate_by_chance(offers) : 0;
-    return open[(select(*lane.input, front_of(lane), offers) + moved) % open.size()];
+    if (offers.empty()) continue;
+    if (others != nullptr) {
+      std::set<const Output*> wanted;
+      for (const Ask& other : *others) wanted.insert(other.to.output);
+      spread(offers, wanted);
+    }
+    return &all[offers[select(*lane.input, front_of(lane), offers)].to.vc];
   }
   return nullptr;
 }

@@ -83,8 +83,6 @@ struct PipelinedRouter {
   std::map<std::size_t, std::pair<Ask, Tick>> granted;
   /// When the last batch has been routed, and when the last one starts and ends its crossing.
   Tick routed;
-  /// Whether, in this round, it has several heads that have a choice of routes.
-  bool has_choosers = false;
   std::optional<std::pair<Tick, Tick>> crossing;
 };
 

@@ -37,11 +37,8 @@ std::vector<Request> Engine::collect_requests() {
   const auto router_of = [&](const std::vector<Request>& possible) {
     return by_chance(possible) ? possible.front().input->vertex : Vertex{graph_.vertices()};
   };
-  const auto bits_of = [](const std::vector<Request>& possible) {
-    return hop_bits(*possible.front().input->buffers[possible.front().vc].flits.front().packet);
-  };
   std::ranges::stable_sort(choices, {}, [&](const std::vector<Request>& possible) {
-    return std::pair(router_of(possible), by_chance(possible) ? bits_of(possible) : 0);
+    return std::pair(router_of(possible), by_chance(possible) ? bits_of(possible.front()) : 0);
   });
   for (std::vector<Request>& possible : choices) {
     if (by_chance(possible) && std::ranges::count(choices, router_of(possible), router_of) > 1) {
@@ -168,14 +165,21 @@ VcMask Engine::class_vcs(const Packet& packet) const {
   return Routing::first_vcs(class_of(packet).vcs) << class_of(packet).first_vc;
 }
 
-/// Returns how far it has moved them.
-std::size_t Engine::rotate_by_chance(std::vector<Request>& possible) const {
-  const Request& any = possible.front();
-  if (!setup_.take_turns || any.to.output->downstream == nullptr) return 0;
-  const Packet& packet = *any.input->buffers[any.vc].flits.front().packet;
-  const std::uint64_t first = scale_below(scramble(hop_bits(packet)), possible.size());
+void Engine::rotate_by_chance(std::vector<Request>& possible) const {
+  const std::uint64_t first = scale_below(scramble(bits_of(possible.front())), possible.size());
   std::ranges::rotate(possible, possible.begin() + static_cast<std::ptrdiff_t>(first));
-  return first;
+}
+
+std::uint64_t Engine::bits_of(const Request& request) {
+  return hop_bits(*request.input->buffers[request.vc].flits.front().packet);
+}
+
+/// For a head that chooses together with others, under an allocator.
+void Engine::spread(std::vector<Request>& possible, const std::set<const Output*>& wanted) const {
+  if (!setup_.take_turns || possible.front().to.output->downstream == nullptr) return;
+  rotate_by_chance(possible);
+  const auto is_wanted = [&](const Request& own) { return wanted.contains(own.to.output); };
+  if (!std::ranges::all_of(possible, is_wanted)) std::erase_if(possible, is_wanted);
 }
 
 Route Engine::route_on(const Input& input, const Packet& packet, Output& output,

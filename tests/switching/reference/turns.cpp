@@ -27,8 +27,10 @@ void Engine::admit_waiting_heads() {
 void Engine::stop_waiting(Buffer& buffer) {
   ++totals_.activity.allocations;
   buffer.waits_since.reset();
-  for (const Route& route : buffer.routes) std::erase(route.output->wire->waiting, &buffer);
-  after(Tick{0});
+  for (const Route& route : buffer.routes) {
+    std::erase(route.output->wire->waiting, &buffer);
+    if (!route.output->wire->waiting.empty() || !failed_heads_.empty()) after(Tick{0});
+  }
 }
 
 bool Engine::must_yield(const Input& input, const Buffer& buffer, const Hop& to, bool takes_link) {

@@ -275,8 +275,9 @@ std::int64_t Trains<Router, F>::sure_beats(const Train& train, const Supply& com
     } else {
       // No flit may leave so soon after arriving that its trailing edge would stretch it.
       if (coming.coming != nullptr) lag = std::max(lag, coming.coming->hold - natural);
-      const Tick last_leaves = router_.now() + stream.interval * (coming.at_hand - 1);
-      if (coming.at_hand <= beats && buffer.extended.trailing_edge > last_leaves + natural) {
+      if (coming.at_hand <= beats &&
+          buffer.extended.trailing_edge >
+              router_.now() + stream.interval * (coming.at_hand - 1) + natural) {
         beats = coming.at_hand - 1;
       }
     }
