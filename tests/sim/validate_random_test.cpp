@@ -6,6 +6,7 @@
 #include "core/random.h"
 #include "sim/validate/zero_load.h"
 #include "tests/sim/examples.h"
+#include "tests/soak.h"
 
 namespace flitsim {
 namespace {
@@ -147,9 +148,7 @@ TEST(ValidateRandomNetworks, RaisesNoAlarmForPlugIns) {
   expect_no_alarm(30, "router={type: oldest_first, delay: 2}");
 }
 
-TEST(ValidateRandomNetworks, RaisesNoAlarm) { expect_no_alarm(100); }
-
-TEST(ValidateRandomNetworks, DISABLED_RaisesNoAlarmOnThousands) { expect_no_alarm(10000); }
+TEST(ValidateRandomNetworks, RaisesNoAlarm) { expect_no_alarm(static_cast<int>(seeds(100))); }
 
 }  // namespace
 }  // namespace flitsim

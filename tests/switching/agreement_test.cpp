@@ -1,23 +1,17 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <tuple>
 
 #include "core/random.h"
+#include "tests/soak.h"
 #include "tests/switching/random_case.h"
 #include "tests/switching/reference/reference.h"
 
 namespace flitsim {
 namespace {
-
-/// FLITSIM_SOAK=100 tries a hundred times as many seeds.
-std::uint64_t seeds(std::uint64_t usual) {
-  const char* factor = std::getenv("FLITSIM_SOAK");
-  return factor == nullptr ? usual : usual * std::stoull(factor);
-}
 
 struct Tally {
   std::uint64_t messages = 0;
