@@ -225,7 +225,7 @@ TEST_F(Routes, OfAnExportedGraphSaturateWhereTheFamilysDo) {
        {"mesh, dims: [8, 8]", "torus, dims: [7, 6]", "hypercube, dimension: 5",
         "hyperx, dims: [4, 4], concentration: 4", "fat_tree, arity: 4, levels: 3",
         "benes, nodes: 32", "ring, nodes: 16", "dragonfly, p: 2, a: 4, h: 2"}) {
-    EXPECT_NEAR(accepted(exported(topology)) / accepted(topology), 1, 0.15) << topology;
+    EXPECT_NEAR(accepted(exported(topology)) / accepted(topology), 1, 0.12) << topology;
   }
 }
 
