@@ -15,9 +15,9 @@ namespace {
 constexpr std::size_t kMostShown = 8;
 
 /// What `after` may call the entries: their names, their programs' names, or their positions.
-class Names {
+class EntryNames {
  public:
-  Names(std::span<const TrafficEntry> entries, std::span<const Value> used) {
+  EntryNames(std::span<const TrafficEntry> entries, std::span<const Value> used) {
     for (std::uint32_t position = 0; position < entries.size(); ++position) {
       const std::string& given = entries[position].name;
       if (!given.empty() && !positions_.try_emplace(given, 1, position).second) {
@@ -81,7 +81,7 @@ std::vector<std::uint32_t> find_cycle(std::span<const TrafficEntry> entries) {
 }  // namespace
 
 void order_entries(std::span<TrafficEntry> entries, std::span<const Value> used) {
-  const Names names(entries, used);
+  const EntryNames names(entries, used);
   for (std::size_t position = 0; position < entries.size(); ++position) {
     const Value* after = used[position].find(kEntryAfter.name);
     if (after == nullptr) continue;

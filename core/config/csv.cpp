@@ -15,12 +15,12 @@
 namespace flitsim {
 namespace {
 
-constexpr std::size_t kAbsent = std::string::npos;
 constexpr std::array kTotals = {"total", "totals", "subtotal", "grand total"};
 
 bool looks_like_formula(std::string_view text) {
   const std::size_t first = text.find_first_not_of("' \t\r\n");
-  return first != kAbsent && std::string_view("=+-@").find(text[first]) != kAbsent;
+  return first != std::string::npos &&
+         std::string_view("=+-@").find(text[first]) != std::string::npos;
 }
 
 }  // namespace
@@ -113,7 +113,8 @@ CsvReader::CsvReader(const std::filesystem::path& file, std::vector<CsvColumn> c
                      Header header)
     : state_(std::make_unique<State>(file, std::move(columns), header)) {
   const CsvLayout& layout = state_->layout;
-  const bool decimal_comma = layout.delimiter == ';' || layout.decimal_marks.find(',') != kAbsent;
+  const bool decimal_comma =
+      layout.delimiter == ';' || layout.decimal_marks.find(',') != std::string::npos;
   for (const CsvColumn& column : state_->columns) {
     state_->values.push_back(
         Value::null({state_->rows.place().source, 0, std::string(column.name), decimal_comma}));
@@ -151,7 +152,7 @@ void CsvReader::note_ignored_columns(std::vector<std::string>& notes) const {
 
 std::string csv_text(std::string_view text) {
   std::string cell = (looks_like_formula(text) ? "'" : "") + std::string(text);
-  if (cell.find_first_of(",;\t\"\r\n") == kAbsent) return cell;
+  if (cell.find_first_of(",;\t\"\r\n") == std::string::npos) return cell;
   boost::replace_all(cell, "\"", "\"\"");
   return '"' + cell + '"';
 }

@@ -12,7 +12,6 @@ namespace {
 
 /// Only so much of a file is searched.
 constexpr std::size_t kStartBytes = 1U << 16U;
-constexpr std::size_t kAbsent = std::string::npos;
 
 /// A fault in a row is left for the reading proper, since a wrong delimiter may have caused it.
 bool next_at_start(CsvRows& rows) {
@@ -86,13 +85,13 @@ CsvLayout without_header(const std::filesystem::path& file, std::span<const CsvC
                          const std::string& delimiters) {
   CsvLayout layout{.delimiter = delimiters.back()};
   for (const CsvColumn& column : columns) {
-    layout.matches.push_back({column.required ? layout.matches.size() : kAbsent});
+    layout.matches.push_back({column.required ? layout.matches.size() : ColumnMatch::kAbsent});
   }
   for (const char delimiter : delimiters) {
     CsvRows rows(file, delimiter);
     bool more = next_at_start(rows);
     while (more && rows.cells()[0].find_first_of("#%") == 0) more = next_at_start(rows);
-    if (more && rows.cells().size() > 1 && rows.cells()[0].find('{') == kAbsent) {
+    if (more && rows.cells().size() > 1 && rows.cells()[0].find('{') == std::string::npos) {
       layout.delimiter = delimiter;
       break;
     }
@@ -108,8 +107,9 @@ void find_decimal_marks(const std::filesystem::path& file, std::span<const CsvCo
       if (columns[i].measure == Measure::none || position >= rows.cells().size()) continue;
       const std::string& cell = rows.cells()[position];
       const std::size_t mark = cell.find_first_of(".,");
-      if (mark == kAbsent || may_group_thousands(cell)) continue;
-      if (layout.decimal_marks.find(cell[mark]) == kAbsent) layout.decimal_marks += cell[mark];
+      if (mark == std::string::npos || may_group_thousands(cell)) continue;
+      if (layout.decimal_marks.find(cell[mark]) == std::string::npos)
+        layout.decimal_marks += cell[mark];
     }
   }
 }

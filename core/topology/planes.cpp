@@ -10,14 +10,15 @@
 namespace flitsim {
 namespace {
 
-constexpr Option kCount{"count", Option::Type::integer, Option::kRequired, "the number of planes"};
+constexpr Option kPlaneCount{"count", Option::Type::integer, Option::kRequired,
+                             "the number of planes"};
 constexpr Option kBase{"base", Option::Type::component, Option::kRequired,
                        "the topology of each plane, whose nodes hang off switches"};
 
 std::unique_ptr<Topology> make_planes(Options& options, const Setting& setting) {
   auto [built, used] = build_topology(options[kBase], setting);
   options.record(kBase, std::move(used));
-  const Planes planes{std::move(built), read_count(options[kCount])};
+  const Planes planes{std::move(built), read_count(options[kPlaneCount])};
   const Topology& base = *planes.base;
   const Graph& graph = base.graph;
   if (graph.has_failures()) {
@@ -61,7 +62,7 @@ std::unique_ptr<Topology> make_planes(Options& options, const Setting& setting) 
 void register_planes(Registry& registry) {
   registry.add<Topology>({"planes",
                           "several copies of a network, to each of which every node is linked",
-                          {kCount, kBase},
+                          {kPlaneCount, kBase},
                           {"subnets"}},
                          make_planes);
 }

@@ -51,8 +51,8 @@ class HexOrder final : public Routing {
   bool balanced_;
 };
 
-std::unique_ptr<Routing> make_order(std::string_view name, bool balanced, const Options& options,
-                                    const Routing::Context& context) {
+std::unique_ptr<Routing> make_hex_routing(std::string_view name, bool balanced,
+                                          const Options& options, const Routing::Context& context) {
   return std::make_unique<HexOrder>(
       require_view<Hex>(context, name, "a hexagonal grid", options.place()), context.topology.graph,
       balanced);
@@ -64,11 +64,11 @@ void register_hex_order(Registry& registry) {
   registry.add<Routing>(
       {"hex_order", "on a hexagonal grid: shortest paths with one turn, which spread the load"},
       [](Options& options, const Routing::Context& context) {
-        return make_order("hex_order", true, options, context);
+        return make_hex_routing("hex_order", true, options, context);
       });
   registry.add<Routing>({"diagonal_first", "on a hexagonal grid: the diagonal, then x, then y"},
                         [](Options& options, const Routing::Context& context) {
-                          return make_order("diagonal_first", false, options, context);
+                          return make_hex_routing("diagonal_first", false, options, context);
                         });
 }
 

@@ -14,13 +14,13 @@
 namespace flitsim {
 namespace {
 
-constexpr Option kFile{"file", Option::Type::file, Option::kOptional,
-                       "CSV with src,dst,path and optionally vc; computed if left out"};
+constexpr Option kPathFile{"file", Option::Type::file, Option::kOptional,
+                           "CSV with src,dst,path and optionally vc; computed if left out"};
 constexpr Option kPortWords{"port_words", Option::Type::size, "0",
                             "the words of the header that each router on the way strips"};
 constexpr std::int64_t kMostPortWords = 1024;
 
-struct Column {
+struct PathColumn {
   enum : std::uint8_t { src, dst, path, vc };
 };
 
@@ -90,22 +90,22 @@ class SourceRoutes final : public Routing {
   }
 
   void add_path(const CsvReader& csv, const LinkFinder& links) {
-    const Node source = read_node(csv[Column::src], topology_);
-    const Node destination = read_node(csv[Column::dst], topology_);
+    const Node source = read_node(csv[PathColumn::src], topology_);
+    const Node destination = read_node(csv[PathColumn::dst], topology_);
     std::vector<Vertex> path;
-    for (const Value& word : words_of(csv[Column::path]))
+    for (const Value& word : words_of(csv[PathColumn::path]))
       path.push_back(read_vertex(word, topology_));
     if (path.empty() || path.front() != source || path.back() != destination) {
-      csv[Column::path].reject(
+      csv[PathColumn::path].reject(
           fmt::format("a path from {} to {}, both included, separated by spaces",
                       describe(source, topology_), describe(destination, topology_)));
     }
     const std::size_t hops = path.size() - 1;
     if (hops == 0) return;
-    std::vector<Value> vcs = words_of(csv[Column::vc]);
+    std::vector<Value> vcs = words_of(csv[PathColumn::vc]);
     if (vcs.empty()) vcs.emplace_back();
     if (vcs.size() != 1 && vcs.size() != hops) {
-      csv[Column::vc].reject(
+      csv[PathColumn::vc].reject(
           fmt::format("one VC class, or one for each of the path's {} links", hops));
     }
 
@@ -114,10 +114,10 @@ class SourceRoutes final : public Routing {
       const std::uint8_t vc_class = read_vc_class(vcs[hop % vcs.size()]);
       if (vc_class != kAnyVc) classes_ = std::max(classes_, vc_class + 1);
       const std::vector<Port> ports =
-          links.ports(path[hop], path[hop + 1], csv[Column::path].place());
+          links.ports(path[hop], path[hop + 1], csv[PathColumn::path].place());
       if (ports.empty()) {
         throw InputError(
-            csv[Column::path].place(),
+            csv[PathColumn::path].place(),
             fmt::format("the link from {} to {} has failed", describe(path[hop], topology_),
                         describe(path[hop + 1], topology_)));
       }
@@ -140,8 +140,8 @@ class SourceRoutes final : public Routing {
 
 std::unique_ptr<Routing> read_routes(Options& options, const Routing::Context& context) {
   // The table's choices do not depend on congestion, so they are as if made at the source.
-  if (!options.has(kFile)) return compute_table(context, {.vcs = context.vcs}, options.place());
-  return std::make_unique<SourceRoutes>(context.setting.file(options, kFile), context);
+  if (!options.has(kPathFile)) return compute_table(context, {.vcs = context.vcs}, options.place());
+  return std::make_unique<SourceRoutes>(context.setting.file(options, kPathFile), context);
 }
 
 std::unique_ptr<Routing> make_source(Options& options, const Routing::Context& context) {
@@ -175,7 +175,7 @@ Words ShrinkingHeader::words_into(Header header) const {
 void register_source(Registry& registry) {
   registry.add<Routing>({"source",
                          "the source fixes the whole path, on any graph",
-                         {kFile, kPortWords},
+                         {kPathFile, kPortWords},
                          {"source_routing"}},
                         make_source);
 }

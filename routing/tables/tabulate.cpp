@@ -111,7 +111,7 @@ class Tabulator {
 
   /// With the smallest whole weights that are exact, or else with the finest.
   static void weigh(Moves& moves, const std::map<Move, double>& shares) {
-    constexpr double kMostWeight = std::numeric_limits<std::uint16_t>::max();
+    constexpr double kMostStoredWeight = std::numeric_limits<std::uint16_t>::max();
     const auto [least, most] = std::ranges::minmax(shares | std::views::values);
     const auto whole_at = [&](double scale) {
       return std::ranges::all_of(shares | std::views::values, [scale](double share) {
@@ -119,8 +119,8 @@ class Tabulator {
       });
     };
     double scale = 1 / least;
-    while (most * scale <= kMostWeight && !whole_at(scale)) scale += 1 / least;
-    scale = std::min(scale, kMostWeight / most);
+    while (most * scale <= kMostStoredWeight && !whole_at(scale)) scale += 1 / least;
+    scale = std::min(scale, kMostStoredWeight / most);
     for (auto& [move, weight] : moves) {
       weight = static_cast<std::uint16_t>(std::max(1.0, std::round(shares.at(move) * scale)));
     }

@@ -14,7 +14,7 @@ constexpr Argument kTable{"TABLE", "", kTableHelp, Argument::Count::required};
 constexpr Argument kFree{"--free", "KEY,...",
                          "The numeric keys to set, such as timing.ts,timing.tw",
                          Argument::Count::one_or_more};
-constexpr Argument kOut{"--out", "FILE", "Write the config with the fitted values"};
+constexpr Argument kFitOut{"--out", "FILE", "Write the config with the fitted values"};
 constexpr std::string_view kOpening = "# Fitted by flitsim to *";
 
 std::string format_keys(const std::vector<FittedKey>& keys) {
@@ -69,7 +69,7 @@ std::string config_to_save(const Config& fitted, const Measurement& last,
 class FitCommand final : public Command {
  public:
   std::vector<Argument> arguments() const override {
-    return {kConfigArgument, kTable, kFree, kOut, kFigureArgument, kJobsArgument};
+    return {kConfigArgument, kTable, kFree, kFitOut, kFigureArgument, kJobsArgument};
   }
 
   Exit run(const Invocation& invocation) const override {
@@ -77,8 +77,8 @@ class FitCommand final : public Command {
     Config config = invocation.config();
     const std::filesystem::path file = invocation.text(kTable);
     const Measurements table = read_table(invocation, file, config);
-    const std::string out = invocation.text(kOut);
-    if (invocation.has(kOut)) {
+    const std::string out = invocation.text(kFitOut);
+    if (invocation.has(kFitOut)) {
       protect_inputs(out, invocation.text(kConfigArgument), {file});
       // Only to find out now whether it can be written.
       const OutputFile trial(out, kOpening);
@@ -89,7 +89,7 @@ class FitCommand final : public Command {
     const bool physical = comparison.check(config);
 
     const Fit fit = fit_keys(config, keys, comparison);
-    if (invocation.has(kOut)) {
+    if (invocation.has(kFitOut)) {
       const std::string text = config_to_save(fit.config, table.rows.back(), registry);
       OutputFile saved(out, kOpening);
       saved.write(fmt::format("# Fitted by flitsim to {}\n{}",

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 constexpr Argument kExample{"EXAMPLE", "", "Which example to write (default: starter)"};
 constexpr Argument kList{"--list", "", "List the examples, and write nothing"};
-constexpr Argument kOut{"--out", "DIR", "Where to write (default: the working directory)"};
+constexpr Argument kInitOut{"--out", "DIR", "Where to write (default: the working directory)"};
 
 bool is_config(const ExampleFile& file) {
   return file.path.ends_with(".yaml") || file.path.ends_with(".cfg");
@@ -84,7 +84,7 @@ void list_examples(const Invocation& invocation) {
 void write_example(const Invocation& invocation) {
   const std::vector<ExampleFile> files =
       files_of(find_example(invocation.has(kExample) ? invocation.text(kExample) : "starter"));
-  const fs::path directory = invocation.text(kOut);
+  const fs::path directory = invocation.text(kInitOut);
   const auto target = [&](const ExampleFile& file) {
     return directory / fs::path(file.path).filename();
   };
@@ -110,7 +110,7 @@ void write_example(const Invocation& invocation) {
 
 class Init final : public Command {
  public:
-  std::vector<Argument> arguments() const override { return {kExample, kList, kOut}; }
+  std::vector<Argument> arguments() const override { return {kExample, kList, kInitOut}; }
 
   Exit run(const Invocation& invocation) const override {
     if (invocation.has(kSetArgument)) {

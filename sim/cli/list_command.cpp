@@ -17,7 +17,7 @@ constexpr Argument kMarkdown{"--markdown", "", "Print a page of Markdown tables"
 /// The config's own sections are listed as if they were components of this kind.
 constexpr std::string_view kConfigKind = "config";
 
-std::string_view name_of(Option::Type type) {
+std::string_view type_name(Option::Type type) {
   constexpr std::array<std::string_view, 11> kNames{"integer", "real",      "flag", "text",
                                                     "size",    "time",      "node", "file",
                                                     "list",    "component", "any"};
@@ -71,7 +71,7 @@ Field fields_of(const ComponentInfo& info) {
     const bool has_default = !required && option.fallback != Option::kOptional;
     const Value fallback = has_default ? Value::scalar(std::string(option.fallback)) : Value();
     options.push(Field::object({{"name", option.name},
-                                {"type", name_of(option.type)},
+                                {"type", type_name(option.type)},
                                 {"required", required},
                                 {"default", Field::settings(fallback)},
                                 {"help", option.help}}));
@@ -82,13 +82,13 @@ Field fields_of(const ComponentInfo& info) {
                         {"options", options}});
 }
 
-std::string text_of(const ComponentInfo& info) {
+std::string component_text(const ComponentInfo& info) {
   std::string names(info.name);
   for (const std::string_view alias : info.aliases) names += fmt::format(", {}", alias);
   std::vector<std::vector<std::string>> rows;
   rows.reserve(info.options.size());
   for (const Option& option : info.options) {
-    rows.push_back({std::string(option.name), std::string(name_of(option.type)),
+    rows.push_back({std::string(option.name), std::string(type_name(option.type)),
                     std::string(option.fallback), std::string(option.help)});
   }
   return fmt::format("  {}: {}\n{}", names, info.help, format_table(rows, "", 6));
@@ -111,7 +111,7 @@ std::string markdown_of(const ComponentInfo& info) {
   if (info.options.empty()) return text;
   text += "\n| option | type | default | meaning |\n| --- | --- | --- | --- |\n";
   for (const Option& option : info.options) {
-    text += fmt::format("| `{}` | {} | {} | {} |\n", option.name, name_of(option.type),
+    text += fmt::format("| `{}` | {} | {} | {} |\n", option.name, type_name(option.type),
                         option.fallback, escaped(option.help));
   }
   return text;
@@ -144,7 +144,7 @@ class List final : public Command {
       Field components = Field::list();
       for (; entry != entries.end() && entry->kind == kind; ++entry) {
         components.push(fields_of(entry->info));
-        text += text_of(entry->info);
+        text += component_text(entry->info);
       }
       kinds.set(kind, std::move(components));
     }

@@ -24,7 +24,7 @@ using Rows = std::vector<std::vector<std::string>>;
 
 std::string number(const Field& field) { return fmt::format("{:.4g}", field.number()); }
 
-std::string text_of(const Field& fields, const Scenario& scenario) {
+std::string prediction_text(const Field& fields, const Scenario& scenario) {
   const double load = fields["load.offered"].number();
   const double saturation = fields["saturation_load"].number();
   Rows rows{{"load", fmt::format("{:.3g}", load),
@@ -98,7 +98,7 @@ class Predict final : public Command {
       curve.push(std::move(point));
     }
     fields.set("curve", std::move(curve));
-    invocation.print(fields, text_of(fields, scenario));
+    invocation.print(fields, prediction_text(fields, scenario));
     return Exit::done;
   }
 };

@@ -21,7 +21,7 @@ namespace {
 constexpr Argument kSource{"SRC", "", "The source: a number, coordinates (2,1), binary or a name"};
 constexpr Argument kDestination{"DST", "", "The destination; several, or 'all', for a multicast",
                                 Argument::Count::any};
-constexpr Argument kExport{"--export", "FILE.csv", "Write the whole routing table instead"};
+constexpr Argument kExportTable{"--export", "FILE.csv", "Write the whole routing table instead"};
 
 /// Such as "east", on a 2-D grid. Elsewhere, the class of the link.
 std::string name_of_hop(const Topology& topology, Vertex from, Channel channel) {
@@ -166,11 +166,11 @@ class TreeReport {
 class RouteCommand final : public Command {
  public:
   std::vector<Argument> arguments() const override {
-    return {kConfigArgument, kSource, kDestination, kExport};
+    return {kConfigArgument, kSource, kDestination, kExportTable};
   }
 
   Exit run(const Invocation& invocation) const override {
-    if (invocation.has(kExport) ? invocation.has(kSource) : !invocation.has(kDestination)) {
+    if (invocation.has(kExportTable) ? invocation.has(kSource) : !invocation.has(kDestination)) {
       throw InputError(
           "route takes either two nodes, as in 'flitsim route CONFIG SRC DST', or --export "
           "FILE.csv");
@@ -178,8 +178,8 @@ class RouteCommand final : public Command {
     const Scenario scenario(invocation.config(), invocation.registry(), Scenario::Extent::network);
     invocation.report(scenario.findings());
     const Topology& topology = scenario.topology();
-    if (invocation.has(kExport)) {
-      const std::string file = invocation.text(kExport);
+    if (invocation.has(kExportTable)) {
+      const std::string file = invocation.text(kExportTable);
       protect_inputs(file, invocation.text(kConfigArgument), scenario.findings().files);
       const std::int64_t rows = write_routing_table(file, topology, scenario.routing());
       invocation.print(Field::object({{"file", file}, {"rows", rows}}),

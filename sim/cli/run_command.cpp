@@ -15,18 +15,18 @@ namespace {
 
 constexpr Argument kMessages{"--messages", "FILE.csv", "Write a row for each measured message"};
 constexpr Argument kPaths{"--paths", "", "Add each message's path to those rows"};
-constexpr Argument kOut{"--out", "DIR",
-                        "Save the summary, the messages and the links, for plot and report"};
+constexpr Argument kRunOut{"--out", "DIR",
+                           "Save the summary, the messages and the links, for plot and report"};
 constexpr Argument kTrace{"--trace", "FILE.json", "Write a timeline that Perfetto opens"};
 
 class Run final : public Command {
  public:
   std::vector<Argument> arguments() const override {
-    return {kConfigArgument, kMessages, kPaths, kOut, kTrace, kThreadsArgument};
+    return {kConfigArgument, kMessages, kPaths, kRunOut, kTrace, kThreadsArgument};
   }
 
   Exit run(const Invocation& invocation) const override {
-    if (invocation.has(kPaths) && !invocation.has(kMessages) && !invocation.has(kOut)) {
+    if (invocation.has(kPaths) && !invocation.has(kMessages) && !invocation.has(kRunOut)) {
       throw InputError(
           "--paths adds a column to the table of messages; give --messages or --out too");
     }
@@ -41,7 +41,7 @@ class Run final : public Command {
     list.limit(kMostListedMessages + 1);
     if (!invocation.json() && scenario.traffic()->finite()) options.probes.push_back(&list);
     RunFiles files(scenario, invocation.text(kConfigArgument), invocation.has(kPaths));
-    if (invocation.has(kOut)) files.add_directory(invocation.text(kOut));
+    if (invocation.has(kRunOut)) files.add_directory(invocation.text(kRunOut));
     if (invocation.has(kMessages)) files.add_messages(invocation.text(kMessages));
     std::optional<TraceFile> trace;
     if (invocation.has(kTrace)) {

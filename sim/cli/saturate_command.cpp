@@ -26,7 +26,7 @@ std::string_view meaning_of(const SaturationSearch& search) {
   return "the most that every source sustains";
 }
 
-std::string text_of(const SaturationSearch& search, const Scenario& scenario) {
+std::string saturation_text(const SaturationSearch& search, const Scenario& scenario) {
   const double load = search.saturation_load.value_or(0);
   const bool rough = search.high - search.low > 2 * kRough * load;
   std::vector<std::vector<std::string>> rows{
@@ -65,7 +65,7 @@ class Saturate final : public Command {
     invocation.print(
         saturation_fields(search, scenario),
         format_title(scenario) + "\n\n" +
-            (search.saturation_load ? text_of(search, scenario)
+            (search.saturation_load ? saturation_text(search, scenario)
                                     : deadlock_text(config, search.trials.back().load, registry)));
     return search.saturation_load ? Exit::done : Exit::deadlocked;
   }

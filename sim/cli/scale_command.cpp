@@ -12,8 +12,8 @@
 namespace flitsim {
 namespace {
 
-constexpr Argument kOut{"--out", "DIR",
-                        "Save the tables, for plot and report; finished points are kept there"};
+constexpr Argument kScaleOut{
+    "--out", "DIR", "Save the tables, for plot and report; finished points are kept there"};
 
 constexpr auto kResultFiles =
     std::to_array<ResultFile>({{"scale.csv", "curve,*nodes,ranks,mode,n,status,*"},
@@ -47,12 +47,12 @@ class ScratchDirectory {
 class Scale final : public Command {
  public:
   std::vector<Argument> arguments() const override {
-    return {kConfigArgument, kOut, kJobsArgument};
+    return {kConfigArgument, kScaleOut, kJobsArgument};
   }
 
   Exit run(const Invocation& invocation) const override {
-    const std::filesystem::path out = invocation.text(kOut);
-    if (invocation.has(kOut) && out.empty()) invocation.value(kOut).reject("a directory");
+    const std::filesystem::path out = invocation.text(kScaleOut);
+    if (invocation.has(kScaleOut) && out.empty()) invocation.value(kScaleOut).reject("a directory");
     const int jobs = read_jobs(invocation);
     const Config config = invocation.config();
     std::vector<ScaleCurve> curves = plan_curves(config, invocation.registry());

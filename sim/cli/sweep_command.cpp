@@ -13,8 +13,8 @@
 namespace flitsim {
 namespace {
 
-constexpr Argument kOut{"--out", "DIR", "Where results.csv and the finished points go",
-                        Argument::Count::required};
+constexpr Argument kSweepOut{"--out", "DIR", "Where results.csv and the finished points go",
+                             Argument::Count::required};
 constexpr Argument kShard{"--shard", "K/N",
                           "Run only part K of N, from 1; without it the sweep finishes and merges"};
 
@@ -59,13 +59,13 @@ void refuse_search_of_curves(const DesignSearch& search, const std::vector<Axis>
 class SweepCommand final : public Command {
  public:
   std::vector<Argument> arguments() const override {
-    return {kConfigArgument, kOut, kJobsArgument, kShard};
+    return {kConfigArgument, kSweepOut, kJobsArgument, kShard};
   }
 
   Exit run(const Invocation& invocation) const override {
     const auto start = std::chrono::steady_clock::now();
-    const std::filesystem::path directory = invocation.text(kOut);
-    if (directory.empty()) invocation.value(kOut).reject("a directory");
+    const std::filesystem::path directory = invocation.text(kSweepOut);
+    if (directory.empty()) invocation.value(kSweepOut).reject("a directory");
     const int jobs = read_jobs(invocation);
     const bool whole = !invocation.has(kShard);
     const Shard shard = whole ? Shard{} : read_shard(invocation.value(kShard));

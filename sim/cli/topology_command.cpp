@@ -20,7 +20,7 @@ namespace {
 
 constexpr Argument kConfigs{"CONFIG", "", "The YAML config; several are compared in one table",
                             Argument::Count::one_or_more};
-constexpr Argument kExport{"--export", "FILE", "Also write the graph: .dot, .graphml or .csv"};
+constexpr Argument kExportGraph{"--export", "FILE", "Also write the graph: .dot, .graphml or .csv"};
 constexpr Argument kFrom{"--from", "SRC",
                          "Count the paths from this node (default: between the farthest two)"};
 constexpr Argument kTo{"--to", "DST", "Count them to this node (default: the farthest from SRC)"};
@@ -186,12 +186,12 @@ void export_to(const Value& path, const Scenario& scenario, const std::string& c
 
 class TopologyCommand final : public Command {
  public:
-  std::vector<Argument> arguments() const override { return {kConfigs, kExport, kFrom, kTo}; }
+  std::vector<Argument> arguments() const override { return {kConfigs, kExportGraph, kFrom, kTo}; }
 
   Exit run(const Invocation& invocation) const override {
     std::vector<std::string> configs = invocation.texts(kConfigs);
     if (configs.empty()) configs.emplace_back();
-    if (invocation.has(kExport) && configs.size() > 1) {
+    if (invocation.has(kExportGraph) && configs.size() > 1) {
       throw InputError(
           fmt::format("--export writes one network, but {} configs are given", configs.size()));
     }
@@ -200,8 +200,8 @@ class TopologyCommand final : public Command {
       const Scenario scenario(invocation.config(config), invocation.registry(),
                               Scenario::Extent::topology);
       invocation.report(scenario.findings());
-      if (invocation.has(kExport))
-        export_to(invocation.value(kExport), scenario, config, invocation.log());
+      if (invocation.has(kExportGraph))
+        export_to(invocation.value(kExportGraph), scenario, config, invocation.log());
       networks.push_back(metric_fields(scenario, read_pair(invocation, scenario.topology())));
       if (configs.size() > 1) networks.back().set("config", config);
     }

@@ -6,7 +6,7 @@ namespace {
 
 // Neither DSENT nor Noxim has links between dies. This is the hop across an interposer, of up to
 // 5 mm, in MuchiSim's src/configs/param_energy.h.
-constexpr std::string_view kDieToDie = "0.5pJ/bit";
+constexpr std::string_view kDieToDieEnergy = "0.5pJ/bit";
 
 // Least-squares fits to what DSENT 0.91 (MIT licence; ext/dsent of gem5) reports for its own
 // router.cfg and electrical-link.cfg at 1 GHz. docs/energy.md gives the ranges and the errors.
@@ -16,7 +16,7 @@ constexpr CostTable kDsent45{
     .crossbar_traversal = "bits*(0.00285 + 0.00275*ports)",
     .arbitration = "0.00632*vcs^2 + 0.00409*ports^2",
     .link_traversal = "0.0404*bits*length",
-    .die_to_die = kDieToDie,
+    .die_to_die = kDieToDieEnergy,
     .clock_cycle = "0.126 + 0.00125*bits*ports",
     .buffer_leakage = "bits*(0.00316 + 0.00238*vcs*depth)",
     .crossbar_leakage = "bits*ports*(0.00099 + 0.000651*ports)",
@@ -33,7 +33,7 @@ constexpr CostTable kDsent22{
     .crossbar_traversal = "bits*(0.000887 + 0.000665*ports)",
     .arbitration = "0.00158*vcs^2 + 0.00105*ports^2",
     .link_traversal = "0.0236*bits*length",
-    .die_to_die = kDieToDie,
+    .die_to_die = kDieToDieEnergy,
     .clock_cycle = "0.0334 + 0.000412*bits*ports",
     .buffer_leakage = "bits*(0.00224 + 0.00175*vcs*depth)",
     .crossbar_leakage = "bits*ports*(0.00073 + 0.000483*ports)",
@@ -51,7 +51,7 @@ constexpr CostTable kNoxim{.buffer_write = "bits/64*(0.92 + 0.145*depth)",
                            .crossbar_traversal = "0.4*bits/64*ports/5",
                            .allocation = "0.06",
                            .link_traversal = "0.0488*bits*length",
-                           .die_to_die = kDieToDie,
+                           .die_to_die = kDieToDieEnergy,
                            .buffer_leakage = "vcs*bits/64*(1.05 + 0.8575*depth)",
                            .crossbar_leakage = "1.49*bits/64*(ports/5)^2",
                            .allocator_leakage = "0.12",

@@ -12,7 +12,7 @@ namespace {
 using Kind = Bottleneck::Kind;
 
 /// All looks together take about so many steps along chains, and one more for so many flit visits.
-constexpr std::int64_t kFreeSteps = 4000;
+constexpr std::int64_t kFreeChainSteps = 4000;
 constexpr std::int64_t kVisitsPerStep = 128;
 constexpr std::int64_t kFreePairs = 4096;
 constexpr std::size_t kMostFlows = 20'000;
@@ -49,11 +49,11 @@ std::set<Node> senders_at(Bottleneck root, const Traffic& traffic) {
 }  // namespace
 
 std::int64_t CongestionFinder::spare_steps() const {
-  return kFreeSteps + simulation_.network().flit_visits() / kVisitsPerStep - steps_taken_;
+  return kFreeChainSteps + simulation_.network().flit_visits() / kVisitsPerStep - steps_taken_;
 }
 
 void CongestionFinder::look() {
-  if (const std::int64_t steps = spare_steps(); steps > 0) follow_sources(steps + kFreeSteps);
+  if (const std::int64_t steps = spare_steps(); steps > 0) follow_sources(steps + kFreeChainSteps);
 }
 
 void CongestionFinder::follow_sources(std::int64_t most_steps) {
@@ -256,7 +256,7 @@ void CongestionFinder::add_senders(Bottleneck root, std::set<Node>& senders) {
 }
 
 std::shared_ptr<const CongestionTree> CongestionFinder::tree() {
-  follow_sources(std::max<std::int64_t>(spare_steps(), 0) + kFreeSteps);
+  follow_sources(std::max<std::int64_t>(spare_steps(), 0) + kFreeChainSteps);
   merge_branches();
   if (simulation_.scenario().network().router->is_bufferless()) {
     // There are no chains to follow. Deflected packets fill links, so a port wins a near tie.

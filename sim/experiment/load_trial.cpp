@@ -29,7 +29,7 @@ constexpr double kFilling = 8;
 constexpr double kShortest = 16;
 /// A drift counts from this many standard errors, once a lag is this many dispersions or holds.
 constexpr double kSignificant = 3;
-constexpr double kLongLag = 16;
+constexpr double kLongTrialLag = 16;
 /// Of sqrt(dispersion / time), which is the relative error of one source's measured load.
 constexpr double kResolvable = 0.3;
 /// A backlog that grows by less than this share of the messages may be chance.
@@ -173,9 +173,10 @@ class Trial {
   Status verdict(TrialAim aim) const {
     const bool ends = effort() >= 1;
     if (aim == TrialAim::throughput && !ends) return Status::undecided;
-    const bool is_long = latencies() >= kShortest &&
-                         drift_.longest_lag() > kLongLag * std::max(scales().typical.dispersion,
-                                                                    scales().longest_hold);
+    const bool is_long =
+        latencies() >= kShortest &&
+        drift_.longest_lag() >
+            kLongTrialLag * std::max(scales().typical.dispersion, scales().longest_hold);
     const bool drifts =
         is_long && (drift_.drift() > kSignificant * drift_.error() || monitor_.falls_short());
     if (!ends && unlimited_effort() < kLeastEffort) {

@@ -10,8 +10,8 @@
 namespace flitsim {
 namespace {
 
-constexpr Option kEvery{"every", Option::Type::time, "auto",
-                        "the time between samples; with auto it grows with the run"};
+constexpr Option kSampleEvery{"every", Option::Type::time, "auto",
+                              "the time between samples; with auto it grows with the run"};
 /// The interval doubles once the run is this many intervals long.
 constexpr std::int64_t kMostAutoSamples = 512;
 constexpr std::int64_t kMostSamples = 100'000;
@@ -170,10 +170,11 @@ class Occupancy final : public Probe {
 }  // namespace
 
 void register_occupancy(Registry& registry) {
-  registry.add<ProbeType>({"occupancy", "how full each buffer is", {kEvery}},
-                          [](Options& options, const Setting& setting) {
-                            return probe_type<Occupancy>(SampleInterval(options[kEvery], setting));
-                          });
+  registry.add<ProbeType>(
+      {"occupancy", "how full each buffer is", {kSampleEvery}},
+      [](Options& options, const Setting& setting) {
+        return probe_type<Occupancy>(SampleInterval(options[kSampleEvery], setting));
+      });
 }
 
 }  // namespace flitsim

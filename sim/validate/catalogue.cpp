@@ -44,7 +44,7 @@ Check::Case simulate(const Claim& claim, const Trial& trial, const Registry& reg
 
 }  // namespace
 
-Measure field(std::string path) {
+Measurer field(std::string path) {
   return [path = std::move(path)](const Scenario& scenario) {
     return number_of(result_fields(run_experiment(scenario), scenario)[path]);
   };

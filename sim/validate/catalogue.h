@@ -20,16 +20,16 @@ struct Trial {
 };
 
 /// Simulates the scenario, and returns one figure.
-using Measure = std::function<double(const Scenario&)>;
+using Measurer = std::function<double(const Scenario&)>;
 /// The figure at a path of `run --json`.
-Measure field(std::string path);
+Measurer field(std::string path);
 
 /// A result of theory, with the trials that test it.
 struct Claim {
   std::string name;
   /// It is evaluated as it is shown. If it is empty, the trials' schedules supply their own models.
   std::string formula;
-  Measure measure;
+  Measurer measure;
   std::vector<Trial> trials = {};
   Tolerance tolerance = {};
 };

@@ -33,7 +33,7 @@ struct Form {
 };
 
 /// Roots, shifts and switching modes take turns, so that each meets each machine somewhere.
-Claim claim_of(const Form& form, const char* op) {
+Claim collective_claim(const Form& form, const char* op) {
   Claim claim{.name = fmt::format("{}, {}, {}", op, form.algorithm, form.family.name),
               .formula = form.formula,
               .measure = field("completion.time"),
@@ -188,7 +188,7 @@ std::vector<Claim> collective_claims() {
   std::vector<Claim> claims;
   for (const auto table : {forms, forms_in_chunks}) {
     for (const Form& form : table()) {
-      for (const char* op : form.ops) claims.push_back(claim_of(form, op));
+      for (const char* op : form.ops) claims.push_back(collective_claim(form, op));
     }
   }
   return claims;

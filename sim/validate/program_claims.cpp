@@ -16,8 +16,8 @@ Shape without_contention(int nodes) {
           nodes};
 }
 
-Claim claim_of(const char* program, const char* home, const std::vector<Shape>& shapes,
-               std::initializer_list<int> sizes, const char* options = "") {
+Claim program_claim(const char* program, const char* home, const std::vector<Shape>& shapes,
+                    std::initializer_list<int> sizes, const char* options = "") {
   Claim claim{fmt::format("{}, {}", program, home)};
   for (const Shape& shape : shapes) {
     for (const int n : sizes) {
@@ -88,27 +88,27 @@ std::vector<Claim> program_claims() {
   for (Shape& torus : storing_tori) torus.setting += ", switching: store_and_forward";
   const std::vector free{without_contention(4), without_contention(8)};
   return {
-      claim_of("matvec_1d", kCube, cubes, {50, 64}),
-      claim_of("matvec_1d", "torus", tori, {50, 144}),
-      claim_of("matvec_2d", kCube, squares, {50, 64}),
-      claim_of("cannon", "torus", storing_tori, {10, 24}),
-      claim_of("dns", kCube, {Shape::hypercube(3), Shape::hypercube(6)}, {14, 24}),
-      claim_of("gauss", kCube, cubes, {7, 32}),
-      claim_of("gauss", "pipelined, no contention", free, {7, 32}, ", pivot: pipelined"),
-      claim_of("bitonic_sort", kCube, cubes, {100, 256}),
-      claim_of("odd_even_sort", "line", {Shape::line(2), Shape::line(5), Shape::line(8)},
-               {100, 256}),
-      claim_of("sample_sort", kFree, free, {100, 1000}),
-      claim_of("bucket_sort", kFree, free, {100, 1000}),
-      claim_of("fft", kCube, cubes, {100, 1024}),
-      claim_of("shell_sort", kFree, free, {100, 1000}),
-      claim_of("quicksort", kFree, free, {100, 1000}),
-      claim_of("prim", kCube, cubes, {10, 32}),
-      claim_of("dijkstra", kCube, cubes, {10, 32}),
-      claim_of("floyd", kCube, squares, {10, 16}),
-      claim_of("all_pairs_squaring", "torus", storing_tori, {5, 12}),
-      claim_of("components", kCube, cubes, {50, 64}),
-      claim_of("luby", kFree, free, {30, 300}),
+      program_claim("matvec_1d", kCube, cubes, {50, 64}),
+      program_claim("matvec_1d", "torus", tori, {50, 144}),
+      program_claim("matvec_2d", kCube, squares, {50, 64}),
+      program_claim("cannon", "torus", storing_tori, {10, 24}),
+      program_claim("dns", kCube, {Shape::hypercube(3), Shape::hypercube(6)}, {14, 24}),
+      program_claim("gauss", kCube, cubes, {7, 32}),
+      program_claim("gauss", "pipelined, no contention", free, {7, 32}, ", pivot: pipelined"),
+      program_claim("bitonic_sort", kCube, cubes, {100, 256}),
+      program_claim("odd_even_sort", "line", {Shape::line(2), Shape::line(5), Shape::line(8)},
+                    {100, 256}),
+      program_claim("sample_sort", kFree, free, {100, 1000}),
+      program_claim("bucket_sort", kFree, free, {100, 1000}),
+      program_claim("fft", kCube, cubes, {100, 1024}),
+      program_claim("shell_sort", kFree, free, {100, 1000}),
+      program_claim("quicksort", kFree, free, {100, 1000}),
+      program_claim("prim", kCube, cubes, {10, 32}),
+      program_claim("dijkstra", kCube, cubes, {10, 32}),
+      program_claim("floyd", kCube, squares, {10, 16}),
+      program_claim("all_pairs_squaring", "torus", storing_tori, {5, 12}),
+      program_claim("components", kCube, cubes, {50, 64}),
+      program_claim("luby", kFree, free, {30, 300}),
       tensor_claim(),
       bubble_claim(),
   };

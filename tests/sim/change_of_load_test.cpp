@@ -7,12 +7,11 @@
 #include "sim/experiment/meter.h"
 #include "sim/experiment/saturation_search.h"
 #include "sim/experiment/simulation.h"
+#include "tests/sim/from_text.h"
 #include "tests/sim/sandbox.h"
 
 namespace flitsim {
 namespace {
-
-Config config_of(const std::string& text) { return {parse_yaml(text, "test")}; }
 
 TEST(ChangeOfLoad, KeepsTheMessagesUnderWayAndCountsFromZero) {
   for (const std::string router : {"single_stage", "pipelined"}) {

@@ -9,8 +9,6 @@ namespace {
 
 using testing::HasSubstr;
 
-Field run(const std::string& config) { return Sandbox().json("run", config); }
-
 const std::string kDirectory = R"(
 topology: {type: mesh, dims: [3, 3]}
 router: {classes: 2, buffer: 4}

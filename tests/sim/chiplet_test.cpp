@@ -12,6 +12,7 @@
 #include "routing/analysis/reachability.h"
 #include "routing/analysis/route_map.h"
 #include "sim/config/scenario.h"
+#include "tests/sim/from_text.h"
 #include "tests/sim/sandbox.h"
 
 namespace flitsim {
@@ -27,10 +28,6 @@ std::string chiplets(const std::string& options) {
          options + "}\n";
 }
 
-Scenario scenario_of(const std::string& config) {
-  return {{parse_yaml(config, "test")}, test_registry(), Scenario::Extent::network};
-}
-
 struct GatewayUse {
   /// By node of a chiplet, the pairs that leave chiplet 0 there, and those that enter it.
   std::map<std::uint32_t, int> leaving;
@@ -40,7 +37,7 @@ struct GatewayUse {
 };
 
 GatewayUse use_of_gateways(const std::string& config) {
-  const Scenario scenario = scenario_of(config);
+  const Scenario scenario = network_of(config);
   const Graph& graph = scenario.topology().graph;
   const auto inside = [&](Node from, Node to) {
     std::vector<std::uint32_t> nodes;
@@ -101,7 +98,7 @@ TEST(Chiplets, AMemoryControllerUsesEveryGateway) {
 }
 
 TEST(Chiplets, TakeOneVcWhereNoCycleCanForm) {
-  const auto vcs = [](const std::string& config) { return scenario_of(config).network().vcs; };
+  const auto vcs = [](const std::string& config) { return network_of(config).network().vcs; };
   EXPECT_EQ(vcs(chiplets("gateways: [5, 6, 9, 10]")), 1);
   EXPECT_EQ(vcs(chiplets("gateways: [5, 6, 9, 10], interposer: true")), 1);
   EXPECT_EQ(vcs(chiplets("gateways: [0, 3, 12, 15], interposer: true")), 2);
@@ -132,7 +129,7 @@ TEST(Chiplets, RandomPlacementsAreDeadlockFree) {
         "gateways: [{}]}}\nrouting: {}",
         parts[0], parts[1], parts[2], fmt::join(gateways, ", "), parts[3]);
     SCOPED_TRACE(config);
-    const Scenario scenario = scenario_of(config);
+    const Scenario scenario = network_of(config);
     const int vcs = scenario.network().vcs;
     EXPECT_NO_THROW(
         require_routes(scenario.topology(), scenario.routing(), AllPairs(scenario.topology())));
@@ -153,7 +150,7 @@ TEST(Chiplets, CrossEachClassOfLinkInItsOwnTime) {
 }
 
 TEST(Chiplets, AreCountedFromTheirInterposer) {
-  const Scenario scenario = scenario_of(
+  const Scenario scenario = network_of(
       "topology: {type: clusters, inner: {type: mesh, dims: [4, 4]}, gateways: [5, 6, 9, 10], "
       "interposer: {type: mesh, dims: [6, 4]}}");
   EXPECT_THAT(scenario.topology().shape, ElementsAre(4, 4, 3, 2));
@@ -163,7 +160,7 @@ TEST(Chiplets, AreCountedFromTheirInterposer) {
 }
 
 TEST(Chiplets, FacingGatewaysJoinTheEdges) {
-  const Scenario scenario = scenario_of(chiplets("join: facing, gateways: [1, 13, 4, 7]"));
+  const Scenario scenario = network_of(chiplets("join: facing, gateways: [1, 13, 4, 7]"));
   const Topology& topology = scenario.topology();
   std::vector<std::pair<std::uint32_t, std::uint32_t>> links;
   for (const ChannelSpec& channel : topology.graph.specs()) {
@@ -176,7 +173,7 @@ TEST(Chiplets, FacingGatewaysJoinTheEdges) {
 }
 
 TEST(Chiplets, AreDrawnSideBySideOverTheirInterposer) {
-  const Scenario scenario = scenario_of(chiplets("gateways: [5, 6, 9, 10], interposer: true"));
+  const Scenario scenario = network_of(chiplets("gateways: [5, 6, 9, 10], interposer: true"));
   const std::vector<Position>& positions = scenario.topology().positions;
   ASSERT_EQ(positions.size(), 64 + 16);
   EXPECT_THAT(positions[63], testing::FieldsAre(8, 8));

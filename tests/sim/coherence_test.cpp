@@ -43,7 +43,7 @@ Played play(const std::string& config, const std::vector<std::string>& assignmen
   return played;
 }
 
-std::string mesh(const std::string& traffic) {
+std::string coherent_mesh(const std::string& traffic) {
   return "topology: {type: mesh, dims: [4, 4]}\ntraffic: " + traffic + "\n";
 }
 
@@ -57,21 +57,23 @@ TEST(NodeSets, EveryPatternKeepsToThem) {
   using P = std::pair<int, int>;
   const std::string sets = "count: 40, sources: [1, 2], destinations: [2, 8]}";
   for (const char* type : {"{type: uniform, ", "{type: hotspot, nodes: 8, fraction: 0.3, "}) {
-    const Played played = play(mesh(type + sets));
+    const Played played = play(coherent_mesh(type + sets));
     EXPECT_THAT(pairs_of(played.rows), ElementsAre(P{1, 2}, P{1, 8}, P{2, 8}));
     EXPECT_EQ(played.rows.size(), 80);
   }
-  EXPECT_THAT(pairs_of(play(mesh("{type: permutation, function: transpose, " + sets)).rows),
-              ElementsAre(P{2, 8}));
+  EXPECT_THAT(
+      pairs_of(play(coherent_mesh("{type: permutation, function: transpose, " + sets)).rows),
+      ElementsAre(P{2, 8}));
   // A pattern that knows nothing of sets draws again. This one picks a node itself or the next.
-  EXPECT_THAT(pairs_of(play(mesh("{type: booksim_pattern, name: diagonal, " + sets)).rows),
+  EXPECT_THAT(pairs_of(play(coherent_mesh("{type: booksim_pattern, name: diagonal, " + sets)).rows),
               ElementsAre(P{1, 2}, P{2, 2}));
 }
 
 TEST(NodeSets, LoadsAreThoseOfTheSources) {
-  const Field result = play(mesh("{type: uniform, load: 0.1, sources: {to: 3}, destinations: 15}"),
-                            {"run={warmup: 100, measure: 5000}"})
-                           .result;
+  const Field result =
+      play(coherent_mesh("{type: uniform, load: 0.1, sources: {to: 3}, destinations: 15}"),
+           {"run={warmup: 100, measure: 5000}"})
+          .result;
   EXPECT_NEAR(result["load.accepted"].number(), 0.1, 0.01);
   EXPECT_EQ(result["load.bound"].number(), 0.25);
 }
@@ -83,7 +85,8 @@ TEST(EntryOptions, EveryKindStartsLateInItsClass) {
         "program, name: cannon, n: 8",
         "messages, list: [{src: 0, dst: 5, at: 7}, {src: 5, dst: 9, after: 0}]"}) {
     SCOPED_TRACE(kind);
-    const std::string config = mesh(fmt::format("{{type: {}}}", kind)) + "router: {classes: 2}";
+    const std::string config =
+        coherent_mesh(fmt::format("{{type: {}}}", kind)) + "router: {classes: 2}";
     const Played early = play(config);
     const Played late = play(config, {"traffic.at=100", "traffic.class=1", "traffic.until=1e6"});
     ASSERT_EQ(late.rows.size(), early.rows.size());
@@ -99,7 +102,7 @@ TEST(EntryOptions, EveryKindStartsLateInItsClass) {
 
 TEST(EntryOptions, UntilDropsTheLaterMessagesAndEndsTheRun) {
   for (const char* kind : {"uniform, load: 0.3", "flows, list: [{src: 0, dst: 9, load: 0.5}]"}) {
-    const std::string config = mesh(fmt::format("{{type: {}}}", kind)) + "timing: {ts: 3}";
+    const std::string config = coherent_mesh(fmt::format("{{type: {}}}", kind)) + "timing: {ts: 3}";
     const Played endless = play(config, {"run={warmup: 0, measure: 200}"});
     const Played cut = play(config, {"traffic.at=50", "traffic.until=250"});
     EXPECT_EQ(cut.result["measurement.stopped_by"].text(), "finished");
@@ -107,20 +110,22 @@ TEST(EntryOptions, UntilDropsTheLaterMessagesAndEndsTheRun) {
     EXPECT_GE(std::ranges::min(cut.rows, {}, &Row::created).created, 50);
     EXPECT_LT(std::ranges::max(cut.rows, {}, &Row::created).created, 250);
   }
-  const Played job = play(mesh("{type: collective, op: all_gather, algorithm: ring, until: 10}"));
+  const Played job =
+      play(coherent_mesh("{type: collective, op: all_gather, algorithm: ring, until: 10}"));
   EXPECT_EQ(job.result["status"].text(), "completed");
   EXPECT_THAT(std::ranges::max(job.rows, {}, &Row::created).created, testing::AnyOf(8, 9));
 }
 
 TEST(EntryOptions, RequestsMadeBeforeUntilAreAnswered) {
-  const Played played = play(mesh("{type: uniform, load: 0.2, until: 100, service: 50, reply: 4}"));
+  const Played played =
+      play(coherent_mesh("{type: uniform, load: 0.2, until: 100, service: 50, reply: 4}"));
   EXPECT_GT(played.rows.size(), 50);
   EXPECT_EQ(std::ranges::count(played.rows, 1, &Row::size),
             std::ranges::count(played.rows, 4, &Row::size));
 }
 
 TEST(EntryOptions, OnlyTheLoadThatLastsCanSaturate) {
-  const std::string config = mesh(R"(
+  const std::string config = coherent_mesh(R"(
   - {type: uniform, load: 0.1}
   - {type: uniform, load: 0.2, destinations: 5, at: 200, until: 700})");
   const Field timed = play(config, {"run={warmup: 0, measure: 4000}"}).result;
@@ -128,7 +133,7 @@ TEST(EntryOptions, OnlyTheLoadThatLastsCanSaturate) {
   EXPECT_EQ(timed["measurement.end"].number(), 4000);
   EXPECT_GT(timed["latency.max"].number(), 500);
   EXPECT_EQ(timed["load.bound"],
-            Sandbox().json("check", mesh("{type: uniform, load: 0.1}"))["load.bound"]);
+            Sandbox().json("check", coherent_mesh("{type: uniform, load: 0.1}"))["load.bound"]);
   EXPECT_EQ(play(config).result["measurement.stopped_by"].text(), "finished");
   const std::vector<std::string> lasting{"traffic.1.until=null", "run.limit=4000"};
   EXPECT_EQ(play(config, lasting).result["status"].text(), "saturated");
@@ -136,7 +141,7 @@ TEST(EntryOptions, OnlyTheLoadThatLastsCanSaturate) {
 
 TEST(EntryOptions, ABurstDoesNotHideAnOverload) {
   // These buffers carry a load of about 0.47, which is half of the bound.
-  const std::string config = mesh(R"(
+  const std::string config = coherent_mesh(R"(
   - {type: uniform, load: 0.75, size: 4}
   - {type: uniform, load: 0.05, at: 100, until: 1500})");
   const auto status = [&](std::vector<std::string> assignments) -> std::string {
@@ -150,15 +155,15 @@ TEST(EntryOptions, ABurstDoesNotHideAnOverload) {
 }
 
 TEST(EntryOptions, TheWarmUpWaitsForALateLoad) {
-  const Field result =
-      Sandbox().json("run", mesh("{type: uniform, load: 0.2, at: 1e9}") + "run: {precision: 0.05}");
+  const Field result = Sandbox().json(
+      "run", coherent_mesh("{type: uniform, load: 0.2, at: 1e9}") + "run: {precision: 0.05}");
   EXPECT_EQ(result["status"].text(), "completed");
   EXPECT_GT(result["measurement.start"].number(), 1e9);
   EXPECT_NEAR(result["load.accepted"].number(), 0.2, 0.01);
 }
 
 TEST(EntryOptions, TheWarmUpEndsAtTheFirstBurst) {
-  const std::string config = mesh(R"(
+  const std::string config = coherent_mesh(R"(
   - {type: uniform, load: 0.1, size: 4}
   - {type: uniform, load: 0.8, at: 100, until: 1500}
   - {type: uniform, load: 0.1, at: 5000, until: 5100}
@@ -178,9 +183,10 @@ TEST(EntryOptions, FiniteTrafficThatIsCutSaysSo) {
                            "messages, list: [{src: 0, dst: 5}, {src: 5, dst: 9, at: 70}]"}) {
     SCOPED_TRACE(kind);
     const std::string entry = fmt::format("{{type: {}, until: 50}}", kind);
-    const std::string mixed = mesh("[{type: uniform, load: 0.05, until: 20}, " + entry + "]");
+    const std::string mixed =
+        coherent_mesh("[{type: uniform, load: 0.05, until: 20}, " + entry + "]");
     const Sandbox box;
-    EXPECT_THAT(box.command("run", mesh(entry)).out, HasSubstr("Cut short: "));
+    EXPECT_THAT(box.command("run", coherent_mesh(entry)).out, HasSubstr("Cut short: "));
     EXPECT_THAT(box.command("run", mixed).out,
                 testing::ContainsRegex("traffic.1 .* stopped it at 50 cycles"));
     const Field cut = box.json("run", mixed)["completion.cut"];
@@ -189,13 +195,13 @@ TEST(EntryOptions, FiniteTrafficThatIsCutSaysSo) {
     EXPECT_EQ(cut.items()[0]["until"].number(), 50);
     EXPECT_TRUE(
         box.json("run", mixed, setting({"traffic.1.until=1e6"}))["completion.cut"].is_null());
-    EXPECT_THAT(box.command("run", mesh(entry), setting({"traffic.until=1e6"})).out,
+    EXPECT_THAT(box.command("run", coherent_mesh(entry), setting({"traffic.until=1e6"})).out,
                 HasSubstr("Completed: "));
   }
 }
 
 TEST(EntryOptions, OfferedLoadsCountWhatWasCreatedWhenABurstEndsTheRun) {
-  const std::string config = mesh(R"(
+  const std::string config = coherent_mesh(R"(
   - {type: uniform, load: 0.1}
   - {type: uniform, load: 0.3, class: 1, at: 1000, until: 2000}
 router: {classes: 2})");
@@ -204,7 +210,7 @@ router: {classes: 2})");
   EXPECT_NEAR(result["classes.0.load.offered"].number(), 0.1, 0.01);
   EXPECT_NEAR(result["classes.1.load.offered"].number(), 0.15, 0.01);
   // The burst holds up the background, whose messages count although they have not left.
-  const Field held = Sandbox().json("run", mesh(R"(
+  const Field held = Sandbox().json("run", coherent_mesh(R"(
   - {type: uniform, load: 0.1}
   - {type: uniform, load: 0.2, destinations: 5, until: 500})"));
   EXPECT_NEAR(held["load.offered"].number(), 0.1 + (0.2 * 500 / held["end_time"].number()), 0.012);
@@ -212,14 +218,15 @@ router: {classes: 2})");
 
 TEST(EntryOptions, TheModelOfALateJobIncludesItsStart) {
   const std::string job = "{type: collective, op: all_reduce, size: 64, at: 500}";
-  const Field alone = Sandbox().json("run", mesh(job))["completion"];
+  const Field alone = Sandbox().json("run", coherent_mesh(job))["completion"];
   EXPECT_EQ(alone["time"].number(), 640);
   EXPECT_EQ(alone["model"].number(), 640);
   EXPECT_EQ(alone["start"].number(), 500);
   EXPECT_THAT(alone["formula"].text(), testing::StartsWith("at + "));
   // The job that ends last is not the longest.
   const Field both = Sandbox().json(
-      "run", mesh("[" + job + ", {type: collective, op: barrier, at: 900}]"))["completion"];
+      "run",
+      coherent_mesh("[" + job + ", {type: collective, op: barrier, at: 900}]"))["completion"];
   EXPECT_EQ(both["start"].number(), 900);
   EXPECT_EQ(both["model"].number(), 900 + both["each"].items()[1]["model"].number());
 }
@@ -293,7 +300,7 @@ traffic: {type: uniform, load: 0.1, sources: 0, destinations: 2, reply: 3}
 }
 
 TEST(Classes, EachHasTheLoadOfItsOwnSendersOnAnyThreads) {
-  const std::string config = mesh(R"(
+  const std::string config = coherent_mesh(R"(
   - {type: uniform, load: 0.2, size: 4, name: bulk}
   - {type: uniform, load: 0.1, sources: [0, 15], class: 1})") +
                              "router: {classes: 2}\nrun: {warmup: 200, measure: 4000}";
@@ -313,7 +320,8 @@ TEST(Classes, EachHasTheLoadOfItsOwnSendersOnAnyThreads) {
 }
 
 TEST(EndpointQueues, ANodeTakesInOnlySoManyRequests) {
-  const std::string config = mesh("{type: uniform, count: 6, sources: 0, destinations: 1}");
+  const std::string config =
+      coherent_mesh("{type: uniform, count: 6, sources: 0, destinations: 1}");
   // A request takes 1 to eject, 20 to serve, and then its reply takes 2 to leave.
   const Played played = play(config, {"traffic.reply=2", "traffic.service=20", "traffic.queue=2"});
   std::vector<int> arrivals;
@@ -393,7 +401,7 @@ TEST(CoherenceTraffic, RefusesWhatMakesNoSense) {
            {"{type: collective, op: broadcast, class: 1}", "must list 2 classes"},
            {"[{type: uniform, load: 1, name: a}, {type: uniform, load: 1, name: a}]", "named 'a'"},
            {"{type: uniform, load: 1}\nrouter: {vcs: 4, classes: 3}", "cannot share 4 VCs"}}) {
-    EXPECT_THAT(Sandbox().command("run", mesh(traffic)).err, HasSubstr(cause));
+    EXPECT_THAT(Sandbox().command("run", coherent_mesh(traffic)).err, HasSubstr(cause));
   }
 }
 

@@ -15,7 +15,7 @@ namespace {
 
 using testing::HasSubstr;
 
-const std::string kMesh = "topology: {type: mesh, dims: [4, 4]}\n";
+const std::string kBareMesh = "topology: {type: mesh, dims: [4, 4]}\n";
 const std::string kBatch = "traffic: {type: uniform, count: 2, size: 10}\n";
 
 Field figures(Field result) {
@@ -39,10 +39,10 @@ void expect_refusal(const std::string& config, const std::vector<std::string>& w
 }
 
 TEST(Config, AMisplacedPartOrOptionIsShownItsPlace) {
-  expect_refusal(kMesh + "traffic: {type: transpose}",
+  expect_refusal(kBareMesh + "traffic: {type: transpose}",
                  {"{type: permutation, function: transpose}"});
-  expect_refusal(kMesh + "traffic: cannon", {"{type: program, name: cannon}"});
-  expect_refusal(kMesh + "traffic: {type: permutation, function: shift, by: 3, count: 1}",
+  expect_refusal(kBareMesh + "traffic: cannon", {"{type: program, name: cannon}"});
+  expect_refusal(kBareMesh + "traffic: {type: permutation, function: shift, by: 3, count: 1}",
                  {"function: {type: shift, by: 3}"});
 }
 
@@ -51,11 +51,11 @@ TEST(Config, SurprisingDefaultsAndIdleOptionsGetANote) {
     return Sandbox().command("run", config + kBatch).err;
   };
   EXPECT_THAT(
-      notes(kMesh + "timing: {th: 170ns}\n"),
+      notes(kBareMesh + "timing: {th: 170ns}\n"),
       HasSubstr("timing.tw (time per word on a link) is not given, so it is the default of 1ns"));
-  EXPECT_THAT(notes(kMesh + "timing: {bandwidth: 1GB/s}\n"), HasSubstr("timing.th"));
-  EXPECT_EQ(notes(kMesh + "timing: {th: 170ns, bandwidth: 1GB/s}\n"), "");
-  EXPECT_EQ(notes(kMesh + "timing: {th: 170}\n"), "");
+  EXPECT_THAT(notes(kBareMesh + "timing: {bandwidth: 1GB/s}\n"), HasSubstr("timing.th"));
+  EXPECT_EQ(notes(kBareMesh + "timing: {th: 170ns, bandwidth: 1GB/s}\n"), "");
+  EXPECT_EQ(notes(kBareMesh + "timing: {th: 170}\n"), "");
   EXPECT_THAT(notes("topology: {type: omega, nodes: 8, duplex: half}\n"),
               HasSubstr("changes nothing"));
   EXPECT_EQ(notes("topology: {type: ring, nodes: 8, duplex: half}\n"), "");
@@ -66,7 +66,7 @@ TEST(Config, ALoadOfZeroIsALoadAndHasNoCompletion) {
   for (const std::string traffic :
        {"uniform, load: 0", "permutation, function: identity, load: 0.2",
         "flows, list: [{src: 0, dst: 1, load: 0}]"}) {
-    const std::string config = fmt::format("{}traffic: {{type: {}}}", kMesh, traffic);
+    const std::string config = fmt::format("{}traffic: {{type: {}}}", kBareMesh, traffic);
     const Field result = box.json("run", config);
     EXPECT_EQ(result["load.offered"].number(), 0);
     EXPECT_EQ(result["load.accepted"].number(), 0);
@@ -79,27 +79,27 @@ TEST(Config, ALoadOfZeroIsALoadAndHasNoCompletion) {
 TEST(Config, YamlAsPeopleSaveItGivesTheCleanResult) {
   const Sandbox box;
   const std::string timing = "timing: {ts: 1500ns, th: 170ns, tw: 1ns}\n";
-  const Field clean = figures(box.json("run", kMesh + timing + kBatch));
+  const Field clean = figures(box.json("run", kBareMesh + timing + kBatch));
   const std::string messages = "traffic: {type: uniform, count: 2, size: ";
-  std::string only_cr = "# A comment\n" + kMesh + timing + kBatch;
+  std::string only_cr = "# A comment\n" + kBareMesh + timing + kBatch;
   std::ranges::replace(only_cr, '\n', '\r');
   for (const std::string& text : std::vector<std::string>{
-           "\xEF\xBB\xBF" + kMesh + timing + kBatch,
+           "\xEF\xBB\xBF" + kBareMesh + timing + kBatch,
            "topology:\r\n  type: mesh\r\n  dims: [4, 4]\r\n" + timing + kBatch, only_cr,
-           "---\n" + kMesh + timing + kBatch + "...\n", kMesh + timing + kBatch + "---\n",
+           "---\n" + kBareMesh + timing + kBatch + "...\n", kBareMesh + timing + kBatch + "---\n",
            "Topology: {type: MESH, dims: [&k '4', *k]}\n" + timing + kBatch,
-           kMesh + "timing: {ts: 1.5µs, th: 170 ns, tw: \"1ns\"}\n" + kBatch,
-           kMesh + "timing: {<<: [{ts: 1500ns, th: 1ns}, {ts: 9ns, tw: 1ns}], th: 170ns}\n" +
+           kBareMesh + "timing: {ts: 1.5µs, th: 170 ns, tw: \"1ns\"}\n" + kBatch,
+           kBareMesh + "timing: {<<: [{ts: 1500ns, th: 1ns}, {ts: 9ns, tw: 1ns}], th: 170ns}\n" +
                kBatch,
-           kMesh + "timing: {ts: 1500ns, th: 170ns}\nrouter:\n" + kBatch,
-           kMesh + timing + messages + "010}", kMesh + timing + messages + "1e1}",
-           kMesh + timing + messages + "40B}"}) {
+           kBareMesh + "timing: {ts: 1500ns, th: 170ns}\nrouter:\n" + kBatch,
+           kBareMesh + timing + messages + "010}", kBareMesh + timing + messages + "1e1}",
+           kBareMesh + timing + messages + "40B}"}) {
     EXPECT_EQ(figures(box.json("run", text)), clean) << text;
   }
 }
 
 TEST(Config, MistakesAreRefusedWithCauseAndPlace) {
-  const std::string base = kMesh + kBatch;
+  const std::string base = kBareMesh + kBatch;
   expect_refusal(base + "timming: {th: 1}", {"config.yaml:3", "timming", "'timing'"});
   expect_refusal(base + "router:\n  buffers: 4", {"config.yaml:4", "router.buffers", "'buffer'"});
   expect_refusal(base + "switching: wormhol", {"config.yaml:3", "'wormhole'"});
@@ -116,19 +116,19 @@ TEST(Config, MistakesAreRefusedWithCauseAndPlace) {
   expect_refusal(base + "router: {vcs: 65}", {"router.vcs", "64"});
   expect_refusal(base + "run: {warmup: 50, limit: 50}", {"run.limit", "after run.warmup"});
   expect_refusal(base + "switching: cut_through\nrouter: {buffer: 4}", {"config.yaml:4", "to 10"});
-  expect_refusal(kMesh, {"needs the key 'traffic'"});
+  expect_refusal(kBareMesh, {"needs the key 'traffic'"});
   expect_refusal("", {"needs the key 'topology'"});
   expect_refusal("just words", {"a map of settings"});
   expect_refusal("topology:\n\ttype: mesh", {"config.yaml:2", "not tabs"});
   expect_refusal("topology:\u00a0\n  type: mesh", {"no-break"});
   expect_refusal("topology: {type: mesh", {"not valid YAML"});
   expect_refusal(base + "---\nseed: 2", {"one YAML document"});
-  expect_refusal(kMesh + "traffic: {type: uniform, load: 0,2}", {"traffic.load", "0.2"});
-  expect_refusal(kMesh + "traffic:\n  type: uniform\n  load: 0,2", {"config.yaml:4", "0,2"});
-  expect_refusal(kMesh + "traffic: {type: uniform, load: 0.1, size: 0}", {"traffic.size"});
-  expect_refusal(kMesh + "traffic: {type: hotspot, nodes: [3], fraction: 1.5, load: 0.1}",
+  expect_refusal(kBareMesh + "traffic: {type: uniform, load: 0,2}", {"traffic.load", "0.2"});
+  expect_refusal(kBareMesh + "traffic:\n  type: uniform\n  load: 0,2", {"config.yaml:4", "0,2"});
+  expect_refusal(kBareMesh + "traffic: {type: uniform, load: 0.1, size: 0}", {"traffic.size"});
+  expect_refusal(kBareMesh + "traffic: {type: hotspot, nodes: [3], fraction: 1.5, load: 0.1}",
                  {"traffic.fraction", "1.5"});
-  expect_refusal(kMesh + "traffic: {type: messages, list: [{src: 0, dst: 16}]}", {"16", "15"});
+  expect_refusal(kBareMesh + "traffic: {type: messages, list: [{src: 0, dst: 16}]}", {"16", "15"});
   expect_refusal("topology: {type: mesh, dims: '2:1'}\n" + kBatch, {"topology.dims", "2:1"});
   expect_refusal("topology: {type: mesh, dims: [0, 4]}\n" + kBatch, {"topology.dims"});
   expect_refusal("topology: {type: torus, dims: [4, 4]}\nrouter: {vcs: 1}\n" + kBatch,
@@ -170,10 +170,10 @@ TEST(Config, OverridesMergeKeyByKey) {
   EXPECT_EQ(after(mesh, {"topology={dimension: 3, type: hypercube}"}), cube);
   EXPECT_EQ(after(mesh, {"topology.dimension=3", "topology.type=hypercube"}), cube);
 
-  expect_refusal(kMesh + kBatch, {"--set", "key.path=value"}, {"--set", "seed"});
-  expect_refusal(kMesh + kBatch, {"--set", "timing.th", "x"}, {"--set", "timing.th=x"});
-  expect_refusal(kMesh + kBatch, {"list of 2"}, {"--set", "topology.dims.2=4"});
-  expect_refusal(kMesh + kBatch, {"timing..th"}, {"--set", "timing..th=4"});
+  expect_refusal(kBareMesh + kBatch, {"--set", "key.path=value"}, {"--set", "seed"});
+  expect_refusal(kBareMesh + kBatch, {"--set", "timing.th", "x"}, {"--set", "timing.th=x"});
+  expect_refusal(kBareMesh + kBatch, {"list of 2"}, {"--set", "topology.dims.2=4"});
+  expect_refusal(kBareMesh + kBatch, {"timing..th"}, {"--set", "timing..th=4"});
 }
 
 TEST(Config, DefaultsFollowTheModeAndTheSlowestCreditLoop) {
@@ -181,12 +181,12 @@ TEST(Config, DefaultsFollowTheModeAndTheSlowestCreditLoop) {
   const auto router = [&](const std::string& settings) {
     return box.json("run", settings + "\n" + kBatch)["config.router"];
   };
-  EXPECT_EQ(router(kMesh)["vcs"], 1);
+  EXPECT_EQ(router(kBareMesh)["vcs"], 1);
   EXPECT_EQ(router("topology: {type: torus, dims: [4, 4]}")["vcs"], 2);
-  EXPECT_EQ(router(kMesh)["buffer"], 8);
-  EXPECT_EQ(router(kMesh + "switching: cut_through")["buffer"], 10 + 2);
-  EXPECT_EQ(router(kMesh + "switching: store_and_forward")["buffer"], 20 + 2);
-  EXPECT_EQ(router(kMesh + "timing: {th: 10, tw: 2, switch_latency: 3}")["buffer"], 12);
+  EXPECT_EQ(router(kBareMesh)["buffer"], 8);
+  EXPECT_EQ(router(kBareMesh + "switching: cut_through")["buffer"], 10 + 2);
+  EXPECT_EQ(router(kBareMesh + "switching: store_and_forward")["buffer"], 20 + 2);
+  EXPECT_EQ(router(kBareMesh + "timing: {th: 10, tw: 2, switch_latency: 3}")["buffer"], 12);
   EXPECT_EQ(router("topology: {type: mesh, dims: [4, 4], links: {dim_1: {th: 50}}}")["buffer"],
             100);
 }
@@ -218,7 +218,7 @@ TEST(Config, TheManualHasEveryKeyWithItsDefault) {
 TEST(Config, FilesAreFoundBesideTheConfigAndCheckedBeforeTheRun) {
   const Sandbox box;
   box.write("table.csv", "node,dst,next\n0,5,4\n4,5,5\n");
-  const std::string config = kMesh +
+  const std::string config = kBareMesh +
                              "routing: {type: table, file: table.csv}\n"
                              "traffic: {type: messages, list: [{src: 0, dst: 5}]}";
   EXPECT_EQ(box.command("run", config, {"--messages", box.path("m.csv"), "--paths"}).exit_code, 0);

@@ -10,8 +10,8 @@ namespace {
 
 const std::string kGlobal = "{type: ugal, view: global}";
 
-Field run(const std::string& topology, const std::string& routing, const std::string& traffic,
-          const std::vector<std::string>& more = {}) {
+Field run_routed(const std::string& topology, const std::string& routing,
+                 const std::string& traffic, const std::vector<std::string>& more = {}) {
   return Sandbox().json(
       "run",
       fmt::format("topology: {{type: {}}}\nrouting: {}\ntraffic: {{type: {}, size: 1}}\n"
@@ -25,7 +25,7 @@ const std::string kNextGroup = "permutation, function: {type: shift, by: 8}";
 
 TEST(Ugal, CarriesWhatTheBetterOfMinimalAndValiantDoesOnADragonfly) {
   const auto accepted = [](const std::string& routing, const std::string& traffic) {
-    return run(kDragonfly, routing, traffic)["load.accepted"].number();
+    return run_routed(kDragonfly, routing, traffic)["load.accepted"].number();
   };
   const std::string uniform = "uniform, load: 0.6";
   EXPECT_LT(accepted("valiant", uniform), 0.5);
@@ -41,10 +41,11 @@ TEST(Ugal, CarriesWhatTheBetterOfMinimalAndValiantDoesOnADragonfly) {
 
 TEST(Ugal, GlobalViewSeesAFullLinkAtAnotherRouter) {
   const std::string traffic = kNextGroup + ", load: 0.3";
-  const Field global = run(kDragonfly, kGlobal, traffic);
+  const Field global = run_routed(kDragonfly, kGlobal, traffic);
   EXPECT_LT(global["latency.mean"].number(),
-            0.7 * run(kDragonfly, "ugal", traffic)["latency.mean"].number());
-  EXPECT_EQ(run(kDragonfly, kGlobal, traffic, {"--threads", "2"})["latency"], global["latency"]);
+            0.7 * run_routed(kDragonfly, "ugal", traffic)["latency.mean"].number());
+  EXPECT_EQ(run_routed(kDragonfly, kGlobal, traffic, {"--threads", "2"})["latency"],
+            global["latency"]);
 }
 
 TEST(Ugal, GlobalViewDoesNotDependOnShortcuts) {
@@ -62,8 +63,8 @@ TEST(Ugal, GlobalViewPassesTheBoundOfMinimalRoutingOnOtherNetworks) {
                                                {"slim_fly, q: 3, concentration: 4", 4}};
   for (const auto& [topology, by] : cases) {
     const Field result =
-        run(topology, kGlobal,
-            fmt::format("permutation, function: {{type: shift, by: {}}}, load: 0.3", by));
+        run_routed(topology, kGlobal,
+                   fmt::format("permutation, function: {{type: shift, by: {}}}, load: 0.3", by));
     // The 4 nodes of a router would share one link.
     EXPECT_NEAR(result["load.accepted"].number(), 0.3, 0.015) << topology;
   }

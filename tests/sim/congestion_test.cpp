@@ -8,8 +8,6 @@ namespace {
 
 using testing::HasSubstr;
 
-Field run(const std::string& config) { return Sandbox().json("run", config); }
-
 /// Nodes 0, 4 and 6 overload the port of node 3. Node 7 only shares a link with one of them.
 const std::string kIncast = R"(
 topology: {type: line, nodes: 8}

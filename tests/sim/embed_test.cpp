@@ -6,18 +6,18 @@
 #include "core/random.h"
 #include "sim/embed/embedded_network.h"
 #include "sim/experiment/experiment.h"
+#include "tests/sim/from_text.h"
 #include "tests/sim/sandbox.h"
 
 namespace flitsim {
 namespace {
 
-const std::string kMesh = "topology: {type: mesh, dims: [4, 4]}\ntiming: {ts: 10, th: 2, tw: 1}\n";
-
-Config config_of(const std::string& text) { return {parse_yaml(text, "test")}; }
+const std::string kHostedMesh =
+    "topology: {type: mesh, dims: [4, 4]}\ntiming: {ts: 10, th: 2, tw: 1}\n";
 
 TEST(Embedding, AReplyFromTheReceiverLosesNoTime) {
   std::vector<std::int64_t> times;
-  EmbeddedNetwork network(config_of(kMesh), test_registry(), Words{16},
+  EmbeddedNetwork network(config_of(kHostedMesh), test_registry(), Words{16},
                           [&](const Message& message, Tick now) {
                             times.push_back(now.count);
                             if (message.tag == 7) network.send(Node{15}, Node{0}, Words{16});
@@ -34,7 +34,8 @@ TEST(Embedding, AReplyFromTheReceiverLosesNoTime) {
 
 TEST(Embedding, ContendingMessagesArriveAsTheyDoFromAList) {
   for (const char* mode : {"wormhole", "cut_through", "store_and_forward", "circuit"}) {
-    const std::string config = kMesh + fmt::format("router: {{vcs: 2}}\nswitching: {}\n", mode);
+    const std::string config =
+        kHostedMesh + fmt::format("router: {{vcs: 2}}\nswitching: {}\n", mode);
     std::map<std::uint64_t, std::int64_t> embedded;
     EmbeddedNetwork network(
         config_of(config), test_registry(), Words{200},
@@ -76,12 +77,13 @@ TEST(Embedding, ADeadlockIsForetoldAndSeen) {
 }
 
 TEST(Embedding, MisuseIsRefusedAndChangesNothing) {
-  EXPECT_THROW(EmbeddedNetwork(config_of(kMesh), test_registry(), Words{0}, {}), InputError);
+  EXPECT_THROW(EmbeddedNetwork(config_of(kHostedMesh), test_registry(), Words{0}, {}), InputError);
   int received = 0;
-  EmbeddedNetwork network(config_of(kMesh), test_registry(), Words{8}, [&](const Message&, Tick) {
-    ++received;
-    EXPECT_THROW(network.advance_until(Tick{500}), InputError);
-  });
+  EmbeddedNetwork network(config_of(kHostedMesh), test_registry(), Words{8},
+                          [&](const Message&, Tick) {
+                            ++received;
+                            EXPECT_THROW(network.advance_until(Tick{500}), InputError);
+                          });
   network.advance_until(Tick{5});
   EXPECT_THROW(network.send(Node{16}, Node{0}, Words{1}), InputError);
   EXPECT_THROW(network.send(Node{0}, Node{16}, Words{1}), InputError);

@@ -11,8 +11,6 @@ namespace {
 
 using testing::HasSubstr;
 
-Field run(const std::string& config) { return Sandbox().json("run", config); }
-
 void expect_parts(const Field& found,
                   std::initializer_list<std::pair<const char*, double>> wanted) {
   for (const auto& [name, value] : wanted) {
@@ -21,14 +19,14 @@ void expect_parts(const Field& found,
 }
 
 /// Ten flits of 32 bits cross three links in 13 cycles. The routers have 2, 3, 3 and 2 ports.
-const std::string kLine = R"(
+const std::string kCostedLine = R"(
 topology: {type: line, nodes: 4}
 router: {vcs: 2, buffer: 5}
 traffic: {type: messages, list: [{src: 0, dst: 3, size: 10}]}
 )";
 
 TEST(Energy, IsTheSumOfCountsTimesCosts) {
-  const Field result = run(kLine + R"(
+  const Field result = run(kCostedLine + R"(
 energy:
   frequency: 500MHz
   buffer_write: vcs*depth
@@ -69,8 +67,8 @@ energy:
 }
 
 TEST(Energy, HeadersCostEnergyAndAreNotPayload) {
-  const Field result =
-      run(kLine + "framing: {flit: 2, packet: 5, header: 2}\nenergy: {link_traversal: 1pJ/bit}");
+  const Field result = run(
+      kCostedLine + "framing: {flit: 2, packet: 5, header: 2}\nenergy: {link_traversal: 1pJ/bit}");
   expect_parts(result["energy"], {{"links", 3 * 14 * 32}, {"per_bit", 3 * 1.4}});
 }
 
@@ -187,13 +185,13 @@ TEST(Energy, TheShippedTablesGiveTheirSourcesFigures) {
 }
 
 TEST(Energy, AreaNeedsNoRunAndTheUsedConfigRepeatsIt) {
-  const std::string config = kLine + "energy: dsent_22nm";
+  const std::string config = kCostedLine + "energy: dsent_22nm";
   const Field result = run(config);
   EXPECT_EQ(Sandbox().json("area", config)["area"], result["area"]);
   EXPECT_EQ(run(to_json(result["config"]))["energy"], result["energy"]);
   EXPECT_THAT(Sandbox().command("run", config).out, HasSubstr("pJ per bit"));
-  EXPECT_TRUE(run(kLine)["energy"].is_null());
-  EXPECT_THAT(Sandbox().command("area", kLine).err, HasSubstr("energy: dsent_45nm"));
+  EXPECT_TRUE(run(kCostedLine)["energy"].is_null());
+  EXPECT_THAT(Sandbox().command("area", kCostedLine).err, HasSubstr("energy: dsent_45nm"));
 }
 
 TEST(Energy, BadTablesAreRefusedWithThePlace) {
@@ -208,7 +206,8 @@ TEST(Energy, BadTablesAreRefusedWithThePlace) {
         {"{frequency: 0}", "a frequency above 0"},
         {"{links: {global: {link_length: 2}}}", "unknown key 'global'"},
         {"{links: {dim_0: {length: 2}}}", "link_length"}}) {
-    const Outcome outcome = Sandbox().command("run", fmt::format("{}energy: {}", kLine, table));
+    const Outcome outcome =
+        Sandbox().command("run", fmt::format("{}energy: {}", kCostedLine, table));
     EXPECT_EQ(outcome.exit_code, 2) << table;
     EXPECT_THAT(outcome.err, HasSubstr(message));
   }

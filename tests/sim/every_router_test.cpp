@@ -39,13 +39,14 @@ std::vector<std::string> variations() {
   return all;
 }
 
-Script::Line line(std::size_t id, std::uint32_t source, std::uint32_t destination,
-                  std::int64_t words, std::int64_t at = 0) {
+Script::Line script_line(std::size_t id, std::uint32_t source, std::uint32_t destination,
+                         std::int64_t words, std::int64_t at = 0) {
   return {{id, Node{source}, Node{destination}, Words{words}, Tick{at}, Tick{at}}};
 }
 
-std::vector<Recorder::Row> simulate(NetworkSetup setup, const std::vector<Script::Line>& lines,
-                                    int threads = 1) {
+std::vector<Recorder::Row> simulate_script(NetworkSetup setup,
+                                           const std::vector<Script::Line>& lines,
+                                           int threads = 1) {
   setup.threads = threads;
   setup.record_paths = true;
   Script script(setup.graph->nodes(), lines);
@@ -84,7 +85,7 @@ TEST_P(EveryRouter, DeliversALoneMessageInItsModesClosedForm) {
   std::vector<Script::Line> lines;
   for (const std::int64_t words : {1, 3, 30}) {
     for (std::uint32_t destination = 0; destination < 9; ++destination) {
-      lines.push_back(line(lines.size(), 1, destination, words, 5000 * std::ssize(lines)));
+      lines.push_back(script_line(lines.size(), 1, destination, words, 5000 * std::ssize(lines)));
     }
   }
   for (const char* topology :
@@ -94,7 +95,7 @@ TEST_P(EveryRouter, DeliversALoneMessageInItsModesClosedForm) {
         fmt::format("topology: {}\ntiming: {{th: 3, tw: 2, switch_latency: 4}}", topology);
     for_each_variation(yaml, [&](const NetworkSetup& network) {
       const LatencyModel model(network);
-      const std::vector<Recorder::Row> rows = simulate(network, lines);
+      const std::vector<Recorder::Row> rows = simulate_script(network, lines);
       ASSERT_EQ(rows.size(), lines.size());
       for (const Recorder::Row& row : rows) {
         const Message& message = lines[row.id].message;
@@ -110,14 +111,14 @@ TEST_P(EveryRouter, LosesNothingUnderLoadAndGivesTheSameResultOnThreads) {
   std::vector<Script::Line> lines;
   lines.reserve(120);
   for (std::uint32_t i = 0; i < 120; ++i)
-    lines.push_back(line(i, i % 16, i * 7 % 13, 1 + i % 30, i));
+    lines.push_back(script_line(i, i % 16, i * 7 % 13, 1 + i % 30, i));
   const std::string yaml =
       "topology: {type: mesh, dims: [4, 4]}\nrouting: west_first\nrouter: {vcs: 2}\ntiming: {th: "
       "8}";
   for_each_variation(yaml, [&](const NetworkSetup& network) {
-    const std::vector<Recorder::Row> rows = simulate(network, lines);
+    const std::vector<Recorder::Row> rows = simulate_script(network, lines);
     EXPECT_EQ(rows.size(), lines.size());
-    EXPECT_EQ(simulate(network, lines, 2), rows);
+    EXPECT_EQ(simulate_script(network, lines, 2), rows);
   });
 }
 
@@ -125,9 +126,9 @@ TEST_P(EveryRouter, LetsLikeSourcesTakeTurns) {
   // Nodes 0 to 2 each send 20 packets to node 3 through one switch.
   std::vector<Script::Line> lines;
   lines.reserve(60);
-  for (std::uint32_t i = 0; i < 60; ++i) lines.push_back(line(i, i / 20, 3, 5, i / 20));
+  for (std::uint32_t i = 0; i < 60; ++i) lines.push_back(script_line(i, i / 20, 3, 5, i / 20));
   for_each_variation("topology: {type: crossbar, nodes: 4}", [&](const NetworkSetup& network) {
-    const std::vector<Recorder::Row> rows = simulate(network, lines);
+    const std::vector<Recorder::Row> rows = simulate_script(network, lines);
     ASSERT_EQ(rows.size(), lines.size());
     std::map<std::uint64_t, int> delivered;
     for (std::size_t i = 0; i < 30; ++i) ++delivered[rows[i].id / 20];

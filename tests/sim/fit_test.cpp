@@ -11,9 +11,9 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr const char* kPair = "topology: {type: complete, nodes: 2}\ntiming: {th: 0}\n";
+constexpr const char* kLinkedPair = "topology: {type: complete, nodes: 2}\ntiming: {th: 0}\n";
 /// A word takes 1 ns, and a step of a collective 1 us more.
-constexpr const char* kCluster =
+constexpr const char* kFittedCluster =
     "topology: {type: complete, nodes: 4}\ntiming: {ts: 1us, th: 0, bandwidth: 4GB/s}\n"
     "traffic: {type: collective, op: all_gather, algorithm: ring}\n";
 
@@ -44,7 +44,7 @@ class Fit : public testing::Test {
   }
   /// Each row's measured and simulated time.
   std::vector<std::pair<double, double>> times(const std::string& table) const {
-    const Field result = validate(kCluster, table).json();
+    const Field result = validate(kFittedCluster, table).json();
     std::vector<std::pair<double, double>> all;
     for (const Field& row : result["rows"].items()) {
       all.emplace_back(row["measured"].number(), row["simulated"].number());
@@ -59,7 +59,7 @@ using Times = std::vector<std::pair<double, double>>;
 
 TEST_F(Fit, RecoversTsAndTwFromAPingPongAndWritesAConfigThatRuns) {
   const Field result =
-      fit(kPair, kOsuLatency, "ts,tw", {"--out", sandbox_.path("out.yaml")}).json();
+      fit(kLinkedPair, kOsuLatency, "ts,tw", {"--out", sandbox_.path("out.yaml")}).json();
   EXPECT_NEAR(value(result, 0), 1500, 1);
   EXPECT_NEAR(value(result, 1), 0.4, 1e-4);
   EXPECT_LT(result["error.mean"].number(), 1e-3);
@@ -91,7 +91,7 @@ TEST_F(Fit, FindsRandomTimesFromAfar) {
 
 TEST_F(Fit, AnOutlierPullsNoHarderThanAnyOtherRow) {
   const Field result =
-      fit(kPair,
+      fit(kLinkedPair,
           kOsuLatency + std::string("2000 1.70\n4000 1.90\n3000 0.30\n"
                                     "5000 2.00\n6000 2.10\n7000 2.20\n8000 2.30\n9000 2.40\n"
                                     "10 1.50\n20 1.50\n"),
@@ -127,7 +127,7 @@ TEST_F(Fit, KeepsToBounds) {
 }
 
 TEST_F(Fit, SaysWhatTheTableCannotDetermine) {
-  const Field result = fit(kPair, kOsuLatency, "ts,th,tw,timing.switch_latency").json();
+  const Field result = fit(kLinkedPair, kOsuLatency, "ts,th,tw,timing.switch_latency").json();
   EXPECT_EQ(result["undetermined"],
             Field::list({"timing.ts", "timing.th", "timing.switch_latency"}));
   EXPECT_THAT(result["keys.0.doubt"].text(), HasSubstr("timing.th has the same effect"));
@@ -207,11 +207,11 @@ TEST_F(Fit, NamesTheRowOfABadTable) {
            {"traffic.sise,time\n2,1us\n", "did you mean 'size'"},
            {"op,size,time\nscatter,2,1us\n", "looks like the key traffic.op"},
            {"size,time\n", "no rows"}}) {
-    const Outcome outcome = validate(kCluster, table);
+    const Outcome outcome = validate(kFittedCluster, table);
     EXPECT_EQ(outcome.exit_code, 2) << table;
     EXPECT_THAT(outcome.err, HasSubstr(cause));
   }
-  EXPECT_THAT(validate(kPair, osu).err, HasSubstr("the config counts cycles"));
+  EXPECT_THAT(validate(kLinkedPair, osu).err, HasSubstr("the config counts cycles"));
 }
 
 TEST_F(Fit, IgnoresColourCodes) {
@@ -226,7 +226,7 @@ TEST_F(Fit, RefusesKeysThatItCannotSet) {
        {std::pair("timing.tz", "unknown key 'tz'"), std::pair("speed", "no key 'speed'"),
         std::pair("traffic.op", "a number"), std::pair("ts,timing.ts", "twice"),
         std::pair("traffic.size", "the table sets it"), std::pair("tw,bandwidth", "only one")}) {
-    EXPECT_THAT(fit(kCluster, "size,time\n8,4us\n", keys).err, HasSubstr(cause));
+    EXPECT_THAT(fit(kFittedCluster, "size,time\n8,4us\n", keys).err, HasSubstr(cause));
   }
 }
 

@@ -7,7 +7,7 @@ namespace flitsim {
 namespace {
 
 /// The short message arrives first, on another VC. Work of 10,000 follows one of the receives.
-double completion(const char* match, const char* awaited) {
+double goal_completion(const char* match, const char* awaited) {
   const Sandbox sandbox;
   sandbox.write("s.goal", fmt::format(R"(num_ranks 2
     rank 0 {{ big: send 8000b to 1 tag 1  small: send 8b to 1 tag 1  small irequires big }}
@@ -23,8 +23,8 @@ double completion(const char* match, const char* awaited) {
 
 TEST(GoalOrder, AMessageThatOvertakesAnotherLeavesItsReceiveAlone) {
   for (const char* match : {"0 tag 1", "-1 tag -1"}) {
-    EXPECT_EQ(completion(match, "r1"), 12'003);
-    EXPECT_LT(completion(match, "r2"), 10'010);
+    EXPECT_EQ(goal_completion(match, "r1"), 12'003);
+    EXPECT_LT(goal_completion(match, "r2"), 10'010);
   }
 }
 

@@ -15,6 +15,7 @@
 #include "sim/experiment/experiment.h"
 #include "sim/experiment/forecast.h"
 #include "sim/output/result_fields.h"
+#include "tests/sim/from_text.h"
 #include "tests/sim/sandbox.h"
 
 namespace flitsim {
@@ -36,7 +37,7 @@ const std::vector<std::string> kFinite{
     "type: uniform, count: 2, size: 2, reply: 5",
     "type: messages, list: [{src: 0, dst: 7, size: 9}, {src: 7, dst: 1, after: 0, at: 4}]"};
 
-Field run(const std::string& traffic) {
+Field run_on_cube(const std::string& traffic) {
   return Sandbox().json("run", kCube + "traffic: " + traffic);
 }
 
@@ -46,17 +47,13 @@ std::string error(const std::string& traffic) {
   return outcome.err;
 }
 
-Scenario scenario_of(const std::string& text) {
-  return {{parse_yaml(text, "test")}, test_registry()};
-}
-
 TEST(Sequence, EntriesFollowAndOverlapEachOther) {
-  const Field result =
-      run(fmt::format("[{{type: compute, time: 40, name: update, after: [gradients, backward]}},"
-                      " {{type: compute, time: 500, name: forward}},"
-                      " {{{}, name: gradients, after: forward, repeat: 3}},"
-                      " {{type: compute, time: 300, name: backward, after: forward, at: 600}}]",
-                      kAllReduce))["completion"];
+  const Field result = run_on_cube(
+      fmt::format("[{{type: compute, time: 40, name: update, after: [gradients, backward]}},"
+                  " {{type: compute, time: 500, name: forward}},"
+                  " {{{}, name: gradients, after: forward, repeat: 3}},"
+                  " {{type: compute, time: 300, name: backward, after: forward, at: 600}}]",
+                  kAllReduce))["completion"];
   const int reduced = 500 + (3 * kAllReduceTime);
   EXPECT_EQ(result["entries.2.name"].text(), "gradients");
   EXPECT_EQ(result["entries.2.start"].integer(), 500);
@@ -73,8 +70,8 @@ TEST(Sequence, AnyEntryTakesTheTimeThatItTakesAlone) {
     SCOPED_TRACE(entry);
     // Random traffic depends on its position, so it is the second entry in both runs.
     const auto after = [&](int time, const std::string& more) {
-      return run(fmt::format("[{{type: compute, time: {}}}, {{{}{}}}, {{{}, after: 1}}]", time,
-                             entry, more, kAllReduce));
+      return run_on_cube(fmt::format("[{{type: compute, time: {}}}, {{{}{}}}, {{{}, after: 1}}]",
+                                     time, entry, more, kAllReduce));
     };
     const Field alone = after(0, "");
     const Field later = after(1000, ", after: 0");
@@ -88,7 +85,7 @@ TEST(Sequence, AnyEntryTakesTheTimeThatItTakesAlone) {
 TEST(Sequence, RepeatsAddUpAndTheirIdsDiffer) {
   for (const std::string& entry : kFinite) {
     SCOPED_TRACE(entry);
-    const Field once = run("{" + entry + "}");
+    const Field once = run_on_cube("{" + entry + "}");
     std::set<std::uint64_t> ids;
     MessageProbe probe([&](const MessageRecord& record) { ids.insert(record.message.id); });
     const Scenario scenario = scenario_of(kCube + "traffic: {" + entry + ", repeat: 4}");
@@ -107,7 +104,7 @@ TEST(Sequence, RepeatsAddUpAndTheirIdsDiffer) {
 }
 
 TEST(Sequence, UntilEndsRepeatsAndReleasesWhatWaits) {
-  const Field result = run(fmt::format(
+  const Field result = run_on_cube(fmt::format(
       "[{{{0}, repeat: 1000000, until: 1000}}, {{{0}, after: 0}}, {{{0}, after: 1, until: 50}},"
       " {{type: uniform, load: 0.05}}]",
       kAllReduce))["completion"];
@@ -255,7 +252,7 @@ TEST(TextbookPrograms, FftTakesItsWorkedTime) {
 }
 
 TEST(TextbookPrograms, BucketSortFillsItsWorkedBuckets) {
-  const Field keys = run(
+  const Field keys = run_on_cube(
       "{type: program, nodes: [0, 1, 2], name: {type: bucket_sort, splitters: [6, 19], keys: [22, "
       "7, 13, 18, 2, 17, 1, 14, 20, 6, 10, 24, 15, 9, 21, 3, 16, 19, 23, 4, 11, 12, 5, 8]}}")
       ["completion.keys"];
@@ -275,8 +272,8 @@ TEST(TextbookPrograms, EverySortSortsTheKeysThatItIsGiven) {
     for (const std::size_t count : {1, 5, 16, 43}) {
       std::vector<std::int64_t> keys(count);
       for (std::int64_t& key : keys) key = static_cast<std::int64_t>(random.below(30)) - 10;
-      const Field result = run(fmt::format("{{type: program, name: {{type: {}, keys: [{}]}}}}",
-                                           sort, fmt::join(keys, ", ")));
+      const Field result = run_on_cube(fmt::format(
+          "{{type: program, name: {{type: {}, keys: [{}]}}}}", sort, fmt::join(keys, ", ")));
       std::vector<std::int64_t> sorted;
       for (const Field& rank : result["completion.keys"].items()) {
         for (const Field& key : rank.items()) sorted.push_back(key.integer());

@@ -14,18 +14,19 @@ const std::string kWholeMessages =
     "timing: {ts: 1us, th: 500ns, bandwidth: 50GB/s}\n"
     "switching: cut_through\nframing: {packet: none, flit: 1KiB}\n";
 const std::string kAllPorts = kWholeMessages + "router: {ports: all}\n";
-const std::string kRail =
+const std::string kLibraryRail =
     "{type: rail, servers: 3, gpus: 4, links: {scale_up: {bandwidth: 300GB/s}}}";
 
-Field run(const Sandbox& box, const std::string& settings, const std::string& topology,
-          const std::string& traffic) {
+Field run_collective(const Sandbox& box, const std::string& settings, const std::string& topology,
+                     const std::string& traffic) {
   return box.json("run", fmt::format("{}topology: {}\ntraffic: {{type: collective, {}}}\n",
                                      settings, topology, traffic));
 }
 
 double bus_bandwidth(const Sandbox& box, const std::string& settings, const std::string& topology,
                      const std::string& more = "") {
-  const Field result = run(box, settings, topology, "op: all_reduce, total_size: 1GiB" + more);
+  const Field result =
+      run_collective(box, settings, topology, "op: all_reduce, total_size: 1GiB" + more);
   return result["completion.bus_bandwidth"].number();
 }
 
@@ -51,7 +52,7 @@ constexpr double kRailBound = 4 * 50 * (11 / 12.0) / (2 / 3.0);
 TEST(LibraryCollectives, ALargeAllReduceOnAClusterComesWithinATenthOfTheBound) {
   const Sandbox box;
   const auto on_rail = [&](const char* more) {
-    return bus_bandwidth(box, kWholeMessages, kRail, more);
+    return bus_bandwidth(box, kWholeMessages, kLibraryRail, more);
   };
   EXPECT_THAT(
       bus_bandwidth(box, kWholeMessages, "{type: leaf_spine, leaves: 3, spines: 2, hosts: 5}"),
@@ -72,8 +73,9 @@ TEST(LibraryCollectives, ATopologyItsRatesAndASizeAreEnoughHoweverTheRanksArePla
             "{bandwidth: 300GB/s}}}",
             kRailBound}}) {
     for (const char* placement : {"linear", "random"}) {
-      const Field result = run(box, "timing: {bandwidth: 400Gb/s}\n", topology,
-                               fmt::format("op: all_reduce, size: 8MB, placement: {}", placement));
+      const Field result =
+          run_collective(box, "timing: {bandwidth: 400Gb/s}\n", topology,
+                         fmt::format("op: all_reduce, size: 8MB, placement: {}", placement));
       EXPECT_THAT(result["completion.bus_bandwidth"].number(), within_a_tenth_below(bound))
           << topology << placement;
     }
@@ -102,7 +104,7 @@ TEST(LibraryCollectives, ARankCombinesOneWordAtATimeOnAllItsChannels) {
   const Sandbox box;
   for (const char* algorithm : {"ring", "{type: multi_ring, channels: 16}", "double_binary_tree",
                                 "{type: direct, chunks: 2}", "hierarchical", "null"}) {
-    const Field result = run(
+    const Field result = run_collective(
         box, "timing: {ts: 1, th: 1, tw: 1}\nrouter: {ports: all}\n", "{type: complete, nodes: 6}",
         fmt::format("op: all_reduce, size: 192, tc: 100, algorithm: {}", algorithm));
     EXPECT_GE(result["completion.time"].number(), 100 * 192 * 5 / 6) << algorithm;
@@ -110,9 +112,9 @@ TEST(LibraryCollectives, ARankCombinesOneWordAtATimeOnAllItsChannels) {
 }
 
 TEST(LibraryCollectives, TheSettingsSayThatUnequalGroupsExchangeDirectly) {
-  const Field result =
-      run(Sandbox(), "", "{type: crossbar, nodes: 10}",
-          "op: all_gather, algorithm: {type: hierarchical, group_size: 4, between: ring}");
+  const Field result = run_collective(
+      Sandbox(), "", "{type: crossbar, nodes: 10}",
+      "op: all_gather, algorithm: {type: hierarchical, group_size: 4, between: ring}");
   EXPECT_EQ(result["config.traffic.algorithm.between"], "direct");
 }
 
@@ -205,9 +207,10 @@ TEST(LibraryCollectives, AMachineRunsOtherOpsAndTakesOptionsForItsOwnAlgorithm) 
 TEST(LibraryCollectives, ASmallAllReduceTakesFewSteps) {
   const Sandbox box;
   for (const std::string& topology :
-       {kRail, std::string("{type: torus, dims: [4, 4, 4]}"),
+       {kLibraryRail, std::string("{type: torus, dims: [4, 4, 4]}"),
         std::string("{type: leaf_spine, leaves: 8, spines: 8, hosts: 8}")}) {
-    const Field result = run(box, kAllPorts, topology, "op: all_reduce, total_size: 1KiB");
+    const Field result =
+        run_collective(box, kAllPorts, topology, "op: all_reduce, total_size: 1KiB");
     EXPECT_LE(result["completion.steps"].number(), 6) << topology;
   }
 }
@@ -227,9 +230,10 @@ TEST(LibraryCollectives, MemoryGrowsWithTheRanksAndNotWithTheirSquare) {
 TEST(LibraryCollectives, TwoTreesInChunksBroadcastAtTheLinkRate) {
   const Sandbox box;
   const auto bandwidth = [&](const char* algorithm) {
-    return run(box, kWholeMessages, "{type: leaf_spine, leaves: 1, spines: 1, hosts: 11}",
-               fmt::format("op: broadcast, size: 64MiB, root: 4, algorithm: {}",
-                           algorithm))["completion.algorithm_bandwidth"]
+    return run_collective(box, kWholeMessages,
+                          "{type: leaf_spine, leaves: 1, spines: 1, hosts: 11}",
+                          fmt::format("op: broadcast, size: 64MiB, root: 4, algorithm: {}",
+                                      algorithm))["completion.algorithm_bandwidth"]
         .number();
   };
   EXPECT_NEAR(bandwidth("binary_tree"), 24, 1);
@@ -238,8 +242,9 @@ TEST(LibraryCollectives, TwoTreesInChunksBroadcastAtTheLinkRate) {
 
 TEST(LibraryCollectives, TheSettingsThatWereUsedGiveTheSameRun) {
   const Sandbox box;
-  for (const std::string& topology : {kRail, std::string("{type: torus, dims: [3, 9]}")}) {
-    const Field first = run(box, kAllPorts, topology, "op: all_reduce, total_size: 64MiB");
+  for (const std::string& topology : {kLibraryRail, std::string("{type: torus, dims: [3, 9]}")}) {
+    const Field first =
+        run_collective(box, kAllPorts, topology, "op: all_reduce, total_size: 64MiB");
     EXPECT_EQ(box.json("run", to_json(first["config"]))["completion"], first["completion"]);
   }
 }

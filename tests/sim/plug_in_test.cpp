@@ -26,7 +26,7 @@ class HoldsTheLink final : public SwitchingMode {
   Hold hold() const override { return Hold::link; }
 };
 
-Scenario scenario_of(const std::string& yaml) {
+Scenario plug_in_scenario(const std::string& yaml) {
   static const Registry kRegistry = [] {
     Registry registry = with_examples();
     registry.add<FlowControl>({"test_bubble", "leaves room for a packet"},
@@ -42,8 +42,8 @@ Scenario scenario_of(const std::string& yaml) {
   return {Config{parse_yaml(yaml, "test")}, kRegistry};
 }
 
-Scenario ring(const std::string& router) {
-  return scenario_of(
+Scenario ring_scenario(const std::string& router) {
+  return plug_in_scenario(
       "topology: {type: ring, nodes: 6, unidirectional: true}\n"
       "routing: {type: dimension_order, dateline: false}\nswitching: cut_through\n"
       "traffic: {type: uniform, count: 30, size: 6}\nrouter: " +
@@ -51,19 +51,20 @@ Scenario ring(const std::string& router) {
 }
 
 TEST(PlugIn, TheDefaultBufferHoldsTheRoomThatAFlowControlAsksFor) {
-  const Scenario bubble = ring("{flow_control: test_bubble}");
+  const Scenario bubble = ring_scenario("{flow_control: test_bubble}");
   EXPECT_EQ(bubble.network().buffer, 2 * 6 + 2);
   EXPECT_THAT(check_before_run(bubble),
               testing::ElementsAre(HasSubstr("unless the flow control prevents it")));
   EXPECT_EQ(run_experiment(bubble, {}).status, Status::completed);
-  EXPECT_EQ(run_experiment(ring("{buffer: 14}"), {}).status, Status::deadlocked);
-  EXPECT_EQ(ring("{flow_control: atomic}").network().buffer, ring("{}").network().buffer);
+  EXPECT_EQ(run_experiment(ring_scenario("{buffer: 14}"), {}).status, Status::deadlocked);
+  EXPECT_EQ(ring_scenario("{flow_control: atomic}").network().buffer,
+            ring_scenario("{}").network().buffer);
 }
 
 TEST(PlugIn, ABufferThatIsTooShortForTheFlowControlIsRefused) {
-  EXPECT_THAT([] { ring("{flow_control: test_bubble, buffer: 11}"); },
+  EXPECT_THAT([] { ring_scenario("{flow_control: test_bubble, buffer: 11}"); },
               ThrowsMessage<InputError>(HasSubstr("Set router.buffer to 12 or more")));
-  EXPECT_EQ(run_experiment(ring("{flow_control: test_bubble, buffer: 12}"), {}).status,
+  EXPECT_EQ(run_experiment(ring_scenario("{flow_control: test_bubble, buffer: 12}"), {}).status,
             Status::completed);
 }
 
@@ -71,11 +72,12 @@ TEST(PlugIn, AModeThatHoldsTheLinkWithoutRoomForThePacketIsRefused) {
   const std::string yaml =
       "topology: {type: line, nodes: 3}\nswitching: test_holds\n"
       "traffic: {type: uniform, count: 1, size: 6}";
-  EXPECT_THAT([&] { scenario_of(yaml); }, ThrowsMessage<InputError>(HasSubstr("holds the link")));
+  EXPECT_THAT([&] { plug_in_scenario(yaml); },
+              ThrowsMessage<InputError>(HasSubstr("holds the link")));
 }
 
 TEST(PlugIn, AnOptionOfAnotherRouterNamesThatRouter) {
-  EXPECT_THAT([] { ring("{delay: 2}"); },
+  EXPECT_THAT([] { ring_scenario("{delay: 2}"); },
               ThrowsMessage<InputError>(HasSubstr(
                   "option of the router 'oldest_first', but router.type is 'single_stage'")));
 }

@@ -84,13 +84,13 @@ class Probes : public testing::Test {
   Registry registry_ = standard_registry();
 };
 
-const std::string kLine =
+const std::string kProbedLine =
     "topology: {type: line, nodes: 4}\n"
     "traffic: {type: messages, list: [{src: 0, dst: 3, size: 10}]}\n";
 
 TEST_F(Probes, ActivityCountsEachFlitAtEachRouter) {
   for (const char* router : {"single_stage", "pipelined"}) {
-    EXPECT_EQ(run(kLine + fmt::format("router: {{type: {}}}", router)).json()["activity"],
+    EXPECT_EQ(run(kProbedLine + fmt::format("router: {{type: {}}}", router)).json()["activity"],
               Field::object({{"buffer_writes", 30},
                              {"buffer_reads", 30},
                              {"crossbar_traversals", 40},
@@ -101,28 +101,28 @@ TEST_F(Probes, ActivityCountsEachFlitAtEachRouter) {
 
 TEST_F(Probes, AddFieldsAndATable) {
   const Field result =
-      run(kLine + "probes: [{type: census, scale: 2}]", {"--out", box().path("out")}).json();
+      run(kProbedLine + "probes: [{type: census, scale: 2}]", {"--out", box().path("out")}).json();
   EXPECT_EQ(result["probes.census"],
             Field::object({{"measured", 1}, {"delivered", 1}, {"flits", 60}, {"packets", 4}}));
   EXPECT_EQ(result["config.probes.0.scale"], 2);
   EXPECT_EQ(box().read("out/census.csv"), "router,packets[all]\n0,1\n1,1\n2,1\n3,1\n");
-  EXPECT_TRUE(run(kLine).json()["probes"].is_null());
+  EXPECT_TRUE(run(kProbedLine).json()["probes"].is_null());
 }
 
 TEST_F(Probes, TablesReplaceOnlyTheirOwnKind) {
   const std::vector<std::string> out{"--out", box().path("out")};
-  EXPECT_EQ(run(kLine + "probes: [census]", out).exit_code, 0);
-  EXPECT_EQ(run(kLine + "probes: [census]", out).exit_code, 0);
+  EXPECT_EQ(run(kProbedLine + "probes: [census]", out).exit_code, 0);
+  EXPECT_EQ(run(kProbedLine + "probes: [census]", out).exit_code, 0);
   box().write("out/census.csv", "my own\n");
-  EXPECT_THAT(run(kLine + "probes: [census]", out).err, HasSubstr("census.csv"));
+  EXPECT_THAT(run(kProbedLine + "probes: [census]", out).err, HasSubstr("census.csv"));
   EXPECT_EQ(box().read("out/census.csv"), "my own\n");
-  EXPECT_THAT(run(kLine + "probes: [links]", out).err, HasSubstr("the run's own links.csv"));
+  EXPECT_THAT(run(kProbedLine + "probes: [links]", out).err, HasSubstr("the run's own links.csv"));
 }
 
 TEST_F(Probes, AreCheckedListedAndInTheSchema) {
-  EXPECT_THAT(run(kLine + "probes: [censsus]").err, HasSubstr("did you mean 'census'"));
-  EXPECT_THAT(run(kLine + "probes: [{type: census, scal: 2}]").err, HasSubstr("'scale'"));
-  EXPECT_THAT(run(kLine + "probes: [census, census]").err, HasSubstr("listed twice"));
+  EXPECT_THAT(run(kProbedLine + "probes: [censsus]").err, HasSubstr("did you mean 'census'"));
+  EXPECT_THAT(run(kProbedLine + "probes: [{type: census, scal: 2}]").err, HasSubstr("'scale'"));
+  EXPECT_THAT(run(kProbedLine + "probes: [census, census]").err, HasSubstr("listed twice"));
   EXPECT_THAT(flitsim({"list", "probe"}).out, HasSubstr("census"));
   const Field schema = flitsim({"schema"}).json();
   EXPECT_EQ(schema["properties.probes.items.$ref"], "#/definitions/probe");
@@ -130,13 +130,13 @@ TEST_F(Probes, AreCheckedListedAndInTheSchema) {
 }
 
 TEST_F(Probes, FieldsShowInTheSummary) {
-  const std::string config = box().write("config.yaml", kLine + "probes: [census]");
+  const std::string config = box().write("config.yaml", kProbedLine + "probes: [census]");
   EXPECT_THAT(flitsim({"run", config}).out, testing::ContainsRegex("census.flits +30\n"));
 }
 
 TEST_F(Probes, FieldsReachASweepsTable) {
   const std::string config =
-      box().write("sweep.yaml", kLine + "probes: [census]\nsweep: {probes.0.scale: [1, 7]}");
+      box().write("sweep.yaml", kProbedLine + "probes: [census]\nsweep: {probes.0.scale: [1, 7]}");
   ASSERT_EQ(flitsim({"sweep", config, "--out", box().path("out")}).exit_code, 0);
   EXPECT_THAT(box().read("out/results.csv"),
               testing::AllOf(HasSubstr(",probes.census.flits,"), HasSubstr(",1,1,210,4,")));
@@ -177,9 +177,10 @@ TEST_F(Probes, NeitherTheyNorThreadsChangeAResult) {
 
 TEST_F(Probes, TheFlitTableIsWholeOrEmpty) {
   for (const int limit : {29, 30}) {
-    const Field result = run(kLine + fmt::format("probes: [{{type: flits, limit: {}}}]", limit),
-                             {"--out", box().path("out")})
-                             .json();
+    const Field result =
+        run(kProbedLine + fmt::format("probes: [{{type: flits, limit: {}}}]", limit),
+            {"--out", box().path("out")})
+            .json();
     EXPECT_EQ(result["probes.flits.complete"], limit == 30);
     EXPECT_EQ(std::ranges::count(box().read("out/flits.csv"), '\n'), limit == 30 ? 31 : 1);
   }
@@ -198,7 +199,7 @@ TEST_F(Probes, OneThatDeclinesHearsOfNoMoreFlits) {
     int calls_ = 0;
   };
   Few few;
-  run_experiment(Scenario({parse_yaml(kLine, "test")}, test_registry()), {.probes = {&few}});
+  run_experiment(Scenario({parse_yaml(kProbedLine, "test")}, test_registry()), {.probes = {&few}});
   EXPECT_EQ(few.fields(), 5);
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr const char* kRing = R"(
+constexpr const char* kProtocolRing = R"(
 topology: {type: ring, nodes: 8}
 timing:
   ts: 10
@@ -23,11 +23,7 @@ timing:
     - {up_to: 1000, ts: 30, launch: 900, rendezvous: true}
 )";
 
-Field run(const std::string& config, const std::vector<std::string>& settings) {
-  return Sandbox().json("run", config, setting(settings));
-}
-
-std::string message(int size, int to = 2) {
+std::string sized_message(int size, int to = 2) {
   return fmt::format("traffic={{type: messages, list: [{{src: 0, dst: {}, size: {}}}]}}", to, size);
 }
 
@@ -41,7 +37,7 @@ TEST(Protocols, AMessagePaysTheCostsOfItsSize) {
        {std::pair(16, 4 + 6 + (32 * 2)), std::pair(17, 10 + 7 + 6 + (19 * 2)),
         std::pair(120, 10 + 7 + 6 + (128 * 2)), std::pair(121, 30 + handshake + 6 + (121 * 2)),
         std::pair(1001, 10 + 6 + (1001 * 2))}) {
-    const Field result = run(kRing, {message(size)});
+    const Field result = run(kProtocolRing, {sized_message(size)});
     EXPECT_EQ(result["latency.mean"].number(), latency) << size;
     EXPECT_EQ(result["model.mean"].number(), latency) << size;
     EXPECT_EQ(result["messages.delivered"].integer(), 1);
@@ -49,14 +45,15 @@ TEST(Protocols, AMessagePaysTheCostsOfItsSize) {
 }
 
 TEST(Protocols, AHandshakeComesBackByItsOwnRoute) {
-  const Field result = run(kRing, {message(200, 1), "topology.unidirectional=true"});
+  const Field result = run(kProtocolRing, {sized_message(200, 1), "topology.unidirectional=true"});
   EXPECT_EQ(result["latency.mean"].number(), 30 + (3 + 2) + ((7 * 3) + 2) + 3 + 400);
   EXPECT_EQ(result["model.mean"], result["latency.mean"]);
 }
 
 TEST(Protocols, AHandshakeWaitsForTheReceiversPort) {
-  const Field result = run(kRing, {"traffic={type: messages, list: [{src: 0, dst: 1, size: 200}, "
-                                   "{src: 1, dst: 2, size: 2000}]}"});
+  const Field result =
+      run(kProtocolRing, {"traffic={type: messages, list: [{src: 0, dst: 1, size: 200}, "
+                          "{src: 1, dst: 2, size: 2000}]}"});
   // Node 1 is sending until 4,010.
   EXPECT_EQ(result["completion.time"].number(), 4010 + (3 + 2) + 3 + 400);
   EXPECT_EQ(result["breakdown.stalled"].number(), 0);
@@ -64,8 +61,9 @@ TEST(Protocols, AHandshakeWaitsForTheReceiversPort) {
 
 TEST(Protocols, StartupHoldsTheSenderAndADelayDoesNot) {
   const auto time = [](const char* protocol) {
-    return run(kRing, {fmt::format("timing.protocols=[{}]", protocol), "topology=complete",
-                       collective("op: scatter, algorithm: writes, size: 1")})["completion.time"]
+    return run(kProtocolRing,
+               {fmt::format("timing.protocols=[{}]", protocol), "topology=complete",
+                collective("op: scatter, algorithm: writes, size: 1")})["completion.time"]
         .number();
   };
   EXPECT_EQ(time("{ts: 50}"), (7 * 50) + 3 + 2);
@@ -77,16 +75,16 @@ TEST(Protocols, ACollectiveKeepsItsClosedFormWithinOneProtocol) {
   for (const auto& [size, lead_in, step] :
        {std::tuple(8, 100 + (3 * 16), 4 + 3 + 32), std::tuple(30, 100 + (3 * 32), 10 + 7 + 3 + 64),
         std::tuple(500, 900 + (3 * 500), 30 + (2 * (3 + 2)) + 3 + 1000)}) {
-    const Field result =
-        run(kRing, {collective(fmt::format("op: all_gather, algorithm: ring, size: {}", size)),
-                    "timing.launch=100", "timing.copy=3"});
+    const Field result = run(
+        kProtocolRing, {collective(fmt::format("op: all_gather, algorithm: ring, size: {}", size)),
+                        "timing.launch=100", "timing.copy=3"});
     EXPECT_EQ(result["completion.time"].number(), lead_in + (7 * step));
     EXPECT_EQ(result["completion.model"], result["completion.time"]);
     EXPECT_THAT(result["completion.formula"].text(), HasSubstr("launch + block*copy + "));
   }
   const Field mixed =
-      run(kRing, {"topology={type: hypercube, dimension: 3}",
-                  collective("op: all_gather, algorithm: recursive_doubling, size: 15")});
+      run(kProtocolRing, {"topology={type: hypercube, dimension: 3}",
+                          collective("op: all_gather, algorithm: recursive_doubling, size: 15")});
   EXPECT_EQ(mixed["completion.formula"].text(), "critical path");
   EXPECT_EQ(mixed["completion.time"].number(), (4 + 3 + 60) + (17 + 3 + 64) + (17 + 3 + 128));
   EXPECT_EQ(mixed["completion.model"], mixed["completion.time"]);
@@ -174,8 +172,8 @@ TEST(Protocols, WritesPayASetupBetweenDestinations) {
 TEST(Protocols, ValidateChecksEachOfThem) {
   for (const char* mode :
        {"switching=wormhole", "switching=store_and_forward", "router.classes=[data, control]"}) {
-    const Field result =
-        Sandbox().json("validate", kRing, setting({mode, "topology.nodes=4", "run.measure=2000"}));
+    const Field result = Sandbox().json("validate", kProtocolRing,
+                                        setting({mode, "topology.nodes=4", "run.measure=2000"}));
     EXPECT_TRUE(result["ok"].flag()) << result["checks"];
   }
 }
@@ -188,7 +186,7 @@ TEST(Protocols, BadOnesAreRefused) {
         std::pair("[{rendevous: true}]", "did you mean 'rendezvous'"),
         std::pair("[{rendezvous: true}]", "'queue'"), std::pair("eager", "a list")}) {
     const Outcome outcome =
-        Sandbox().command("run", kRing,
+        Sandbox().command("run", kProtocolRing,
                           setting({fmt::format("timing.protocols={}", protocols),
                                    "traffic={type: uniform, count: 1, reply: 1, queue: 1}"}));
     EXPECT_EQ(outcome.exit_code, 2);

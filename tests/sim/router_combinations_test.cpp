@@ -15,10 +15,6 @@ using testing::HasSubstr;
 
 constexpr const char* kRouters[] = {"router.type=single_stage", "router.type=pipelined"};
 
-Field run(const char* config, const std::vector<std::string>& assignments = {}) {
-  return Sandbox().json("run", config, setting(assignments));
-}
-
 /// The times at which the source's messages were delivered, in order, from a run stored in "out".
 std::vector<double> deliveries_from(const Sandbox& box, int source) {
   constexpr std::size_t kSource = 1;

@@ -24,10 +24,6 @@ timing: {th: 10}
 traffic: {type: uniform, count: 5, size: 2}
 )";
 
-Field run(const char* config, const std::vector<std::string>& assignments = {}) {
-  return Sandbox().json("run", config, setting(assignments));
-}
-
 void expect_exact(const Field& result, double latency) {
   EXPECT_EQ(result["latency.mean"].number(), latency);
   EXPECT_EQ(result["model.mean"].number(), latency);

@@ -72,6 +72,10 @@ std::vector<std::string> setting(const std::vector<std::string>& assignments) {
   return arguments;
 }
 
+Field run(const std::string& config, const std::vector<std::string>& assignments) {
+  return Sandbox().json("run", config, setting(assignments));
+}
+
 std::ostream& operator<<(std::ostream& stream, const Field& field) {
   return stream << to_json(field, -1);
 }

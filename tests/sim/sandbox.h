@@ -53,6 +53,9 @@ class Sandbox {
 /// A `--set` for each of these.
 std::vector<std::string> setting(const std::vector<std::string>& assignments);
 
+/// What `flitsim run --json` gives for the config's text, with a `--set` for each assignment.
+Field run(const std::string& config, const std::vector<std::string>& assignments = {});
+
 /// For GoogleTest's messages.
 std::ostream& operator<<(std::ostream& stream, const Field& field);
 

@@ -11,14 +11,11 @@
 #include "sim/stats/batch_means.h"
 #include "sim/stats/histogram.h"
 #include "sim/stats/transient.h"
+#include "tests/sim/from_text.h"
 #include "tests/sim/sandbox.h"
 
 namespace flitsim {
 namespace {
-
-RunResult simulate(const std::string& text) {
-  return run_experiment(Scenario({parse_yaml(text, "test")}, test_registry()));
-}
 
 /// One flow whose messages take 1,000 cycles each.
 std::string md1_queue(double load) {

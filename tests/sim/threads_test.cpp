@@ -11,6 +11,7 @@
 #include "sim/experiment/experiment.h"
 #include "sim/output/result_fields.h"
 #include "switching/kernel/partitioning.h"
+#include "tests/sim/from_text.h"
 #include "tests/sim/sandbox.h"
 #include "tests/switching/script.h"
 
@@ -52,10 +53,6 @@ class Witness final : public Probe {
   Tick last_;
   std::string log_;
 };
-
-Scenario scenario_of(const std::string& config) {
-  return {{parse_yaml(config, "test")}, test_registry()};
-}
 
 Field fields_of(const Scenario& scenario, const RunOptions& options) {
   Field fields = result_fields(run_experiment(scenario, options), scenario);

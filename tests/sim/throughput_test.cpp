@@ -10,7 +10,7 @@
 namespace flitsim {
 namespace {
 
-Field run(const std::string& config, int cycles = 3000) {
+Field run_for(const std::string& config, int cycles = 3000) {
   return Sandbox().json("run",
                         fmt::format("{}\nrun: {{warmup: 500, measure: {}}}", config, cycles));
 }
@@ -19,10 +19,11 @@ TEST(Throughput, ACrossbarShowsHeadOfLineBlocking) {
   // The figure for many ports is a limit, which 256 ports exceed by 0.2%.
   for (const auto& [ports, expected] :
        {std::pair{2, 0.75}, {4, 0.655}, {8, 0.618}, {256, 2 - std::sqrt(2)}}) {
-    const Field result = run(fmt::format("topology: {{type: crossbar, nodes: {}}}\n"
-                                         "traffic: {{type: uniform, include_self: true, load: 1}}",
-                                         ports),
-                             200'000 / ports);
+    const Field result =
+        run_for(fmt::format("topology: {{type: crossbar, nodes: {}}}\n"
+                            "traffic: {{type: uniform, include_self: true, load: 1}}",
+                            ports),
+                200'000 / ports);
     EXPECT_NEAR(result["load.accepted"].number(), expected, 0.01 * expected) << ports;
   }
 }
@@ -30,11 +31,11 @@ TEST(Throughput, ACrossbarShowsHeadOfLineBlocking) {
 /// At a load past the bound of the first routing, the others still carry everything.
 void expect_to_beat(const std::string& network, double load, const std::string& limited,
                     const std::vector<std::string>& better) {
-  const Field first = run(network + "\nrouting: " + limited);
+  const Field first = run_for(network + "\nrouting: " + limited);
   EXPECT_EQ(first["status"], "saturated");
   EXPECT_LT(first["load.accepted"].number(), 0.92 * load);
   for (const std::string& routing : better) {
-    const Field result = run(network + "\nrouting: " + routing);
+    const Field result = run_for(network + "\nrouting: " + routing);
     EXPECT_EQ(result["status"], "completed") << routing;
     EXPECT_NEAR(result["load.accepted"].number(), load, 0.04 * load) << routing;
   }

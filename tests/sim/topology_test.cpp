@@ -9,14 +9,14 @@ namespace {
 
 using testing::HasSubstr;
 
-std::string config_of(const std::string& topology) {
+std::string topology_config(const std::string& topology) {
   return "topology: {type: " + topology + "}\n";
 }
 
 class TopologyCommand : public testing::Test, protected Sandbox {
  protected:
   Field measure(const std::string& topology, const std::string& more = "") const {
-    return json("topology", config_of(topology) + more);
+    return json("topology", topology_config(topology) + more);
   }
 
   /// Nodes, switches, links, least and most degree, diameter, bisection and connectivity.
@@ -30,13 +30,13 @@ class TopologyCommand : public testing::Test, protected Sandbox {
   }
 
   std::string refusal(const std::string& topology) const {
-    const Outcome outcome = command("topology", config_of(topology));
+    const Outcome outcome = command("topology", topology_config(topology));
     EXPECT_EQ(outcome.exit_code, 2) << topology;
     return outcome.err;
   }
 
   double latency(const std::string& topology, const std::string& messages) const {
-    return json("run", config_of(topology) + "traffic: {type: messages, list: [" + messages +
+    return json("run", topology_config(topology) + "traffic: {type: messages, list: [" + messages +
                            "]}")["latency.max"]
         .number();
   }
@@ -82,7 +82,7 @@ TEST_F(TopologyCommand, EveryStatedBisectionIsFoundBySearch) {
         "switch_tree, height: 4, fat: true", "fat_tree, arity: 4, levels: 2, taper: 4/3",
         "fat_tree, levels: 3, taper: [1, 2]", "ring, nodes: 6, concentration: 2",
         "mesh, dims: [3, 5]", "torus, dims: [5, 5]"}) {
-    const Scenario scenario({parse_yaml(config_of(topology), "test")}, test_registry(),
+    const Scenario scenario({parse_yaml(topology_config(topology), "test")}, test_registry(),
                             Scenario::Extent::topology);
     const Links links(scenario.topology().graph);
     const Cut cut =
@@ -95,7 +95,7 @@ TEST_F(TopologyCommand, EveryStatedBisectionIsFoundBySearch) {
 TEST_F(TopologyCommand, MarksBoundsAndWeighsLinks) {
   const std::string large = "chordal_ring, nodes: 200, chords: [14]";
   EXPECT_FALSE(measure(large)["bisection.exact"].flag());
-  EXPECT_THAT(command("topology", config_of(large)).out, HasSubstr("at most"));
+  EXPECT_THAT(command("topology", topology_config(large)).out, HasSubstr("at most"));
   const std::string timing = "timing: {th: 1ns, bandwidth: 10GB/s}";
   EXPECT_DOUBLE_EQ(measure("mesh, dims: [4, 4]", timing)["bisection.bandwidth"].number(), 40);
   EXPECT_DOUBLE_EQ(measure("mesh, dims: [4, 4], links: {dim_1: {bandwidth: 1GB/s}}",
@@ -105,8 +105,8 @@ TEST_F(TopologyCommand, MarksBoundsAndWeighsLinks) {
 }
 
 TEST_F(TopologyCommand, ComparesConfigs) {
-  const Field both = flitsim({"topology", write("a.yaml", config_of("ring, nodes: 8")),
-                              write("b.yaml", config_of("star, nodes: 8")), "--json"})
+  const Field both = flitsim({"topology", write("a.yaml", topology_config("ring, nodes: 8")),
+                              write("b.yaml", topology_config("star, nodes: 8")), "--json"})
                          .json();
   EXPECT_EQ(both["topologies.0.diameter"], Field(4));
   EXPECT_EQ(both["topologies.1.diameter"], Field(2));
@@ -119,7 +119,7 @@ TEST_F(TopologyCommand, ExportsLoadBack) {
         "bus, nodes: 4, buses: 2", "switch_tree, height: 2, fat: true, duplex: half",
         "mesh, dims: [4, 3], failed_links: [[0, 1]]", "graph, file: odd.csv"}) {
     for (const std::string file : {"out.csv", "out.dot", "out.graphml"}) {
-      Field original = json("topology", config_of(topology), {"--export", path(file)});
+      Field original = json("topology", topology_config(topology), {"--export", path(file)});
       const Field loaded = measure("graph, file: " + file);
       // A file does not say which family its graph is of.
       for (const char* key :
@@ -189,7 +189,7 @@ TEST_F(TopologyCommand, DeadNodesAreLeftOut) {
   EXPECT_EQ(figures(holed), figures("ring, nodes: 8"));
   EXPECT_EQ(measure(holed)["mean_distance"], measure("ring, nodes: 8")["mean_distance"]);
   for (const std::string file : {"holed.csv", "holed.dot", "holed.graphml"}) {
-    command("topology", config_of(holed), {"--export", path(file)});
+    command("topology", topology_config(holed), {"--export", path(file)});
     EXPECT_EQ(figures("graph, file: " + file), figures(holed));
   }
   EXPECT_EQ(figures("bus, nodes: 5, failed_switches: [0]"), figures("bus, nodes: 4"));

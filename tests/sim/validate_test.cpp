@@ -119,14 +119,15 @@ TEST(Validate, AnOffByOneInAScheduleFails) {
 }
 
 const std::string kQuick = "\nrun: {warmup: 200, measure: 3000}\n";
-const std::string kMesh = "topology: {type: mesh, dims: [4, 3]}\ntiming: {ts: 12.5, th: 3, tw: 0.5";
+const std::string kValidatedMesh =
+    "topology: {type: mesh, dims: [4, 3]}\ntiming: {ts: 12.5, th: 3, tw: 0.5";
 
 TEST(Validate, FitsTheTimesBackInEveryMode) {
   for (const char* more : {"}", "}\nswitching: store_and_forward\nframing: {packet: 4, header: 1}",
                            ", switch_latency: 2}\nswitching: {type: circuit, acknowledge: true}",
                            "}\nswitching: cut_through\nrouter: {buffer: 20}\nframing: {flit: 2}",
                            "}\nrouting: valiant"}) {
-    const Field result = Sandbox().json("validate", kMesh + more + kQuick);
+    const Field result = Sandbox().json("validate", kValidatedMesh + more + kQuick);
     EXPECT_EQ(result["ok"], true) << more << result;
     EXPECT_NEAR(result["fit.ts.fitted"].number(), 12.5, 1e-9) << more;
     EXPECT_NEAR(result["fit.th.fitted"].number(), 3, 1e-9) << more;
@@ -142,13 +143,13 @@ TEST(Validate, CopesWithNetworksThatHideATime) {
   EXPECT_EQ(crossbar["ok"], true);
   EXPECT_NEAR(crossbar["fit"]["ts + 2*th"]["fitted"].number(), 1340, 1e-6);
 
-  const Field stalled = box.json("validate", kMesh + "}\nrouter: {buffer: 2}" + kQuick);
+  const Field stalled = box.json("validate", kValidatedMesh + "}\nrouter: {buffer: 2}" + kQuick);
   EXPECT_EQ(stalled["ok"], true);
   EXPECT_GT(stalled["fit.tw.fitted"].number(), 2);
 
   for (const char* mode : {"wormhole", "cut_through"}) {
     const std::string packets = ", header_delay: 1}\nframing: {packet: 4}\nswitching: ";
-    EXPECT_EQ(box.json("validate", kMesh + packets + mode + kQuick)["ok"], true) << mode;
+    EXPECT_EQ(box.json("validate", kValidatedMesh + packets + mode + kQuick)["ok"], true) << mode;
   }
 
   const Field alone = box.json("validate", "topology: {type: line, nodes: 1}");
@@ -173,8 +174,8 @@ TEST(Validate, HasFormsForWhatALoneMessageLosesToItself) {
 }
 
 TEST(Validate, ACaseWithNoFormSaysSoAndFailsOnlyBelowItsBound) {
-  const Outcome outcome =
-      Sandbox().command("validate", kMesh + "}\nrouting: valiant\nframing: {packet: 2}" + kQuick);
+  const Outcome outcome = Sandbox().command(
+      "validate", kValidatedMesh + "}\nrouting: valiant\nframing: {packet: 2}" + kQuick);
   EXPECT_EQ(outcome.exit_code, 0);
   EXPECT_THAT(outcome.out, HasSubstr("no closed form"));
   EXPECT_THAT(outcome.out, HasSubstr("paths that differ in time"));
@@ -197,7 +198,7 @@ TEST(Validate, TheErrorOfAnMD1QueuePassesATenthWhereTheoryHasIt) {
 
 TEST(Validate, TheTextbooksStoreAndForwardFormulaPasses) {
   const std::string stored = "switching: store_and_forward\nmodel: ts + l*(th + m*tw)";
-  EXPECT_EQ(Sandbox().command("validate", kMesh + "}" + kQuick + stored).exit_code, 0);
+  EXPECT_EQ(Sandbox().command("validate", kValidatedMesh + "}" + kQuick + stored).exit_code, 0);
 }
 
 TEST(Validate, AWindowWithNoMessageIsNotTakenForAnError) {
@@ -212,7 +213,7 @@ TEST(Validate, AWindowWithNoMessageIsNotTakenForAnError) {
 TEST(Validate, AUsersFormulaPassesOnlyIfItIsRight) {
   const Sandbox box;
   const auto with = [&](const std::string& formula) {
-    return box.command("validate", kMesh + "}" + kQuick + "model: '" + formula + "'");
+    return box.command("validate", kValidatedMesh + "}" + kQuick + "model: '" + formula + "'");
   };
   EXPECT_EQ(with("ts + l*th + m*tw").exit_code, 0);
   EXPECT_EQ(with("ts + l*th + m*tw + (l == -1) + (l <= -1) + (0 >= m) + (l != l)").exit_code, 0);

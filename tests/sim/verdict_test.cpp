@@ -10,14 +10,11 @@
 
 #include "sim/config/scenario.h"
 #include "sim/experiment/experiment.h"
+#include "tests/sim/from_text.h"
 #include "tests/sim/sandbox.h"
 
 namespace flitsim {
 namespace {
-
-RunResult simulate(const std::string& text) {
-  return run_experiment(Scenario({parse_yaml(text, "test")}, test_registry()));
-}
 
 const std::string kMesh2 = "topology: {type: mesh, dims: [2, 2]}\n";
 const std::string kMesh4 = "topology: {type: mesh, dims: [4, 4]}\n";

@@ -15,8 +15,6 @@
 namespace flitsim {
 namespace {
 
-constexpr std::string_view kDoubling = "recursive_doubling";
-
 /// Estimates know little of the links that messages share. So each is multiplied by a `bias`, which
 /// lets the algorithms whose messages share the fewest win a near tie.
 struct Candidate {
@@ -103,14 +101,14 @@ std::vector<Candidate> candidates(const Collective& collective) {
 
 constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 
-Registry::Built<Plan> build(const Value& algorithm, const Collective& collective,
-                            const Registry& registry) {
+Registry::Built<Plan> build_algorithm(const Value& algorithm, const Collective& collective,
+                                      const Registry& registry) {
   return registry.build<Plan>(algorithm, {collective, registry, algorithm.place()});
 }
 
 Registry::Built<Plan> build_best(const Collective& collective, const Registry& registry) {
   const auto named = [&](std::string_view name) {
-    return build(Value::scalar(std::string(name)), collective, registry);
+    return build_algorithm(Value::scalar(std::string(name)), collective, registry);
   };
   Registry::Built<Plan> best;
   double least = kNoLimit;
@@ -188,7 +186,7 @@ Planned plan_on_groups(const CollectiveCall& call, const std::vector<Node>& node
   for (const Collective* group : unlike) {
     Registry::Built<Plan> built = call.algorithm.is_null()
                                       ? build_best(*group, registry)
-                                      : build(call.algorithm, *group, registry);
+                                      : build_algorithm(call.algorithm, *group, registry);
     const double time = estimate(*built.product, *group, kNoLimit).time;
     if (slowest != nullptr && time <= all.estimate) continue;
     slowest = group;
@@ -201,7 +199,7 @@ Planned plan_on_groups(const CollectiveCall& call, const std::vector<Node>& node
   std::vector<Team> teams;
   for (const Collective& collective : collectives) {
     std::shared_ptr<const Plan> own = of_slowest;
-    if (&collective != slowest) own = build(all.used, collective, registry).product;
+    if (&collective != slowest) own = build_algorithm(all.used, collective, registry).product;
     const Plan& planned = *own;
     if (std::ranges::count(unlike, &collective) > 0 && &collective != slowest) {
       all.estimate = std::max(all.estimate, estimate(planned, collective, kNoLimit).time);

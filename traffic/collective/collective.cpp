@@ -84,7 +84,6 @@ void Plan::Context::require(std::initializer_list<Op> ops) const {
 /// Where routers store and forward, distance multiplies a message's time, so neighbours talk. Where
 /// every rank sends at once on a mesh or torus, long paths would share links whatever the mode.
 std::string_view default_algorithm(const Collective& collective) {
-  constexpr std::string_view kDoubling = "recursive_doubling";
   const Layout& layout = collective.layout;
   const bool is_mesh = layout.is_grid && !layout.is_hypercube();
   const std::string_view rings = layout.axes.size() == 1 ? "ring" : "rows_columns";

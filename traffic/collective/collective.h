@@ -116,6 +116,8 @@ struct Plan {
   std::function<PlanSize()> measure = {};
 };
 
+inline constexpr std::string_view kDoubling = "recursive_doubling";
+
 /// The textbooks' algorithm for the collective's layout and switching mode. Where they have none,
 /// it is the hypercube's.
 std::string_view default_algorithm(const Collective& collective);

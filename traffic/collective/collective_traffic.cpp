@@ -230,7 +230,7 @@ Value read_algorithm(const Options& options, const Registry& registry) {
   return algorithm;
 }
 
-std::unique_ptr<Traffic> build(Options& options, const Traffic::Context& context) {
+std::unique_ptr<Traffic> build_collective(Options& options, const Traffic::Context& context) {
   const Value algorithm = read_algorithm(options, context.setting.registry);
   const bool is_gray_coded =
       !algorithm.is_null() &&
@@ -271,7 +271,7 @@ void register_collective_traffic(Registry& registry) {
                          "a collective operation, run to its end",
                          {kOp, kAlgorithm, kSize, kTotalSize, kRoot, kShift, kTc, kRankNodes,
                           kRankCount, kPlacement, kGroups, kAlgorithms, kNonblocking}},
-                        build);
+                        build_collective);
 }
 
 }  // namespace flitsim

@@ -15,7 +15,7 @@
 namespace flitsim {
 namespace {
 
-constexpr Option kGroupSize{
+constexpr Option kDirectGroupSize{
     "group_size", Option::Type::integer, Option::kOptional,
     "the consecutive ranks that form a group; by default those of a server, "
     "or of a switch"};
@@ -24,7 +24,6 @@ constexpr Option kBetween{
     "how equal groups exchange data: direct, ring or recursive_doubling; by default "
     "the faster of the first and the last"};
 constexpr std::string_view kDirect = "direct";
-constexpr std::string_view kDoubling = "recursive_doubling";
 
 /// Ranks in groups of any sizes. In each group one rank is the proxy of a given outside rank: the
 /// one at the same position, which on a rail network is on the same rail.
@@ -137,7 +136,7 @@ SchedulePtr gather_to(const HierarchyPtr& levels, const BlockSizes& blocks,
       crosses);
 }
 
-SchedulePtr all_to_all(const HierarchyPtr& levels, const BlockSizes& blocks) {
+SchedulePtr direct_all_to_all(const HierarchyPtr& levels, const BlockSizes& blocks) {
   const Rank ranks = std::ssize(levels->seats);
   return fan_out(
       levels,
@@ -181,7 +180,7 @@ Plan by_levels(const HierarchyPtr& levels, const Collective& chunk, std::string_
   const Rank root = chunk.root;
   const BlockSizes blocks =
       chunk.blocks.count() == 1 ? BlockSizes::split(ranks, chunk.blocks.of(0)) : chunk.blocks;
-  if (chunk.op == Op::all_to_all) return {all_to_all(levels, blocks), blocks};
+  if (chunk.op == Op::all_to_all) return {direct_all_to_all(levels, blocks), blocks};
   const auto any = [](Rank) { return true; };
   const auto is_root = [=](Rank rank) { return rank == root; };
   const auto is_near_root = [=](Rank rank) { return levels->together(rank, root); };
@@ -226,7 +225,7 @@ Plan star(const Collective& chunk) {
   return {schedule, chunk.blocks};
 }
 
-Plan shift(const Collective& collective) {
+Plan direct_shift(const Collective& collective) {
   const Rank ranks = collective.ranks();
   const Rank by = collective.shift;
   const auto step_of = [=, blocks = collective.blocks](Rank rank, Rank, Step& out) {
@@ -266,8 +265,8 @@ std::unique_ptr<Plan> build_direct(Options& options, const Plan::Context& contex
   const Collective& collective = context.collective;
   if (collective.op == Op::shift) {
     const bool is_cut = options.has(kChunks) || (collective.links && collective.links->width() > 1);
-    return is_cut ? in_chunks(options, context, on_each_link(context, shift))
-                  : std::make_unique<Plan>(shift(collective));
+    return is_cut ? in_chunks(options, context, on_each_link(context, direct_shift))
+                  : std::make_unique<Plan>(direct_shift(collective));
   }
   if (has_root(collective.op)) {
     Lanes lanes = on_each_link(context, star);
@@ -279,9 +278,10 @@ std::unique_ptr<Plan> build_direct(Options& options, const Plan::Context& contex
   return in_groups(options, context, all, kDirect);
 }
 
-RankGroups read_groups(const Options& options, const Plan::Context& context) {
+RankGroups read_direct_groups(const Options& options, const Plan::Context& context) {
   const Rank ranks = context.collective.ranks();
-  if (options.has(kGroupSize)) return runs_of(read_integer(options[kGroupSize], 1, ranks), ranks);
+  if (options.has(kDirectGroupSize))
+    return runs_of(read_integer(options[kDirectGroupSize], 1, ranks), ranks);
   if (const RankGroups& near = links_of(context).neighborhoods(); !near.empty()) return near;
   const std::vector<RankAxis>& own = context.collective.layout.axes;
   const std::vector<RankAxis> axes = own.size() > 1 ? own : near_square(ranks);
@@ -302,7 +302,7 @@ double doubling_bias(const Hierarchy& levels, const RankLinks& links) {
 std::unique_ptr<Plan> build_hierarchical(Options& options, const Plan::Context& context) {
   context.require({Op::broadcast, Op::reduce, Op::all_gather, Op::reduce_scatter, Op::all_reduce,
                    Op::scatter, Op::gather, Op::all_to_all, Op::barrier});
-  const auto levels = std::make_shared<const Hierarchy>(read_groups(options, context));
+  const auto levels = std::make_shared<const Hierarchy>(read_direct_groups(options, context));
   const bool has_choice = gathers_all(context.collective.op);
   if (options.has(kBetween)) {
     constexpr std::array<std::string_view, 3> kNames{kDirect, "ring", kDoubling};
@@ -338,7 +338,7 @@ void register_direct(Registry& registry) {
                      build_direct);
   registry.add<Plan>({"hierarchical",
                       "one exchange within each server or switch, and another between them",
-                      {kChunks, kGroupSize, kBetween}},
+                      {kChunks, kDirectGroupSize, kBetween}},
                      build_hierarchical);
 }
 

@@ -21,7 +21,7 @@ SchedulePtr hop(const Collective& collective, Rank mirror, Rank distance) {
 
 /// Shifts by each power of 2 in turn. In Gray code order, ranks 2^i apart are two links apart, or
 /// one for i = 0, and the rank between them has its lowest i bits flipped.
-std::unique_ptr<Plan> build(Options& /*options*/, const Plan::Context& context) {
+std::unique_ptr<Plan> build_gray_code(Options& /*options*/, const Plan::Context& context) {
   context.require({Op::shift});
   const Collective& collective = context.collective;
   if (!std::has_single_bit(static_cast<std::uint64_t>(collective.ranks()))) {
@@ -47,7 +47,7 @@ std::unique_ptr<Plan> build(Options& /*options*/, const Plan::Context& context) 
 
 void register_gray_code(Registry& registry) {
   registry.add<Plan>({"gray_code", "a shift between neighbours of a hypercube in Gray code order"},
-                     build);
+                     build_gray_code);
 }
 
 }  // namespace flitsim

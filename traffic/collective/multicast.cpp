@@ -7,7 +7,7 @@
 namespace flitsim {
 namespace {
 
-std::unique_ptr<Plan> build(Options& /*options*/, const Plan::Context& context) {
+std::unique_ptr<Plan> build_multicast(Options& /*options*/, const Plan::Context& context) {
   context.require({Op::broadcast});
   const Collective& collective = context.collective;
   const Rank ranks = collective.ranks();
@@ -31,7 +31,8 @@ std::unique_ptr<Plan> build(Options& /*options*/, const Plan::Context& context) 
 }  // namespace
 
 void register_multicast(Registry& registry) {
-  registry.add<Plan>({"multicast", "a broadcast in one message, which the network copies"}, build);
+  registry.add<Plan>({"multicast", "a broadcast in one message, which the network copies"},
+                     build_multicast);
 }
 
 }  // namespace flitsim

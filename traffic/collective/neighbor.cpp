@@ -18,7 +18,7 @@ struct Chain {
 };
 
 /// The longer chain first. A reduction runs the chains backwards.
-std::pair<Chain, Chain> chains(const RankAxis& axis, Rank root, bool reduces) {
+std::pair<Chain, Chain> neighbor_chains(const RankAxis& axis, Rank root, bool reduces) {
   Rank up = axis.size / 2;
   if (axis.wrap == Grid::Wrap::none) up = axis.size - 1 - axis.position(root);
   if (axis.wrap == Grid::Wrap::one_way) up = reduces ? 0 : axis.size - 1;
@@ -30,7 +30,7 @@ std::pair<Chain, Chain> chains(const RankAxis& axis, Rank root, bool reduces) {
 /// Every rank that the earlier axes reached spreads the message both ways along this one.
 SchedulePtr spread(const Collective& collective, const RankAxis& axis) {
   const Rank root = collective.root;
-  const auto both = chains(axis, root, collective.op == Op::reduce);
+  const auto both = neighbor_chains(axis, root, collective.op == Op::reduce);
   const auto takes_part = [=, span = axis.stride * axis.size](Rank rank) {
     return rank / span == root / span;
   };
@@ -93,7 +93,7 @@ SchedulePtr rotate(const Collective& collective, const RankAxis& axis, Rank dire
 }
 
 /// Adds the shift to each rank digit by digit. Data that wrapped round an earlier axis carries one.
-Plan shift(const Collective& collective) {
+Plan neighbor_shift(const Collective& collective) {
   const Layout& layout = collective.layout;
   std::vector<SchedulePtr> phases;
   for (const RankAxis& axis : layout.axes) {
@@ -121,7 +121,7 @@ void register_neighbor(Registry& registry) {
                        context.require({Op::broadcast, Op::reduce, Op::shift});
                        const Collective& collective = context.collective;
                        return std::make_unique<Plan>(collective.op == Op::shift
-                                                         ? shift(collective)
+                                                         ? neighbor_shift(collective)
                                                          : broadcast_or_reduce(collective));
                      });
 }

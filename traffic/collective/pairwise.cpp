@@ -9,7 +9,7 @@ namespace {
 
 /// In step i a rank's partner is rank XOR i, which E-cube routing serves without conflict. Where
 /// the ranks are not a power of 2 it sends i ranks up instead.
-std::unique_ptr<Plan> build(Options& /*options*/, const Plan::Context& context) {
+std::unique_ptr<Plan> build_pairwise(Options& /*options*/, const Plan::Context& context) {
   context.require({Op::all_to_all});
   const Collective& collective = context.collective;
   const Rank ranks = collective.ranks();
@@ -31,7 +31,8 @@ std::unique_ptr<Plan> build(Options& /*options*/, const Plan::Context& context) 
 }  // namespace
 
 void register_pairwise(Registry& registry) {
-  registry.add<Plan>({"pairwise", "each block goes straight to its rank, in p - 1 steps"}, build);
+  registry.add<Plan>({"pairwise", "each block goes straight to its rank, in p - 1 steps"},
+                     build_pairwise);
 }
 
 }  // namespace flitsim

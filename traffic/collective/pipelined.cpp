@@ -43,7 +43,7 @@ SchedulePtr chain(Rank ranks, Rank root, Rank direction, const BlockSizes& segme
   });
 }
 
-std::unique_ptr<Plan> build(Options& options, const Plan::Context& context) {
+std::unique_ptr<Plan> build_pipelined(Options& options, const Plan::Context& context) {
   context.require({Op::broadcast, Op::reduce});
   const Collective& collective = context.collective;
   const Words size = collective.blocks.of(0);
@@ -69,7 +69,7 @@ std::unique_ptr<Plan> build(Options& options, const Plan::Context& context) {
 void register_pipelined(Registry& registry) {
   registry.add<Plan>(
       {"pipelined", "segments of the message follow each other from rank to rank", {kSegments}},
-      build);
+      build_pipelined);
 }
 
 }  // namespace flitsim

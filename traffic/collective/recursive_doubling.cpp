@@ -71,7 +71,7 @@ SchedulePtr swap_totals(Rank ranks, Rank swapping, const BlockSizes& blocks, Mer
 }
 
 /// The ranks past the last power of 2 hand in their vectors first, and get the result last.
-SchedulePtr all_reduce(Rank ranks, const BlockSizes& blocks) {
+SchedulePtr doubling_all_reduce(Rank ranks, const BlockSizes& blocks) {
   const auto core = static_cast<Rank>(std::bit_floor(static_cast<std::uint64_t>(ranks)));
   SchedulePtr swaps = swap_totals(ranks, core, blocks, Merge::combine);
   if (core == ranks) return swaps;
@@ -154,7 +154,7 @@ Plan recursive_doubling(const Collective& collective) {
     case Op::barrier:
     case Op::scan:
       return {collective.op == Op::scan ? swap_totals(ranks, ranks, blocks, Merge::combine_prefix)
-                                        : all_reduce(ranks, blocks),
+                                        : doubling_all_reduce(ranks, blocks),
               blocks, form_if(collective.layout.is_hypercube(), collective, [](const FormTerms& t) {
                 return t.hop() * log2(t.p);
               })};

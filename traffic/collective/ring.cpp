@@ -12,8 +12,8 @@ namespace {
 
 /// Each rank sends `cargo(rank, step, out)` one place on, in each of `size - 1` steps.
 template <class CargoOf>
-SchedulePtr pass_round(Rank ranks, const std::vector<RankAxis>& axes, Rank direction,
-                       const CargoOf& cargo) {
+SchedulePtr pass_round_ring(Rank ranks, const std::vector<RankAxis>& axes, Rank direction,
+                            const CargoOf& cargo) {
   std::vector<SchedulePtr> rounds;
   rounds.reserve(axes.size());
   for (const RankAxis& axis : axes) {
@@ -27,24 +27,25 @@ SchedulePtr pass_round(Rank ranks, const std::vector<RankAxis>& axes, Rank direc
 }
 
 /// A rank passes on what it got last: all that one rank gathered along the earlier axes.
-SchedulePtr all_gather(const BlockSizes& blocks, const std::vector<RankAxis>& axes,
-                       Rank direction = 1) {
-  return pass_round(blocks.count(), axes, direction,
-                    [=](const RankAxis& axis, Rank rank, Rank step, const Step& out) {
-                      const Rank origin = axis.moved(rank, -direction * step);
-                      return out.range(blocks, origin - (origin % axis.stride), axis.stride);
-                    });
+SchedulePtr ring_all_gather(const BlockSizes& blocks, const std::vector<RankAxis>& axes,
+                            Rank direction = 1) {
+  return pass_round_ring(blocks.count(), axes, direction,
+                         [=](const RankAxis& axis, Rank rank, Rank step, const Step& out) {
+                           const Rank origin = axis.moved(rank, -direction * step);
+                           return out.range(blocks, origin - (origin % axis.stride), axis.stride);
+                         });
 }
 
 /// Mirrored as well as reversed, so that messages still go up a one-way ring.
 SchedulePtr reduce_scatter(const BlockSizes& blocks, const std::vector<RankAxis>& axes) {
-  return reversed(all_gather(blocks, axes, -1), Merge::combine);
+  return reversed(ring_all_gather(blocks, axes, -1), Merge::combine);
 }
 
 /// Earlier axes have brought a rank the blocks of all sources that differ from it along them, for
 /// the destinations that do not. It keeps those for its own position and passes on the rest.
-SchedulePtr all_to_all(Rank ranks, const BlockSizes& blocks, const std::vector<RankAxis>& axes) {
-  return pass_round(
+SchedulePtr ring_all_to_all(Rank ranks, const BlockSizes& blocks,
+                            const std::vector<RankAxis>& axes) {
+  return pass_round_ring(
       ranks, axes, 1, [=](const RankAxis& axis, Rank rank, Rank step, const Step& out) {
         const Rank span = axis.stride * axis.size;
         const Rank ahead = axis.size - 1 - step;
@@ -65,19 +66,19 @@ Term count_steps(const FormTerms& t, const std::vector<RankAxis>& axes) {
   return t.over(axes, [](const Term& k) { return k - 1; });
 }
 
-Plan all_reduce(const Collective& collective, const std::vector<RankAxis>& axes, bool linked) {
+Plan ring_all_reduce(const Collective& collective, const std::vector<RankAxis>& axes, bool linked) {
   const Rank ranks = collective.ranks();
   const BlockSizes pieces = BlockSizes::split(ranks, collective.blocks.of(0));
   const auto formula = [axes](const FormTerms& t) {
     if (axes.size() == 1) return 2 * (t.p - 1) * (t.ts + t.th + t.tw * ceil(t.m / t.p));
     return 2 * (t.ts + t.th) * count_steps(t, axes) + 2 * t.m * t.tw * (t.p - 1) / t.p;
   };
-  return {sequence(ranks, {reduce_scatter(pieces, axes), all_gather(pieces, axes)}), pieces,
+  return {sequence(ranks, {reduce_scatter(pieces, axes), ring_all_gather(pieces, axes)}), pieces,
           form_if(linked && (axes.size() == 1 || pieces.all_equal()), collective, formula)};
 }
 
-std::unique_ptr<Plan> build(const Plan::Context& context, const std::vector<RankAxis>& axes,
-                            bool linked) {
+std::unique_ptr<Plan> build_ring(const Plan::Context& context, const std::vector<RankAxis>& axes,
+                                 bool linked) {
   context.require(
       {Op::all_gather, Op::reduce_scatter, Op::all_reduce, Op::all_to_all, Op::barrier});
   return std::make_unique<Plan>(round_each_axis(context.collective, axes, linked));
@@ -88,15 +89,16 @@ std::unique_ptr<Plan> build(const Plan::Context& context, const std::vector<Rank
 Plan round_each_axis(const Collective& collective, const std::vector<RankAxis>& axes, bool linked) {
   const BlockSizes& blocks = collective.blocks;
   if (collective.op == Op::all_reduce || collective.op == Op::barrier) {
-    return all_reduce(collective, axes, linked);
+    return ring_all_reduce(collective, axes, linked);
   }
   if (collective.op == Op::all_to_all) {
-    return {all_to_all(collective.ranks(), blocks, axes), blocks,
+    return {ring_all_to_all(collective.ranks(), blocks, axes), blocks,
             form_if(linked, collective, [axes](const FormTerms& t) {
               return (t.ts + t.th + t.m * t.tw * t.p / 2) * count_steps(t, axes);
             })};
   }
-  return {collective.op == Op::all_gather ? all_gather(blocks, axes) : reduce_scatter(blocks, axes),
+  return {collective.op == Op::all_gather ? ring_all_gather(blocks, axes)
+                                          : reduce_scatter(blocks, axes),
           blocks, form_if(linked, collective, [axes](const FormTerms& t) {
             if (axes.size() == 1) return t.hop() * (t.p - 1);
             return (t.ts + t.th) * count_steps(t, axes) + t.m * t.tw * (t.p - 1);
@@ -132,15 +134,15 @@ void register_ring(Registry& registry) {
   registry.add<Plan>({"ring", "data passes from each rank to the next, p - 1 times"},
                      [](Options&, const Plan::Context& context) {
                        const Layout& layout = context.collective.layout;
-                       return build(context, Layout(layout.ranks).axes, layout.is_ring);
+                       return build_ring(context, Layout(layout.ranks).axes, layout.is_ring);
                      });
   registry.add<Plan>({"rows_columns", "the ring algorithm along each dimension in turn"},
                      [](Options&, const Plan::Context& context) {
                        const Layout& layout = context.collective.layout;
                        if (layout.axes.size() > 1) {
-                         return build(context, layout.axes, layout.is_torus());
+                         return build_ring(context, layout.axes, layout.is_torus());
                        }
-                       return build(context, near_square(layout.ranks), false);
+                       return build_ring(context, near_square(layout.ranks), false);
                      });
 }
 

@@ -5,7 +5,7 @@
 namespace flitsim {
 namespace {
 
-std::unique_ptr<Plan> build(Options& /*options*/, const Plan::Context& context) {
+std::unique_ptr<Plan> build_scatter_all_gather(Options& /*options*/, const Plan::Context& context) {
   context.require({Op::broadcast});
   const Collective& collective = context.collective;
   const BlockSizes pieces = BlockSizes::split(collective.ranks(), collective.blocks.of(0));
@@ -23,7 +23,7 @@ void register_scatter_all_gather(Registry& registry) {
                       "a broadcast that scatters p pieces and then all-gathers them",
                       {},
                       {"scatter_then_all_gather", "van_de_geijn"}},
-                     build);
+                     build_scatter_all_gather);
 }
 
 }  // namespace flitsim

@@ -17,7 +17,7 @@ constexpr std::int64_t kMostWritesPerRank = 1 << 16;
 
 /// The loop that a kernel runs on a chip with remote writes. Every sender starts with rank 0, so
 /// unlike those of `direct` their messages meet.
-std::unique_ptr<Plan> build(Options& options, const Plan::Context& context) {
+std::unique_ptr<Plan> build_writes(Options& options, const Plan::Context& context) {
   context.require({Op::broadcast, Op::scatter, Op::all_to_all});
   const Collective& collective = context.collective;
   const Rank ranks = collective.ranks();
@@ -50,7 +50,7 @@ void register_writes(Registry& registry) {
   registry.add<Plan>({"writes",
                       "a sender writes all of a block to rank 0, then to rank 1, and so on",
                       {kWritesPerBlock, kSetup}},
-                     build);
+                     build_writes);
 }
 
 }  // namespace flitsim

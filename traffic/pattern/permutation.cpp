@@ -91,7 +91,7 @@ std::vector<Node> read_function(Options& options, const Traffic::Context& contex
   return std::move(built.product->destinations);
 }
 
-std::unique_ptr<Traffic> build(Options& options, const Traffic::Context& context) {
+std::unique_ptr<Traffic> build_permutation(Options& options, const Traffic::Context& context) {
   if (options.has(kFunction) == options.has(kMap)) {
     throw InputError(options.place(),
                      "a permutation needs either 'function' (such as transpose) or 'map' (a list "
@@ -136,7 +136,7 @@ std::unique_ptr<Permutation> Permutation::Context::tabulate(
 void register_permutation(Registry& registry) {
   registry.add<Traffic>({"permutation", "each node sends to one fixed node",
                          pattern_options({kFunction, kMap, kIncludeSelf})},
-                        build);
+                        build_permutation);
 }
 
 }  // namespace flitsim

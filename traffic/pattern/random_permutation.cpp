@@ -9,7 +9,8 @@ namespace {
 constexpr Option kSeed{"seed", Option::Type::integer, Option::kOptional,
                        "fixes the permutation whatever the config's seed"};
 
-std::unique_ptr<Permutation> build(Options& options, const Permutation::Context& context) {
+std::unique_ptr<Permutation> build_random_permutation(Options& options,
+                                                      const Permutation::Context& context) {
   const std::uint64_t seed = options.has(kSeed)
                                  ? static_cast<std::uint64_t>(read_integer(options[kSeed], 0))
                                  : context.setting.seed;
@@ -21,7 +22,8 @@ std::unique_ptr<Permutation> build(Options& options, const Permutation::Context&
 }  // namespace
 
 void register_random_permutation(Registry& registry) {
-  registry.add<Permutation>({"random", "one permutation, drawn before the run", {kSeed}}, build);
+  registry.add<Permutation>({"random", "one permutation, drawn before the run", {kSeed}},
+                            build_random_permutation);
 }
 
 }  // namespace flitsim

@@ -5,14 +5,14 @@
 namespace flitsim {
 namespace {
 
-constexpr double kBytesPerRound = 300;
+constexpr double kFloydBytesPerRound = 300;
 
 /// Rank i*q + j holds a block of the distances. In round k it needs part i of column k, which is
 /// block 2k*q + i, and part j of row k, which is block (2k + 1)*q + j.
 Program floyd(const Problem& problem) {
   const Rank ranks = problem.ranks();
   const Rank q = problem.side(2);
-  const std::int64_t size = problem.n(kMostCubic, kBytesPerRound);
+  const std::int64_t size = problem.n(kMostCubic, kFloydBytesPerRound);
   const Words part{divide_up(size, q)};
   const SchedulePtr relax = work_on(ranks, part.count * part.count, [q](Rank rank) {
     return std::vector<Block>{rank / q, q + (rank % q)};

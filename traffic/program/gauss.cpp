@@ -11,7 +11,7 @@ namespace {
 
 constexpr Option kPivot{"pivot", Option::Type::text, "broadcast",
                         "how a pivot row travels: broadcast, or pipelined from rank to rank"};
-constexpr double kBytesPerRound = 1200;
+constexpr double kGaussBytesPerRound = 1200;
 
 /// Each rank passes the row on before it uses it, so several rows are under way at once.
 SchedulePtr pass_on(Rank ranks, Block row, Words size) {
@@ -28,7 +28,7 @@ SchedulePtr pass_on(Rank ranks, Block row, Words size) {
 std::unique_ptr<Program> gauss(Options& options, const Problem& problem) {
   const bool pipelined = read_choice(options[kPivot], {"broadcast", "pipelined"}) == 1;
   const Rank ranks = problem.ranks();
-  const std::int64_t size = problem.n(kMostCubic, kBytesPerRound);
+  const std::int64_t size = problem.n(kMostCubic, kGaussBytesPerRound);
   std::vector<SchedulePtr> parts;
   // The critical path runs from each pivot's owner to the next, which has the most rows left.
   std::int64_t path_work = 0;

@@ -3,13 +3,13 @@
 namespace flitsim {
 namespace {
 
-constexpr double kBytesPerRound = 600;
+constexpr double kPrimBytesPerRound = 600;
 
 /// Each rank holds n/p columns. In round k it finds its nearest vertex, block k, and the ranks
 /// agree on the nearest of all. Dijkstra's algorithm differs only in what it calls near.
 Program nearest_vertex_rounds(const Problem& problem) {
   const Rank ranks = problem.ranks();
-  const std::int64_t size = problem.n(kMostCubic, kBytesPerRound);
+  const std::int64_t size = problem.n(kMostCubic, kPrimBytesPerRound);
   const std::int64_t columns = divide_up(size, ranks);
   const SchedulePtr round =
       sequence(ranks, {work_on(ranks, columns),

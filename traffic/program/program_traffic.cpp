@@ -20,7 +20,7 @@ constexpr Option kN{"n", Option::Type::integer, Option::kOptional,
 constexpr Option kTc{"tc", Option::Type::time, Option::kOptional,
                      "the time of one basic operation; by default 1 cycle, or 1ns"};
 
-std::unique_ptr<Traffic> build(Options& options, const Traffic::Context& context) {
+std::unique_ptr<Traffic> build_program(Options& options, const Traffic::Context& context) {
   const Setting& setting = context.setting;
   const Value spec = options[kName];
   const std::string name(setting.registry.find(Program::kKind, spec).info.name);
@@ -68,7 +68,7 @@ void register_program_traffic(Registry& registry) {
   registry.add<Traffic>({"program",
                          "a parallel program, with computation as time",
                          {kName, kN, kTc, kRankNodes, kPlacement}},
-                        build);
+                        build_program);
 }
 
 }  // namespace flitsim

@@ -8,7 +8,7 @@
 namespace flitsim {
 namespace {
 
-constexpr double kBytesPerKey = 64;
+constexpr double kQuicksortBytesPerKey = 64;
 
 /// Consecutive ranks that sort their keys together.
 struct Group {
@@ -87,7 +87,7 @@ Team split(const Problem& problem, Group group, std::vector<Keys>& hands,
 
 Program quicksort(const Problem& problem, const SortInput& input) {
   const Rank ranks = problem.ranks();
-  std::vector<Keys> hands = deal(input.keys(kBytesPerKey), ranks);
+  std::vector<Keys> hands = deal(input.keys(kQuicksortBytesPerKey), ranks);
   std::vector<SchedulePtr> parts;
   std::vector<Group> groups;
   if (ranks > 1) groups.push_back({0, ranks});

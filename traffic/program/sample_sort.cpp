@@ -13,7 +13,7 @@ namespace {
 constexpr Option kSplitters{"splitters", Option::Type::list, Option::kOptional,
                             "the largest key of each bucket but the last; by default the buckets "
                             "are equally wide"};
-constexpr double kBytesPerKey = 32;
+constexpr double kSampleSortBytesPerKey = 32;
 constexpr double kBytesPerPair = 32;
 
 /// The p - 1 keys that cut sorted keys into p even runs.
@@ -86,7 +86,7 @@ std::unique_ptr<Program> bucket_sort(Options& options, const Problem& problem) {
     throw InputError(options[kSplitters].place(), "'splitters' needs the 'keys' that they split");
   }
   require_memory_for_pairs(problem);
-  const Keys keys = input.keys(kBytesPerKey);
+  const Keys keys = input.keys(kSampleSortBytesPerKey);
   Buckets buckets = fill_buckets(
       problem, deal(keys, ranks),
       searches ? read_bucket_starts(options[kSplitters], ranks) : even_bucket_starts(keys, ranks));
@@ -107,7 +107,7 @@ std::unique_ptr<Program> bucket_sort(Options& options, const Problem& problem) {
 Program sample_sort(const Problem& problem, const SortInput& input) {
   const Rank ranks = problem.ranks();
   require_memory_for_pairs(problem);
-  std::vector<Keys> hands = deal(input.keys(kBytesPerKey), ranks);
+  std::vector<Keys> hands = deal(input.keys(kSampleSortBytesPerKey), ranks);
   const std::int64_t size = input.count();
   Keys samples;
   std::vector<Words> offered;

@@ -425,7 +425,7 @@ class Builder {
   SchedulePtr ending_;
 };
 
-std::unique_ptr<Program> build(Options& options, const Problem& problem) {
+std::unique_ptr<Program> build_transformer(Options& options, const Problem& problem) {
   const TrainingStep step(options, problem);
   return std::make_unique<Program>(Builder(step, problem).build());
 }
@@ -436,7 +436,7 @@ void register_transformer(Registry& registry) {
   registry.add<Program>(
       {"transformer", "one training step, with tensor, data, pipeline and expert parallelism",
        TrainingStep::declared()},
-      build);
+      build_transformer);
 }
 
 }  // namespace flitsim

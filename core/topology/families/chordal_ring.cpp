@@ -16,8 +16,9 @@ constexpr Option kChords{"chords", Option::Type::list, Option::kRequired,
                          "every node is also linked to the nodes this far round, such as [8]"};
 
 /// Lengths are at most half the ring. Links of length 1 are `local`, and the others `global`.
-std::unique_ptr<Topology> make_ring(std::string description, const Place& place,
-                                    std::uint32_t nodes, const std::set<std::uint32_t>& lengths) {
+std::unique_ptr<Topology> ring_with_chords(std::string description, const Place& place,
+                                           std::uint32_t nodes,
+                                           const std::set<std::uint32_t>& lengths) {
   ChordalRing ring;
   for (const std::uint32_t length : lengths) {
     ring.steps.push_back(static_cast<std::int32_t>(length));
@@ -44,7 +45,8 @@ std::unique_ptr<Topology> make_chordal_ring(Options& options, const Setting& /*s
     const auto length = static_cast<std::uint32_t>(read_integer(chord, 1, nodes - 1));
     lengths.insert(std::min(length, nodes - length));
   }
-  return make_ring(fmt::format("{}-node chordal ring", nodes), options.place(), nodes, lengths);
+  return ring_with_chords(fmt::format("{}-node chordal ring", nodes), options.place(), nodes,
+                          lengths);
 }
 
 std::unique_ptr<Topology> make_pm2i(Options& options, const Setting& /*setting*/) {
@@ -52,7 +54,8 @@ std::unique_ptr<Topology> make_pm2i(Options& options, const Setting& /*setting*/
   std::set<std::uint32_t> lengths;
   for (std::uint32_t length = 1; length < nodes; length *= 2)
     lengths.insert(std::min(length, nodes - length));
-  return make_ring(fmt::format("{}-node PM2I network", nodes), options.place(), nodes, lengths);
+  return ring_with_chords(fmt::format("{}-node PM2I network", nodes), options.place(), nodes,
+                          lengths);
 }
 
 }  // namespace

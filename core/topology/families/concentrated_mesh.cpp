@@ -10,15 +10,16 @@
 namespace flitsim {
 namespace {
 
-constexpr Option kRadix{"k", Option::Type::integer, Option::kRequired, "routers along a dimension"};
+constexpr Option kRoutersAlong{"k", Option::Type::integer, Option::kRequired,
+                               "routers along a dimension"};
 constexpr Option kLengths{"lengths", Option::Type::flag, "true",
                           "a link takes a cycle for each node that it spans, and not 1 in all"};
 /// A router has a square of this many by this many nodes.
 constexpr std::uint32_t kTile = 2;
 
 std::unique_ptr<Topology> make_concentrated_mesh(Options& options, const Setting& /*setting*/) {
-  const std::uint32_t k = read_count(options[kRadix], 2);
-  if (k % 2 != 0) options[kRadix].reject("an even number, so that express links pair up");
+  const std::uint32_t k = read_count(options[kRoutersAlong], 2);
+  if (k % 2 != 0) options[kRoutersAlong].reject("an even number, so that express links pair up");
   const bool lengths = read_flag(options[kLengths]);
   const double routers = 1.0 * k * k;
   Wiring wiring(fmt::format("{0}x{0} concentrated mesh", k), options.place(), 4 * routers, routers,
@@ -67,7 +68,7 @@ std::unique_ptr<Topology> make_concentrated_mesh(Options& options, const Setting
 void register_concentrated_mesh(Registry& registry) {
   registry.add<Topology>({"concentrated_mesh",
                           "a mesh with 2x2 nodes per router, and express links along its edges",
-                          {kRadix, kLengths},
+                          {kRoutersAlong, kLengths},
                           {"cmesh", "booksim_cmesh"}},
                          make_concentrated_mesh);
 }

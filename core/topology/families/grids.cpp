@@ -39,7 +39,7 @@ std::size_t count_channels(const Grid& grid) {
   return count;
 }
 
-void wire(const Grid& grid, Wiring& wiring) {
+void wire_grid(const Grid& grid, Wiring& wiring) {
   for (Node node; node.index < grid.nodes(); ++node.index) {
     for (std::uint32_t dimension = 0; dimension < grid.dimensions(); ++dimension) {
       const std::uint32_t at = grid.coordinate(node, dimension);
@@ -97,7 +97,7 @@ std::unique_ptr<Topology> make_grid(const Options& options, const Extents& exten
   Grid grid(extents, wrap);
   Wiring wiring((wrap == Grid::Wrap::one_way ? "one-way " : "") + name, options.place(),
                 grid.nodes(), 0, static_cast<double>(count_channels(grid)));
-  wire(grid, wiring);
+  wire_grid(grid, wiring);
   std::unique_ptr<Topology> topology = wiring.finish(std::move(routing));
   topology->link_classes.clear();
   for (std::size_t dimension = 0; dimension < extents.size(); ++dimension) {

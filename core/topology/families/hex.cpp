@@ -6,12 +6,12 @@
 namespace flitsim {
 namespace {
 
-constexpr Option kDims{"dims", Option::Type::list, Option::kRequired,
-                       "the width and the height, such as [8, 8]"};
+constexpr Option kHexDims{"dims", Option::Type::list, Option::kRequired,
+                          "the width and the height, such as [8, 8]"};
 
 std::unique_ptr<Topology> make_hex(Options& options, const Setting& /*setting*/) {
-  const std::vector<std::uint32_t> dims = read_dims(options[kDims]);
-  if (dims.size() != 2) options[kDims].reject("two sizes, such as [8, 8]");
+  const std::vector<std::uint32_t> dims = read_dims(options[kHexDims]);
+  if (dims.size() != 2) options[kHexDims].reject("two sizes, such as [8, 8]");
   const std::uint32_t width = dims[0];
   const std::uint32_t nodes = width * dims[1];
   Wiring wiring(show_dims(dims) + " hexagonal grid", options.place(), nodes, 0, 6.0 * nodes);
@@ -33,7 +33,7 @@ std::unique_ptr<Topology> make_hex(Options& options, const Setting& /*setting*/)
 
 void register_hex(Registry& registry) {
   registry.add<Topology>(
-      {"hex", "a 2-D grid whose inner nodes have six neighbours", {kDims}, {"hexagonal"}},
+      {"hex", "a 2-D grid whose inner nodes have six neighbours", {kHexDims}, {"hexagonal"}},
       make_hex);
 }
 

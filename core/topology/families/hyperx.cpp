@@ -10,11 +10,11 @@
 namespace flitsim {
 namespace {
 
-constexpr Option kDims{"dims", Option::Type::list, Option::kRequired,
-                       "the size of each dimension, such as [8, 8]"};
+constexpr Option kHyperxDims{"dims", Option::Type::list, Option::kRequired,
+                             "the size of each dimension, such as [8, 8]"};
 
 std::unique_ptr<Topology> make_hyperx(Options& options, const Setting& /*setting*/) {
-  const std::vector<std::uint32_t> dims = read_dims(options[kDims]);
+  const std::vector<std::uint32_t> dims = read_dims(options[kHyperxDims]);
   std::uint32_t nodes = 1;
   double degree = 0;
   std::int64_t shortest = kMostNodes;
@@ -47,9 +47,11 @@ std::unique_ptr<Topology> make_hyperx(Options& options, const Setting& /*setting
 }  // namespace
 
 void register_hyperx(Registry& registry) {
-  registry.add<Topology>(
-      {"hyperx", "a grid in which each row is completely linked", {kDims}, {"flattened_butterfly"}},
-      make_hyperx);
+  registry.add<Topology>({"hyperx",
+                          "a grid in which each row is completely linked",
+                          {kHyperxDims},
+                          {"flattened_butterfly"}},
+                         make_hyperx);
 }
 
 }  // namespace flitsim

@@ -13,7 +13,8 @@
 namespace flitsim {
 namespace {
 
-constexpr Option kRadix{"radix", Option::Type::integer, "2", "the inputs and outputs of a switch"};
+constexpr Option kStageRadix{"radix", Option::Type::integer, "2",
+                             "the inputs and outputs of a switch"};
 constexpr Option kStages{"stages", Option::Type::integer, Option::kRequired,
                          "the stages of switches; there are radix^stages nodes"};
 constexpr Option kN{"n", Option::Type::integer, Option::kRequired, "nodes per outer switch"};
@@ -72,8 +73,8 @@ void read_bypassed(const Options& options, Multistage& network, const Topology& 
   std::ranges::sort(network.bypassed);
 }
 
-std::unique_ptr<Topology> wire(Multistage network, std::string description,
-                               const Options& options) {
+std::unique_ptr<Topology> wire_stages(Multistage network, std::string description,
+                                      const Options& options) {
   const double nodes = 1.0 * network.stages[0].switches * network.stages[0].inputs;
   double switches = 0;
   double channels = nodes;
@@ -110,8 +111,8 @@ std::unique_ptr<Topology> make_omega(Options& options, const Setting& /*setting*
   const auto feed = [bits](std::uint32_t /*stage*/, std::uint32_t line) {
     return shuffle(line, bits);
   };
-  return wire({digit_stages(1U << bits, 2), feed, true},
-              fmt::format("{}-node omega network", 1U << bits), options);
+  return wire_stages({digit_stages(1U << bits, 2), feed, true},
+                     fmt::format("{}-node omega network", 1U << bits), options);
 }
 
 std::unique_ptr<Topology> make_baseline(Options& options, const Setting& /*setting*/) {
@@ -119,8 +120,8 @@ std::unique_ptr<Topology> make_baseline(Options& options, const Setting& /*setti
   const auto feed = [bits](std::uint32_t stage, std::uint32_t line) {
     return stage == 0 ? line : unshuffle(line, bits - stage + 1);
   };
-  return wire({digit_stages(1U << bits, 2), feed},
-              fmt::format("{}-node baseline network", 1U << bits), options);
+  return wire_stages({digit_stages(1U << bits, 2), feed},
+                     fmt::format("{}-node baseline network", 1U << bits), options);
 }
 
 /// A baseline network and its mirror image, which share the middle stage.
@@ -132,11 +133,11 @@ std::unique_ptr<Topology> make_benes(Options& options, const Setting& /*setting*
     if (stage == 0) return line;
     return stage < bits ? unshuffle(line, bits - stage + 1) : shuffle(line, stage - bits + 2);
   };
-  return wire({stages, feed}, fmt::format("{}-node Benes network", 1U << bits), options);
+  return wire_stages({stages, feed}, fmt::format("{}-node Benes network", 1U << bits), options);
 }
 
 std::unique_ptr<Topology> make_butterfly(Options& options, const Setting& /*setting*/) {
-  const std::uint32_t radix = read_count(options[kRadix], 2);
+  const std::uint32_t radix = read_count(options[kStageRadix], 2);
   const std::uint32_t count = read_count(options[kStages]);
   const double nodes = std::pow(radix, count);
   if (nodes > kMostNodes) {
@@ -153,7 +154,8 @@ std::unique_ptr<Topology> make_butterfly(Options& options, const Setting& /*sett
     const std::uint32_t difference = line % radix - line / weight % radix;
     return line + difference * weight - difference;
   };
-  return wire({stages, feed}, fmt::format("{}-ary {}-stage butterfly", radix, count), options);
+  return wire_stages({stages, feed}, fmt::format("{}-ary {}-stage butterfly", radix, count),
+                     options);
 }
 
 std::unique_ptr<Topology> make_clos(Options& options, const Setting& /*setting*/) {
@@ -164,8 +166,8 @@ std::unique_ptr<Topology> make_clos(Options& options, const Setting& /*setting*/
     if (stage == 0) return line;
     return stage == 1 ? line % m * r + line / m : line % r * m + line / r;
   };
-  return wire({{{r, n, m, 0}, {m, r, r, n}, {r, m, n, 1}}, feed},
-              fmt::format("Clos network (n {}, m {}, r {})", n, m, r), options);
+  return wire_stages({{{r, n, m, 0}, {m, r, r, n}, {r, m, n, 1}}, feed},
+                     fmt::format("Clos network (n {}, m {}, r {})", n, m, r), options);
 }
 
 }  // namespace
@@ -245,7 +247,7 @@ void register_multistage(Registry& registry) {
                           {"beneš"}},
                          make_benes);
   registry.add<Topology>(
-      {"butterfly", "a k-ary n-fly", {kRadix, kStages, kControl, kBypassed}, {"fly"}},
+      {"butterfly", "a k-ary n-fly", {kStageRadix, kStages, kControl, kBypassed}, {"fly"}},
       make_butterfly);
   registry.add<Topology>({"clos",
                           "three stages: r switches of n x m, m of r x r, r of m x n",

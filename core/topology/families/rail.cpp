@@ -10,8 +10,8 @@ namespace {
 constexpr Option kServers{"servers", Option::Type::integer, Option::kRequired,
                           "the number of servers"};
 constexpr Option kGpus{"gpus", Option::Type::integer, "8", "the GPUs of a server, each with a NIC"};
-constexpr Option kRadix{"radix", Option::Type::integer, "64",
-                        "the ports of each switch between the servers"};
+constexpr Option kRailRadix{"radix", Option::Type::integer, "64",
+                            "the ports of each switch between the servers"};
 constexpr Option kOversubscription{"oversubscription", Option::Type::any, "1",
                                    "links down per link up at the leaves, such as 3 or 5:3"};
 
@@ -43,7 +43,7 @@ std::unique_ptr<Topology> make_rail(Options& options, const Setting& /*setting*/
                   rails.servers == 1 ? "" : "s", rails.gpus, rails.gpus == 1 ? "" : "s");
   const double nodes = 1.0 * rails.servers * rails.gpus;
   Wiring::require_nodes(description, options.place(), nodes);
-  const std::uint32_t radix = read_count(options[kRadix], 4);
+  const std::uint32_t radix = read_count(options[kRailRadix], 4);
   const std::uint32_t up = read_ports_up(options[kOversubscription], radix);
   const std::uint32_t per_leaf = std::min(rails.servers, radix - up);
   const std::uint32_t leaves = groups_of(rails.servers, per_leaf) * rails.gpus;
@@ -81,7 +81,7 @@ std::unique_ptr<Topology> make_rail(Options& options, const Setting& /*setting*/
 void register_rail(Registry& registry) {
   registry.add<Topology>({"rail",
                           "GPU servers with a scale-up switch each, and NICs in rails",
-                          {kServers, kGpus, kRadix, kOversubscription}},
+                          {kServers, kGpus, kRailRadix, kOversubscription}},
                          make_rail);
 }
 

@@ -49,7 +49,7 @@ SwitchTree outline(std::uint32_t arity, const Options& options, const Option& he
   return tree;
 }
 
-std::unique_ptr<Topology> wire(SwitchTree tree, std::string description, const Place& place) {
+std::unique_ptr<Topology> wire_tree(SwitchTree tree, std::string description, const Place& place) {
   double nodes = 1;
   for (const SwitchTree::Level& level : tree.levels) nodes *= level.children;
   Wiring wiring =
@@ -76,10 +76,10 @@ std::unique_ptr<Topology> make_switch_tree(Options& options, const Setting& /*se
   for (std::size_t i = 1; fat && i < tree.levels.size(); ++i) {
     tree.levels[i].width = tree.levels[i - 1].width * arity;
   }
-  return wire(tree,
-              fmt::format("{}{}-ary switch tree of height {}", fat ? "fat " : "", arity,
-                          tree.levels.size() - 1),
-              options.place());
+  return wire_tree(tree,
+                   fmt::format("{}{}-ary switch tree of height {}", fat ? "fat " : "", arity,
+                               tree.levels.size() - 1),
+                   options.place());
 }
 
 /// Empty unless it is a ratio of at least 1, such as 2 or 4:3.
@@ -140,7 +140,7 @@ std::unique_ptr<Topology> make_fat_tree(Options& options, const Setting& /*setti
   const std::string name = radix > 0
                                ? fmt::format("{}-level fat tree of {}-port switches", height, radix)
                                : fmt::format("{}-ary {}-level fat tree", arity, height);
-  return wire(tree, (tapered ? "tapered " : "") + name, options.place());
+  return wire_tree(tree, (tapered ? "tapered " : "") + name, options.place());
 }
 
 std::unique_ptr<Topology> make_leaf_spine(Options& options, const Setting& /*setting*/) {
@@ -149,10 +149,10 @@ std::unique_ptr<Topology> make_leaf_spine(Options& options, const Setting& /*set
                                .width = read_count(options[kParallel])};
   const std::uint32_t leaves = read_count(options[kLeaves]);
   std::unique_ptr<Topology> topology =
-      wire({{{}, leaf, {.children = leaves}}},
-           fmt::format("{}x{} leaf-spine with {} host{} on a leaf", leaves, leaf.parents,
-                       leaf.children, leaf.children == 1 ? "" : "s"),
-           options.place());
+      wire_tree({{{}, leaf, {.children = leaves}}},
+                fmt::format("{}x{} leaf-spine with {} host{} on a leaf", leaves, leaf.parents,
+                            leaf.children, leaf.children == 1 ? "" : "s"),
+                options.place());
   topology->names = topology->view<SwitchTree>()->vertex_names();
   return topology;
 }

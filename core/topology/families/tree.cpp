@@ -12,9 +12,9 @@
 namespace flitsim {
 namespace {
 
-constexpr Option kArity{"arity", Option::Type::integer, "2", "the children of each inner node"};
-constexpr Option kHeight{"height", Option::Type::integer, Option::kRequired,
-                         "the links between the root and a leaf"};
+constexpr Option kTreeArity{"arity", Option::Type::integer, "2", "the children of each inner node"};
+constexpr Option kTreeHeight{"height", Option::Type::integer, Option::kRequired,
+                             "the links between the root and a leaf"};
 constexpr Option kRings{"rings", Option::Type::text, "none",
                         "none; half joins each set of siblings in a ring; full joins each level; "
                         "cousins joins neighbours with different parents"};
@@ -28,8 +28,8 @@ void join_ring(Wiring& wiring, std::uint32_t first, std::uint32_t count, std::ui
 }
 
 std::unique_ptr<Topology> make_tree(Options& options, const Setting& /*setting*/) {
-  const std::uint32_t arity = read_count(options[kArity], 2);
-  const std::uint32_t height = read_count(options[kHeight], 0);
+  const std::uint32_t arity = read_count(options[kTreeArity], 2);
+  const std::uint32_t height = read_count(options[kTreeHeight], 0);
   const auto rings =
       static_cast<Rings>(read_choice(options[kRings], {"none", "half", "full", "cousins"}));
   const double nodes = (std::pow(arity, height + 1) - 1) / (arity - 1);
@@ -67,8 +67,9 @@ std::unique_ptr<Topology> make_tree(Options& options, const Setting& /*setting*/
 }  // namespace
 
 void register_tree(Registry& registry) {
-  registry.add<Topology>({"tree", "a tree whose every vertex is a node", {kArity, kHeight, kRings}},
-                         make_tree);
+  registry.add<Topology>(
+      {"tree", "a tree whose every vertex is a node", {kTreeArity, kTreeHeight, kRings}},
+      make_tree);
 }
 
 }  // namespace flitsim

@@ -54,7 +54,7 @@ bool names_are_numbers(const std::filesystem::path& file) {
 }
 
 /// Without a header, only NetworkX's {'name': value, ...} says what follows an edge's ends.
-GraphBuilder::Attributes attributes_of(const CsvReader& row) {
+GraphBuilder::Attributes row_attributes(const CsvReader& row) {
   std::string text;
   for (const std::string& cell : row.other_cells()) {
     if (cell.starts_with('#')) break;
@@ -109,7 +109,7 @@ void read_edge_list(const std::filesystem::path& file, GraphBuilder& builder) {
       builder.edge(from, to, std::nullopt,
                    [&](std::size_t trait) -> const Value& { return row[kFirstTrait + trait]; });
     } else {
-      builder.described_edge(from, to, std::nullopt, attributes_of(row), row.place().line);
+      builder.described_edge(from, to, std::nullopt, row_attributes(row), row.place().line);
     }
   }
 }

@@ -7,8 +7,6 @@
 namespace flitsim::queueing {
 namespace {
 
-/// Smaller shares are what rounding leaves of nothing.
-constexpr double kRounding = 1e-6;
 /// On a cycle, the utilisations have settled once none changes by this share of its distance from
 /// 1. Just below saturation they creep, and the last round stands.
 constexpr double kSettled = 2e-3;

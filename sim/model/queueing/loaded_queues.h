@@ -8,6 +8,9 @@
 
 namespace flitsim::queueing {
 
+/// Smaller shares are what rounding leaves of nothing.
+inline constexpr double kRounding = 1e-6;
+
 /// The steady state of the queues at one load. The headings of docs/queueing.md name its terms.
 class LoadedQueues {
  public:

@@ -10,8 +10,6 @@ namespace {
 
 /// The search for saturation ends at this relative width.
 constexpr double kPrecision = 2e-3;
-/// Smaller shares are what rounding leaves of nothing.
-constexpr double kRounding = 1e-6;
 /// A link is full, for the purpose of naming a bottleneck, from this utilisation on.
 constexpr double kFull = 0.98;
 
