@@ -11,7 +11,11 @@ namespace flitsim {
 struct Topology;
 
 /// `value` modulo `size`, never negative.
-constexpr Rank wrapped(Rank value, Rank size) { return ((value % size) + size) % size; }
+constexpr Rank wrapped(Rank value, Rank size) {
+  // Most values are less than a turn out, and need no division.
+  if (value < -size || value >= size) value %= size;
+  return value < 0 ? value + size : value;
+}
 
 /// One dimension of a grid of ranks.
 struct RankAxis {
@@ -21,10 +25,11 @@ struct RankAxis {
   /// An axis of size 2 counts as a ring.
   Grid::Wrap wrap = Grid::Wrap::both_ways;
 
-  Rank position(Rank rank) const { return rank / stride % size; }
+  Rank position(Rank rank) const { return wrapped(stride == 1 ? rank : rank / stride, size); }
   /// The rank `by` places further round.
   Rank moved(Rank rank, Rank by) const {
-    return rank + ((wrapped(position(rank) + by, size) - position(rank)) * stride);
+    const Rank from = position(rank);
+    return rank + ((wrapped(from + by, size) - from) * stride);
   }
 };
 

@@ -21,12 +21,16 @@ SchedulePtr binomial_tree(const Collective& collective, bool scatters) {
   const Rank root = collective.root;
   const bool by_xor = is_power_of_2(ranks);
   const auto actual = [=](Rank place) { return by_xor ? place ^ root : (place + root) % ranks; };
+  const auto place_of = [=](Rank rank) {
+    return by_xor ? rank ^ root : wrapped(rank - root, ranks);
+  };
+  const std::int64_t steps = rounds(ranks);
   const auto step_of = [=, blocks = collective.blocks](Rank rank, Rank step, Step& out) {
-    const Rank distance = Rank{1} << (rounds(ranks) - 1 - step);
-    const Rank place = by_xor ? rank ^ root : wrapped(rank - root, ranks);
+    const Rank distance = Rank{1} << (steps - 1 - step);
+    const Rank place = place_of(rank);
     const Rank child = place | distance;
-    if (place % distance != 0 || child >= ranks) return;
-    const Rank first = actual(child) - (by_xor ? actual(child) % distance : 0);
+    if ((place & (distance - 1)) != 0 || child >= ranks) return;
+    const Rank first = by_xor ? actual(child) & -distance : actual(child);
     Cargo cargo = scatters ? out.range(blocks, first, std::min(distance, ranks - child))
                            : out.range(blocks, 0);
     if (place == child) {
@@ -35,7 +39,11 @@ SchedulePtr binomial_tree(const Collective& collective, bool scatters) {
       out.send(actual(child), std::move(cargo));
     }
   };
-  return make_schedule(ranks, rounds(ranks), step_of);
+  // A rank joins in when the distance is down to the lowest bit of its place.
+  return make_schedule(ranks, steps, step_of, [=](Rank rank) {
+    return StepRange{steps - 1 - std::countr_zero(static_cast<std::uint64_t>(place_of(rank))),
+                     steps};
+  });
 }
 
 Plan rooted(const Collective& collective) {

@@ -7,23 +7,67 @@
 namespace flitsim {
 namespace {
 
-using IdleFunction = std::function<StepRange(Rank rank, std::int64_t step)>;
-
 class FromFunctions final : public Schedule {
  public:
-  FromFunctions(Rank ranks, std::int64_t steps, StepFunction produce, IdleFunction idle)
-      : Schedule(ranks, steps), produce_(std::move(produce)), idle_(std::move(idle)) {}
+  FromFunctions(Rank ranks, std::int64_t steps, StepFunction produce,
+                std::function<StepRange(Rank)> active)
+      : Schedule(ranks, steps), produce_(std::move(produce)), active_(std::move(active)) {}
 
   void produce(Rank rank, std::int64_t step, Step& out) const override {
     produce_(rank, step, out);
   }
   StepRange idle_around(Rank rank, std::int64_t step) const override {
-    return idle_ ? idle_(rank, step) : StepRange{};
+    const StepRange range = active(rank);
+    if (step < range.first) return {0, range.first};
+    return step < range.end ? StepRange{} : StepRange{range.end, steps()};
+  }
+  std::int64_t produce_next(Rank rank, std::int64_t step, Step& out) const override {
+    out.clear();
+    if (step >= steps()) return steps();
+    const StepRange range = active(rank);
+    for (step = std::max(step, range.first); step < range.end; ++step) {
+      produce_(rank, step, out);
+      if (!out.operations.empty()) return step;
+    }
+    return steps();
   }
 
  private:
+  StepRange active(Rank rank) const {
+    if (!active_) return {0, steps()};
+    const StepRange range = active_(rank);
+    return {std::min(range.first, steps()), std::clamp<std::int64_t>(range.end, 0, steps())};
+  }
+
   StepFunction produce_;
-  IdleFunction idle_;
+  std::function<StepRange(Rank)> active_;
+};
+
+class Reversed final : public Schedule {
+ public:
+  Reversed(SchedulePtr forward, Merge merge)
+      : Schedule(forward->ranks(), forward->steps()), forward_(std::move(forward)), merge_(merge) {}
+
+  void produce(Rank rank, std::int64_t step, Step& out) const override {
+    forward_->produce(rank, steps() - 1 - step, out);
+    for (Operation& operation : out.operations) {
+      if (operation.kind == Operation::Kind::send) {
+        operation.kind = Operation::Kind::receive;
+        operation.merge = merge_;
+      } else if (operation.kind == Operation::Kind::receive) {
+        operation.kind = Operation::Kind::send;
+      }
+    }
+  }
+  StepRange idle_around(Rank rank, std::int64_t step) const override {
+    const StepRange idle = forward_->idle_around(rank, steps() - 1 - step);
+    return idle.first < idle.end ? StepRange{steps() - idle.end, steps() - idle.first}
+                                 : StepRange{};
+  }
+
+ private:
+  SchedulePtr forward_;
+  Merge merge_;
 };
 
 class Sequence final : public Schedule {
@@ -52,8 +96,14 @@ class Sequence final : public Schedule {
   }
 
  private:
+  /// The last part that starts at or before the step. A binary search without branches, which
+  /// ranks at different steps would make unpredictable.
   std::size_t part_at(std::int64_t step) const {
-    return static_cast<std::size_t>(std::ranges::upper_bound(starts_, step) - starts_.begin() - 1);
+    std::size_t part = 0;
+    for (std::size_t left = starts_.size(); left > 1; left -= left / 2) {
+      part += starts_[part + (left / 2)] <= step ? left / 2 : 0;
+    }
+    return part;
   }
 
   std::vector<SchedulePtr> parts_;
@@ -126,16 +176,7 @@ SchedulePtr in_teams(Rank ranks, std::int64_t steps, const SeatOf& seat_of, cons
 
 SchedulePtr make_schedule(Rank ranks, std::int64_t steps, StepFunction produce,
                           std::function<StepRange(Rank)> active) {
-  IdleFunction idle;
-  if (active) {
-    idle = [steps, active = std::move(active)](Rank rank, std::int64_t step) -> StepRange {
-      const StepRange range = active(rank);
-      if (step < range.first) return {0, std::min(range.first, steps)};
-      if (step >= range.end) return {std::max<std::int64_t>(range.end, 0), steps};
-      return {};
-    };
-  }
-  return std::make_shared<FromFunctions>(ranks, steps, std::move(produce), std::move(idle));
+  return std::make_shared<FromFunctions>(ranks, steps, std::move(produce), std::move(active));
 }
 
 SchedulePtr computation(Rank ranks, std::function<std::int64_t(Rank)> work) {
@@ -152,25 +193,7 @@ SchedulePtr sequence(Rank ranks, std::vector<SchedulePtr> parts) {
 }
 
 SchedulePtr reversed(SchedulePtr schedule, Merge merge) {
-  const Rank ranks = schedule->ranks();
-  const std::int64_t steps = schedule->steps();
-  const auto produce = [=](Rank rank, std::int64_t step, Step& out) {
-    schedule->produce(rank, steps - 1 - step, out);
-    for (Operation& operation : out.operations) {
-      if (operation.kind == Operation::Kind::send) {
-        operation.kind = Operation::Kind::receive;
-        operation.merge = merge;
-      } else if (operation.kind == Operation::Kind::receive) {
-        operation.kind = Operation::Kind::send;
-      }
-    }
-  };
-  auto idle = [steps, forward = std::move(schedule)](Rank rank, std::int64_t step) {
-    const StepRange range = forward->idle_around(rank, steps - 1 - step);
-    return range.first < range.end ? StepRange{steps - range.end, steps - range.first}
-                                   : StepRange{};
-  };
-  return std::make_shared<FromFunctions>(ranks, steps, produce, std::move(idle));
+  return std::make_shared<Reversed>(std::move(schedule), merge);
 }
 
 SchedulePtr side_by_side(Rank ranks, std::vector<Team> teams) {

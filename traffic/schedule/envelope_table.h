@@ -25,9 +25,14 @@ struct Envelope {
 template <class Item>
 class EnvelopeTable {
  public:
-  bool empty() const { return size_ == 0; }
+  bool empty() const { return !has_eldest_ && size_ == 0; }
 
   void add(const Envelope& key, const Item& item) {
+    if (empty()) {
+      eldest_ = {key, item};
+      has_eldest_ = true;
+      return;
+    }
     if (free_ == kNone) grow();
     const std::uint32_t at = std::exchange(free_, slots_[free_].next);
     slots_[at].key = key;
@@ -38,7 +43,8 @@ class EnvelopeTable {
 
   /// Null if there is none. Valid until something is added.
   const Item* oldest(const Envelope& key) const {
-    if (empty()) return nullptr;
+    if (has_eldest_ && eldest_.key == key) return &eldest_.item;
+    if (size_ == 0) return nullptr;
     std::uint32_t at = chains_[chain_of(key)].first;
     while (at != kNone && slots_[at].key != key) at = slots_[at].next;
     return at == kNone ? nullptr : &slots_[at].item;
@@ -46,7 +52,11 @@ class EnvelopeTable {
 
   /// Removes the oldest item with this key, and returns it as `oldest` would have.
   const Item* take(const Envelope& key) {
-    if (empty()) return nullptr;
+    if (has_eldest_ && eldest_.key == key) {
+      has_eldest_ = false;
+      return &eldest_.item;
+    }
+    if (size_ == 0) return nullptr;
     Chain& chain = chains_[chain_of(key)];
     std::uint32_t before = kNone;
     std::uint32_t at = chain.first;
@@ -62,6 +72,7 @@ class EnvelopeTable {
   /// Calls `visit(key, item)` for all, in no order.
   template <class Visitor>
   void for_each(const Visitor& visit) const {
+    if (has_eldest_) visit(eldest_.key, eldest_.item);
     for (const Chain& chain : chains_) {
       for (std::uint32_t at = chain.first; at != kNone; at = slots_[at].next) {
         visit(slots_[at].key, slots_[at].item);
@@ -84,7 +95,6 @@ class EnvelopeTable {
   };
 
   std::size_t chain_of(const Envelope& key) const {
-    if (chains_.size() == 1) return 0;
     const auto mixed = (static_cast<std::uint64_t>(key.step) << 44U) ^
                        (static_cast<std::uint64_t>(key.source) << 22U) ^
                        static_cast<std::uint64_t>(key.tag);
@@ -98,21 +108,25 @@ class EnvelopeTable {
     chain.last = at;
   }
 
-  /// There is a chain for every two slots.
+  /// There is a chain for every slot.
   [[gnu::noinline]] void grow() {
     const auto used = static_cast<std::uint32_t>(slots_.size());
     const std::uint32_t room = std::max(2U, 2 * used);
     slots_.resize(room);
-    for (const Chain& chain : std::exchange(chains_, std::vector<Chain>(room / 2))) {
+    for (const Chain& chain : std::exchange(chains_, std::vector<Chain>(room))) {
       for (std::uint32_t at = chain.first; at != kNone;) append(std::exchange(at, slots_[at].next));
     }
     for (std::uint32_t at = room; at-- > used;) slots_[at].next = std::exchange(free_, at);
   }
 
+  bool has_eldest_ = false;
+  /// The items in `slots_`.
+  std::uint32_t size_ = 0;
+  /// An item that came when there was no other. Most tables never hold a second.
+  Slot eldest_;
+  std::uint32_t free_ = kNone;
   std::vector<Slot> slots_;
   std::vector<Chain> chains_;
-  std::uint32_t free_ = kNone;
-  std::uint32_t size_ = 0;
 };
 
 }  // namespace flitsim

@@ -13,7 +13,7 @@ namespace flitsim {
 /// other, and among several that fit the oldest is taken.
 class Mailbox {
  public:
-  /// The message that the receive takes. Without one it is kept for `arrive`.
+  /// The message that the receive takes. Without one it is kept for `claim`.
   std::optional<std::uint32_t> post(const Envelope& wanted, std::uint32_t operation) {
     const bool exact = !has_wildcards_ && wanted.source != kAny && wanted.tag != kAny;
     if (const Entry* found = exact ? messages_.take(wanted) : take_message(wanted)) {
@@ -22,14 +22,15 @@ class Mailbox {
     receives_.add(wanted, {entered_++, operation});
     return std::nullopt;
   }
-  /// The receive that takes the message. Without one it is kept for `post`.
-  std::optional<std::uint32_t> arrive(const Envelope& envelope, std::uint32_t message) {
-    if (const Entry* found = receives_.take(has_wildcards_ ? oldest_fit(envelope) : envelope)) {
-      return found->content;
-    }
+  /// The receive that takes a message, if one is waiting.
+  std::optional<std::uint32_t> claim(const Envelope& envelope) {
+    const Entry* found = receives_.take(has_wildcards_ ? oldest_fit(envelope) : envelope);
+    return found == nullptr ? std::nullopt : std::optional(found->content);
+  }
+  /// Keeps for `post` a message that no receive has claimed.
+  void hold(const Envelope& envelope, std::uint32_t message) {
     if (has_wildcards_) index(envelope, entered_);
     messages_.add(envelope, {entered_++, message});
-    return std::nullopt;
   }
   bool has_messages() const { return !messages_.empty(); }
   /// The oldest receive that is still waiting.
@@ -48,10 +49,10 @@ class Mailbox {
   Envelope oldest_fit(const Envelope& message) const;
   void index(const Envelope& message, std::uint64_t order);
 
-  EnvelopeTable<Entry> receives_;
-  EnvelopeTable<Entry> messages_;
   std::uint64_t entered_ = 0;
   bool has_wildcards_ = false;
+  EnvelopeTable<Entry> receives_;
+  EnvelopeTable<Entry> messages_;
   /// Each waiting message under every wildcard that it fits, by age. Kept from the first wildcard.
   std::map<std::pair<Envelope, std::uint64_t>, Envelope> by_pattern_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "traffic/schedule/breakdown.h"
 
@@ -37,6 +38,23 @@ void await_launch(const JobState& state, Process& process, Tick now) {
   process.first_free =
       checked_sum(now, timing.protocols.empty() ? timing.launch : timing.protocol(largest).launch);
   for (Tick& free : process.cpu_free) free = std::max(free, process.first_free);
+}
+
+/// Sorts the step's dependencies by the operation that they wait for, keeping their order.
+void link_dependencies(Process& process) {
+  const std::vector<Dependency>& all = process.current.dependencies;
+  process.links.assign(process.open + 1, {});
+  for (const Dependency& dependency : all) {
+    ++process.links[dependency.after].awaited;
+    ++process.links[dependency.before].first_follower;
+    (dependency.on_start ? process.awaits_starts : process.awaits_ends) = true;
+  }
+  std::uint32_t end = 0;
+  for (Process::Links& links : process.links) links.first_follower = end += links.first_follower;
+  process.followers.resize(all.size());
+  for (auto each = all.rbegin(); each != all.rend(); ++each) {
+    process.followers[--process.links[each->before].first_follower] = {each->after, each->on_start};
+  }
 }
 
 }  // namespace
@@ -123,17 +141,23 @@ void RankGroup::delivered(Rank rank, const Message& message, Tick time) {
 }
 
 void RankGroup::alarm(Tick time) {
-  while (!timers_.empty() && timers_.top().time <= time) {
-    const Timer timer = timers_.top();
-    timers_.pop();
+  while (timers_.next() <= time) {
+    std::span<const Timer> due = timers_.pop();
+    if (!std::is_sorted(due.begin(), due.end())) {
+      due_.assign(due.begin(), due.end());
+      std::sort(due_.begin(), due_.end());
+      due = due_;
+    }
     progress_.latest = time;
-    --progress_.events_ahead;
-    timer.ends ? end_work(timer.rank, timer.operation) : begin(timer.rank, timer.operation);
-    settle(timer.rank);
+    for (const Timer& timer : due) {
+      --progress_.events_ahead;
+      timer.ends ? end_work(timer.rank, timer.operation) : begin(timer.rank, timer.operation);
+      settle(timer.rank);
+    }
   }
 }
 
-void RankGroup::count_call(const Message& message) {
+inline void RankGroup::count_call(const Message& message) {
   --progress_.events_ahead;
   if (multicasts_.empty()) return;
   const auto found = multicasts_.find(state_.origin.number(message));
@@ -143,7 +167,7 @@ void RankGroup::count_call(const Message& message) {
 void RankGroup::next_step(Rank rank) {
   Process& process = process_of(rank);
   Step& step = process.current;
-  if (!process.phases.empty()) account(rank);
+  if (state_.job.breakdown) account(rank);
   process.earlier_operations += step.operations.size();
   const std::uint8_t phase = step.phase;
   process.step = state_.job.schedule->produce_next(rank, process.step + 1, step);
@@ -153,21 +177,11 @@ void RankGroup::next_step(Rank rank) {
     account(rank);
     ++progress_.finished;
   }
-  process.awaited.clear();
-  if (!step.dependencies.empty()) link_dependencies(process);
+  process.awaits_ends = process.awaits_starts = false;
+  const bool is_linked = !step.dependencies.empty();
+  if (is_linked) link_dependencies(process);
   for (std::uint32_t index = 0; index < process.open; ++index) {
-    if (process.awaited.empty() || process.awaited[index] == 0) ready_.push_back(index);
-  }
-}
-
-void RankGroup::link_dependencies(Process& process) {
-  const std::vector<Dependency>& all = process.current.dependencies;
-  process.awaited.resize(process.open);
-  process.first_dependency.assign(process.open, Process::kLast);
-  process.next_dependency.resize(all.size());
-  for (auto at = static_cast<std::uint32_t>(all.size()); at-- > 0;) {
-    ++process.awaited[all[at].after];
-    process.next_dependency[at] = std::exchange(process.first_dependency[all[at].before], at);
+    if (!is_linked || process.links[index].awaited == 0) ready_.push_back(index);
   }
 }
 
@@ -187,8 +201,9 @@ void RankGroup::settle_others() {
     } else {
       const auto [receiver, envelope] = signals_.front();
       signals_.pop();
-      const auto receive = process_of(receiver).mailbox.arrive(envelope, kSignal);
-      if (receive) end(receiver, *receive);
+      Mailbox& mailbox = process_of(receiver).mailbox;
+      const auto receive = mailbox.claim(envelope);
+      receive ? end(receiver, *receive) : mailbox.hold(envelope, kSignal);
       issue_ready(receiver);
     }
   }
@@ -233,13 +248,11 @@ inline std::uint32_t RankGroup::keep(const Incoming& message) {
   return slot;
 }
 
-/// Shows the message to the mailbox, and returns its slot.
-std::uint32_t RankGroup::offer(Rank rank, const Envelope& envelope, const Incoming& message) {
-  const std::uint32_t slot = keep(message);
-  if (const auto receive = process_of(rank).mailbox.arrive(envelope, slot)) {
-    match(rank, *receive, slot);
-  }
-  return slot;
+/// Shows the mailbox a message that has arrived.
+inline void RankGroup::offer(Rank rank, const Envelope& envelope, const Incoming& message) {
+  Mailbox& mailbox = process_of(rank).mailbox;
+  const auto receive = mailbox.claim(envelope);
+  receive ? accept(rank, *receive, message) : mailbox.hold(envelope, keep(message));
 }
 
 /// Messages that this one has overtaken choose their receives before it does.
@@ -260,8 +273,11 @@ void RankGroup::arrive_in_order(Rank rank, const Envelope& envelope, const Incom
     }
   }
   for (const Announced& earlier : overtaking_) {
-    overtaken_[{message.source, earlier.send}] =
-        offer(rank, earlier.envelope, {message.source, earlier.send});
+    Mailbox& mailbox = process_of(rank).mailbox;
+    const auto receive = mailbox.claim(earlier.envelope);
+    const std::uint32_t slot = keep({message.source, earlier.send, Words{0}, receive});
+    if (!receive) mailbox.hold(earlier.envelope, slot);
+    overtaken_[{message.source, earlier.send}] = slot;
   }
   offer(rank, envelope, message);
 }
@@ -273,13 +289,17 @@ void RankGroup::match(Rank rank, std::uint32_t index, std::uint32_t slot) {
     return;
   }
   free_slots_.push_back(slot);
+  accept(rank, index, message);
+}
+
+inline void RankGroup::accept(Rank rank, std::uint32_t index, const Incoming& message) {
   if (state_.job.has_rendezvous) {
     Process& sender = process_of(message.source);
     const auto send = open_send(sender, message.send);
     if (send && sender.unmatched.erase(*send) > 0) taken_sends_.emplace(message.source, *send);
   }
   Operation& operation = operation_of(rank, index);
-  if (operation.merge == Merge::replace || state_.tc == Tick{0}) {
+  if (state_.tc == Tick{0} || operation.merge == Merge::replace) {
     end(rank, index);
   } else {
     operation.amount = message.size.count;
@@ -300,13 +320,14 @@ void RankGroup::queue_for_cpu(Rank rank, std::uint32_t index) {
     cpu_free.resize(operation.cpu + 1U, process_of(rank).first_free);
   const Tick start = std::max(now(), cpu_free[operation.cpu]);
   cpu_free[operation.cpu] = checked_sum(start, cpu_time(operation));
-  start == now() ? begin(rank, index) : set({start, rank, false, index});
+  start == now() ? begin(rank, index) : set(start, {rank, false, index});
 }
 
-void RankGroup::set(const Timer& timer) {
-  timers_.push(timer);
+/// `time` is later than now, so the last alarm has not rung if it is for the same time.
+void RankGroup::set(Tick time, const Timer& timer) {
+  timers_.push_at(time, timer);
   ++progress_.events_ahead;
-  host_.set_alarm_in(index_, timer.time);
+  if (std::exchange(last_alarm_, time) != time) host_.set_alarm_in(index_, time);
 }
 
 void RankGroup::begin(Rank rank, std::uint32_t index) {
@@ -321,7 +342,7 @@ void RankGroup::begin(Rank rank, std::uint32_t index) {
   }
   ++process.computing;
   const Tick time = cpu_time(operation);
-  time == Tick{0} ? end_work(rank, index) : set({now() + time, rank, true, index});
+  time == Tick{0} ? end_work(rank, index) : set(now() + time, {rank, true, index});
 }
 
 void RankGroup::end_work(Rank rank, std::uint32_t index) {
@@ -336,12 +357,12 @@ inline void RankGroup::end(Rank rank, std::uint32_t index) {
 }
 
 inline void RankGroup::release(Process& process, std::uint32_t index, bool on_start) {
-  if (process.awaited.empty()) return;
-  for (std::uint32_t at = process.first_dependency[index]; at != Process::kLast;
-       at = process.next_dependency[at]) {
-    const Dependency& dependency = process.current.dependencies[at];
-    if (dependency.on_start == on_start && --process.awaited[dependency.after] == 0) {
-      ready_.push_back(dependency.after);
+  if (!(on_start ? process.awaits_starts : process.awaits_ends)) return;
+  const std::uint32_t last = process.links[index + 1].first_follower;
+  for (std::uint32_t at = process.links[index].first_follower; at < last; ++at) {
+    const Process::Follower follower = process.followers[at];
+    if (follower.on_start == on_start && --process.links[follower.operation].awaited == 0) {
+      ready_.push_back(follower.operation);
     }
   }
 }
@@ -364,7 +385,7 @@ inline void RankGroup::launch(Rank rank, std::uint32_t index) {
                    .size = Words{operation.amount},
                    .destination = process_of(operation.peer).node,
                    .tag = (step_and_tag << state_.stream_bits) | process.stream};
-  if (!process.phases.empty()) process.phases[process.current.phase].words += message.size;
+  if (job.breakdown) process.phases[process.current.phase].words += message.size;
   std::size_t calls = 2;
   if (operation.kind == Kind::multicast) {
     Multicast& multicast = multicasts_[message.number];
@@ -402,7 +423,7 @@ void RankGroup::book(Rank rank, Process& process) {
   (activity == Activity::computing ? times.computing
    : activity == Activity::sending ? times.sending
                                    : times.waiting) += span;
-  if (!process.phases.empty()) {
+  if (state_.job.breakdown) {
     Process::PhaseTotals& phase = process.phases[process.current.phase];
     phase.time += span;
     if (activity == Activity::waiting) phase.waiting += span;

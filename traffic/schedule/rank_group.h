@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/event_heap.h"
 #include "traffic/origin.h"
 #include "traffic/schedule/process.h"
 
@@ -99,14 +100,13 @@ class alignas(64) RankGroup {
 
   /// When an operation gets its processor, or `ends` its work on it.
   struct Timer {
-    Tick time;
     Rank rank = 0;
     bool ends = false;
     std::uint32_t operation = 0;
 
+    /// The order of those that are due together.
     bool operator<(const Timer& other) const {
-      return std::tie(time, rank, other.ends, operation) >
-             std::tie(other.time, other.rank, ends, other.operation);
+      return std::tie(rank, other.ends, operation) < std::tie(other.rank, ends, other.operation);
     }
   };
 
@@ -122,20 +122,20 @@ class alignas(64) RankGroup {
   std::uint64_t send_of(const Message& message) const;
 
   void next_step(Rank rank);
-  void link_dependencies(Process& process);
   void settle(Rank rank);
   void settle_others();
   void issue_ready(Rank rank);
   void issue(Rank rank, std::uint32_t index);
 
   std::uint32_t keep(const Incoming& message);
-  std::uint32_t offer(Rank rank, const Envelope& envelope, const Incoming& message);
+  void offer(Rank rank, const Envelope& envelope, const Incoming& message);
   void arrive_in_order(Rank rank, const Envelope& envelope, const Incoming& message);
   void match(Rank rank, std::uint32_t index, std::uint32_t slot);
+  void accept(Rank rank, std::uint32_t index, const Incoming& message);
 
   Tick cpu_time(const Operation& operation) const;
   void queue_for_cpu(Rank rank, std::uint32_t index);
-  void set(const Timer& timer);
+  void set(Tick time, const Timer& timer);
   void begin(Rank rank, std::uint32_t index);
   void end_work(Rank rank, std::uint32_t index);
   void end(Rank rank, std::uint32_t index);
@@ -149,7 +149,10 @@ class alignas(64) RankGroup {
   WorkloadHost& host_;
   std::uint32_t index_;
   Progress progress_;
-  std::priority_queue<Timer> timers_;
+  EventHeap<Timer> timers_;
+  std::vector<Timer> due_;
+  /// The time of the last alarm that was set. Timers in a row often share one.
+  Tick last_alarm_ = kNever;
   /// Operations of the rank being settled.
   std::vector<std::uint32_t> ready_;
   std::vector<std::uint32_t> issuing_;

@@ -19,10 +19,10 @@ std::optional<std::uint32_t> waiting_operation(const Process& process) {
 /// A rank that waits for no other is held by its own dependencies. Each operation that has not
 /// started waits for another such, so following them leads into a cycle.
 std::vector<std::uint32_t> dependency_cycle(const Process& process) {
-  std::vector<std::uint32_t> blocker(process.awaited.size());
+  std::vector<std::uint32_t> blocker(process.links.size());
   std::uint32_t at = 0;
   for (const Dependency& dependency : process.current.dependencies) {
-    if (process.awaited[dependency.before] == 0) continue;
+    if (process.links[dependency.before].awaited == 0) continue;
     at = dependency.after;
     blocker[at] = dependency.before;
   }
