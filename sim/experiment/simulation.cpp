@@ -69,8 +69,10 @@ void Simulation::start_probes(NetworkSetup& setup) {
   sources_.watch(subscribers_.taken);
 
   std::vector<std::uint32_t> job_parts;
+  bool sends = false;
   for (ScheduleRun* run : sources_.schedules()) {
     job_parts.push_back(run->setup().part);
+    sends = sends || run->job().largest_message != Words{0};
     if (subscribers_.spent.empty()) continue;
     const bool at_once = setup.report_in_order;
     run->watch([this, run, at_once](Rank rank, Activity activity, Tick from, Tick to) {
@@ -79,7 +81,7 @@ void Simulation::start_probes(NetworkSetup& setup) {
       if (at_once) spans_.report_before(kNever, subscribers_.spent);
     });
   }
-  if (job_parts.empty()) return;
+  if (!sends) return;
   subscribers_.add(contention_.emplace(scenario_.network(), std::move(job_parts)), setup);
 }
 
@@ -224,7 +226,8 @@ bool Simulation::needs_order() const {
   const bool has_background = scenario_.traffic()->finite() && !sources_.senders().empty();
   return !subscribers_.delivered.empty() ||
          (!subscribers_.measured.empty() && window_.start != kNever) || counts_down_ ||
-         watches_transient_ || has_background || (contention_ && !subscribers_.spent.empty());
+         watches_transient_ || has_background ||
+         (!subscribers_.spent.empty() && !sources_.schedules().empty());
 }
 
 void Simulation::delivered(const Delivery& delivery) {
