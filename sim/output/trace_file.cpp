@@ -1,10 +1,12 @@
 #include "sim/output/trace_file.h"
 
-#include <fmt/compile.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <array>
+#include <charconv>
 #include <cmath>
+#include <concepts>
+#include <cstring>
 #include <functional>
 #include <utility>
 
@@ -14,29 +16,64 @@ namespace flitsim {
 namespace {
 
 constexpr int kNanosecondsPerMicrosecond = 1000;
-constexpr std::size_t kLongestNumbers = 1024;
 
-/// Printing a whole number is several times quicker than rounding a fraction.
-std::string microseconds(double nanoseconds) {
-  constexpr double kLargestWhole = 1e18;
-  if (nanoseconds > kLargestWhole)
-    return fmt::format("{}", nanoseconds / kNanosecondsPerMicrosecond);
-  const auto whole = static_cast<std::uint64_t>(nanoseconds);
-  const std::uint64_t rest = whole % kNanosecondsPerMicrosecond;
-  if (rest == 0) return fmt::format_int(whole / kNanosecondsPerMicrosecond).str();
-  return fmt::format(FMT_COMPILE("{}.{:03}"), whole / kNanosecondsPerMicrosecond, rest);
-}
+/// A time as the viewer takes it.
+struct Microseconds {
+  double nanoseconds = 0;
+};
 
 std::string json_text(const std::string& text) { return to_json(Field(text), -1); }
 
 }  // namespace
 
-/// A buffer that cannot grow is several times quicker to fill, and some twenty numbers fit in it.
-template <class Format, class... Numbers>
-void TraceFile::write_numbers(const Format& members, const Numbers&... numbers) {
-  std::array<char, kLongestNumbers> text;
-  write_event({text.data(), fmt::format_to(text.data(), members, numbers...)});
-}
+/// The members of an event that holds no text of unknown length. A trace has millions, and a buffer
+/// that cannot grow is several times quicker to fill than a format string.
+class TraceFile::Numbers {
+ public:
+  explicit Numbers(const Clock& clock) : clock_(clock) {}
+
+  /// The text is valid until the next call.
+  template <class... Parts>
+  std::string_view join(const Parts&... parts) {
+    char* end = text_.data();
+    ((end = put(end, parts)), ...);
+    return {text_.data(), end};
+  }
+
+ private:
+  static constexpr std::size_t kLongestNumber = 32;
+  /// Some twenty numbers, with their names.
+  static constexpr std::size_t kLongestEvent = 1024;
+
+  static char* put(char* at, std::string_view text) {
+    std::memcpy(at, text.data(), text.size());
+    return at + text.size();
+  }
+  static char* put(char* at, std::integral auto number) {
+    return std::to_chars(at, at + kLongestNumber, number).ptr;
+  }
+  char* put(char* at, Tick time) const {
+    return clock_.ticks_per_unit() == 1 ? put(at, time.count) : put(at, clock_.format(time));
+  }
+  /// Printing a whole number is several times quicker than rounding a fraction.
+  static char* put(char* at, Microseconds time) {
+    constexpr double kLargestWhole = 1e18;
+    if (time.nanoseconds > kLargestWhole) {
+      return put(at, fmt::format("{}", time.nanoseconds / kNanosecondsPerMicrosecond));
+    }
+    const auto whole = static_cast<std::int64_t>(time.nanoseconds);
+    char* point = put(at, whole / kNanosecondsPerMicrosecond);
+    const std::int64_t rest = whole % kNanosecondsPerMicrosecond;
+    if (rest == 0) return point;
+    // A leading 1 keeps the zeros of the fraction, and the point then takes its place.
+    char* end = put(point, kNanosecondsPerMicrosecond + rest);
+    *point = '.';
+    return end;
+  }
+
+  const Clock& clock_;
+  std::array<char, kLongestEvent> text_;
+};
 
 TraceFile::TraceFile(OutputFile& file, const Scenario& scenario)
     : scenario_(scenario),
@@ -55,17 +92,17 @@ bool TraceFile::crossed(std::uint32_t /*thread*/, const Crossing& crossing) {
   if (is_new) {
     const Topology& topology = scenario_.topology();
     const Vertex target = topology.graph.target(crossing.channel);
-    write_event(
-        fmt::format(R"("ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}})",
-                    process(topology.graph.source(crossing.channel)), track(crossing.channel),
-                    json_text("to " + describe(target, topology))));
+    train.process = process(topology.graph.source(crossing.channel));
+    write_event(fmt::format(
+        R"("ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}})", train.process,
+        track(crossing.channel), json_text("to " + describe(target, topology))));
   } else if (!crossing.head && crossing.message == train.first.message &&
              crossing.vc == train.first.vc && crossing.start == train.end) {
     train.end = crossing.end;
     ++train.flits;
   } else {
     write(train);
-    train = {crossing, crossing.end};
+    train = {crossing, crossing.end, train.process};
   }
   return true;
 }
@@ -73,21 +110,20 @@ bool TraceFile::crossed(std::uint32_t /*thread*/, const Crossing& crossing) {
 void TraceFile::measured(const MessageRecord& record) {
   if (!has_room()) return;
   const Message& message = record.message;
-  const Clock& clock = scenario_.clock();
   // A node's messages overlap, which only asynchronous events may. A multicast's copies share an
   // id.
-  const std::string common = fmt::format(
-      FMT_COMPILE(R"("cat":"message","name":"messages","id2":{{"local":"{}.{}"}},"pid":{})"),
-      message.id, message.destination.index, process(message.source));
-  write_numbers(
-      FMT_COMPILE(
-          R"("ph":"b",{},"ts":{},"args":{{"message":{},"dst":{},"size":{},"hops":{},"latency":{},)"
-          R"("model":{},"source_wait":{},"blocked":{},"stalled":{}}})"),
-      common, microseconds(nanoseconds(message.created)), message.id, message.destination.index,
-      message.size.count, record.hops, clock.format(record.latency()), clock.format(record.model),
-      clock.format(record.source_wait), clock.format(record.blocked), clock.format(record.stalled));
-  write_numbers(FMT_COMPILE(R"("ph":"e",{},"ts":{})"), common,
-                microseconds(nanoseconds(record.delivered)));
+  Numbers both(scenario_.clock());
+  const std::string_view common =
+      both.join(R"("cat":"message","name":"messages","id2":{"local":")", message.id, ".",
+                message.destination.index, R"("},"pid":)", process(message.source), R"(,"ts":)");
+  Numbers members(scenario_.clock());
+  write_event(members.join(
+      R"("ph":"b",)", common, Microseconds{nanoseconds(message.created)}, R"(,"args":{"message":)",
+      message.id, R"(,"dst":)", message.destination.index, R"(,"size":)", message.size.count,
+      R"(,"hops":)", record.hops, R"(,"latency":)", record.latency(), R"(,"model":)", record.model,
+      R"(,"source_wait":)", record.source_wait, R"(,"blocked":)", record.blocked, R"(,"stalled":)",
+      record.stalled, "}"));
+  write_event(members.join(R"("ph":"e",)", common, Microseconds{nanoseconds(record.delivered)}));
 }
 
 void TraceFile::write_counter(std::string_view name, std::optional<Vertex> router, Tick time,
@@ -100,7 +136,8 @@ void TraceFile::write_counter(std::string_view name, std::optional<Vertex> route
   }
   write_event(fmt::format(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}})",
                           json_text(std::string(name)), router ? process(*router) : network,
-                          microseconds(nanoseconds(time)), to_json(value)));
+                          Numbers(scenario_.clock()).join(Microseconds{nanoseconds(time)}),
+                          to_json(value)));
 }
 
 void TraceFile::finish(std::span<const ProbeResult> probes) {
@@ -120,19 +157,18 @@ bool TraceFile::has_room() {
 
 void TraceFile::write(const Train& train) {
   const Crossing& first = train.first;
-  const Clock& clock = scenario_.clock();
   const double start = nanoseconds(first.start);
-  write_numbers(
-      FMT_COMPILE(
-          R"("ph":"X","cat":"flits","name":"message {}","pid":{},"tid":{},"ts":{},"dur":{},)"
-          R"("args":{{"flits":{},"vc":{},"start":{},"end":{}}})"),
-      first.message, process(scenario_.topology().graph.source(first.channel)),
-      track(first.channel), microseconds(start), microseconds(nanoseconds(train.end) - start),
-      train.flits, first.vc, clock.format(first.start), clock.format(train.end));
+  Numbers members(scenario_.clock());
+  write_event(members.join(
+      R"("ph":"X","cat":"flits","name":"message )", first.message, R"(","pid":)", train.process,
+      R"(,"tid":)", track(first.channel), R"(,"ts":)", Microseconds{start}, R"(,"dur":)",
+      Microseconds{nanoseconds(train.end) - start}, R"(,"args":{"flits":)", train.flits,
+      R"(,"vc":)", first.vc, R"(,"start":)", first.start, R"(,"end":)", train.end, "}"));
 }
 
 void TraceFile::write_event(std::string_view members) {
-  file_.write(events_++ == 0 ? "\n{" : "},\n{");
+  constexpr std::string_view kBetween = "},\n{";
+  file_.write(events_++ == 0 ? kBetween.substr(2) : kBetween);
   file_.write(members);
 }
 

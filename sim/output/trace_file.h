@@ -39,16 +39,16 @@ class TraceFile final : public Probe {
   struct Train {
     Crossing first;
     Tick end;
+    /// Of the router that the channel leaves.
+    std::uint32_t process = 0;
     std::int64_t flits = 1;
   };
+  class Numbers;
 
   bool has_room();
   void write(const Train& train);
   void write_counter(std::string_view name, std::optional<Vertex> router, Tick time, double value);
   void write_event(std::string_view members);
-  /// An event whose members hold no text of unknown length.
-  template <class Format, class... Numbers>
-  void write_numbers(const Format& members, const Numbers&... numbers);
   /// Names the vertex's process on first use, and returns its id.
   std::uint32_t process(Vertex vertex);
   /// Apart from the ids of processes, which share their range.

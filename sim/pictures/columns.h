@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <charconv>
+#include <concepts>
 #include <functional>
 #include <iterator>
 #include <string>
@@ -17,15 +20,15 @@ class Columns {
  public:
   void set(std::string_view key, const Field& value) { set_json(key, to_json(value, -1)); }
   void set_json(std::string_view key, std::string_view json) {
-    fmt::format_to(std::back_inserter(members_), "{}\"{}\":{}", members_.empty() ? "" : ",", key,
-                   json);
+    members_.append(members_.empty() ? "\"" : ",\"").append(key).append("\":").append(json);
   }
   /// A list of `cell(row)` for each row, which is a number or is JSON already.
   template <class Rows, class Cell = std::identity>
   void add(std::string_view key, const Rows& rows, const Cell& cell = {}) {
     set_json(key, "[");
     for (const auto& row : rows) {
-      fmt::format_to(std::back_inserter(members_), "{},", std::invoke(cell, row));
+      append(std::invoke(cell, row));
+      members_ += ',';
     }
     if (members_.back() == ',') members_.pop_back();
     members_ += ']';
@@ -34,6 +37,18 @@ class Columns {
   std::string json() const { return '{' + members_ + '}'; }
 
  private:
+  /// Nearly all cells are whole numbers, for which a format string takes several times as long.
+  template <class Cell>
+  void append(const Cell& cell) {
+    if constexpr (std::integral<Cell>) {
+      std::array<char, 24> digits{};
+      members_.append(digits.data(),
+                      std::to_chars(digits.data(), digits.data() + digits.size(), cell).ptr);
+    } else {
+      fmt::format_to(std::back_inserter(members_), "{}", cell);
+    }
+  }
+
   std::string members_;
 };
 

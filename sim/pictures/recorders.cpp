@@ -1,7 +1,6 @@
 #include "sim/pictures/recorders.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -29,8 +28,10 @@ void join_pairs(std::vector<std::vector<float>>& intervals) {
 
 std::vector<int> percentages(const std::vector<std::vector<float>>& intervals) {
   std::vector<int> all;
+  all.reserve(intervals.empty() ? 0 : intervals.size() * intervals.front().size());
   for (const std::vector<float>& shares : intervals) {
-    for (const float share : shares) all.push_back(static_cast<int>(std::lround(100 * share)));
+    // Rounds to the nearest, as std::lround does with a call for each.
+    for (const float share : shares) all.push_back((static_cast<int>(200 * share) + 1) / 2);
   }
   return all;
 }
@@ -130,7 +131,11 @@ class MessageRecorder::Stays {
 
 MessageRecorder::MessageRecorder(const NetworkSetup& network, const LatencyModel& model,
                                  std::int64_t most_flits, std::int64_t most_hops)
-    : network_(network), model_(model), most_flits_(most_flits), most_hops_(most_hops) {}
+    : network_(network), model_(model), most_flits_(most_flits), most_hops_(most_hops) {
+  // Pages cost only once they are filled, whereas a vector that grows fills each twice.
+  flits_.reserve(static_cast<std::size_t>(most_flits));
+  hops_.reserve(static_cast<std::size_t>(most_hops) + 1);
+}
 
 void MessageRecorder::taken(const Message& message) {
   if (!keeps_messages_) return;
@@ -246,14 +251,14 @@ LoadRecorder::LoadRecorder(const NetworkSetup& network, Tick first_interval,
 void LoadRecorder::sampled(const Sample& sample) {
   const Tick length = sample.time - start_;
   if (length <= Tick{0}) return;
-  std::vector<float>& busy = links_.emplace_back();
+  std::vector<float>& busy = links_.emplace_back(shown_.size());
   for (Channel channel; channel.index < shown_.size(); ++channel.index) {
     const Tick tw = network_.timing.links[network_.graph->link_class(channel)].tw;
     // Words count as they start, so the end of a long flit belongs to the next interval.
     const Tick time =
         std::min(tw * sample.network.carried(channel).count - shown_[channel.index], length);
     shown_[channel.index] += time;
-    busy.push_back(static_cast<float>(time.count) / static_cast<float>(length.count));
+    busy[channel.index] = static_cast<float>(time.count) / static_cast<float>(length.count);
   }
   std::vector<float>& full = buffers_.emplace_back(shown_.size());
   sample.network.read_buffers([&](const Buffers& buffers) {
