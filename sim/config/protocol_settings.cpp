@@ -10,6 +10,7 @@
 #include "sim/config/class_names.h"
 #include "sim/config/keys.h"
 #include "sim/config/scenario.h"
+#include "switching/node_ports.h"
 #include "traffic/protocol_layer.h"
 
 namespace flitsim {
@@ -108,10 +109,7 @@ std::unique_ptr<ProtocolLayer> protocol_layer(Workload& workload, const Scenario
   const NetworkSetup& network = scenario.network();
   if (network.timing.protocols.empty()) return nullptr;
   const Graph& graph = *network.graph;
-  auto ports = static_cast<std::uint32_t>(network.ports);
-  for (Node node; network.ports == kAllPorts && node.index < graph.nodes(); ++node.index) {
-    ports = std::max<std::uint32_t>(ports, graph.degree(node));
-  }
+  const std::uint32_t ports = std::ranges::max(ports_by_node(network));
   return std::make_unique<ProtocolLayer>(workload, network.timing,
                                          ProtocolLayer::Setup{graph.nodes(), network.queues, ports,
                                                               observed, control_class(scenario)});

@@ -12,6 +12,7 @@
 #include "sim/config/keys.h"
 #include "sim/model/load_bound.h"
 #include "sim/model/prediction.h"
+#include "switching/node_ports.h"
 #include "traffic/injection/injection.h"
 
 namespace flitsim {
@@ -57,10 +58,7 @@ bool sets_one_load(const Config& config, const Registry& registry) {
 /// answers that count for it.
 double most_injected(const Scenario& scenario) {
   const NetworkSetup& network = scenario.network();
-  std::uint32_t ports = network.ports;
-  for (Node node; network.ports == kAllPorts && node.index < network.graph->nodes(); ++node.index) {
-    ports = std::max({ports, network.graph->degree(node), 1U});
-  }
+  const std::uint32_t ports = std::ranges::max(ports_by_node(network));
   if (std::ranges::none_of(scenario.traffic()->legs(), &Leg::answers)) return ports;
   double senders = 0;
   for (Node node; node.index < network.graph->nodes(); ++node.index) {

@@ -18,6 +18,7 @@
 #include "sim/model/queueing/applicability.h"
 #include "sim/model/queueing/service_times.h"
 #include "switching/allocator.h"
+#include "switching/node_ports.h"
 
 namespace flitsim::queueing {
 namespace {
@@ -269,12 +270,14 @@ class Builder {
       }
     }
     std::map<Tick, Service> at_port;
+    if (turns_.empty()) turns_.reserve(flows.turns.size());
     for (const TurnFlows::Turn& turn : flows.turns) {
       const double rate = turn.flow * per_flow;
       // A port runs at the speed of the link beside it.
       const Tick tw = tw_of(is_port(turn.to) ? turn.from : turn.to);
-      if (!at_port.contains(tw)) at_port[tw] = times.at_port(tw);
-      const Service& port = at_port[tw];
+      const auto [known, is_new] = at_port.try_emplace(tw);
+      if (is_new) known->second = times.at_port(tw);
+      const Service& port = known->second;
       turns_.push_back({turn.from, turn.to, rate, rate * port.time,
                         is_port(turn.to) ? 0 : rate * times.head_delays(port, is_port(turn.from)),
                         rate * turn.same_pair * per_flow});
@@ -340,9 +343,6 @@ class Builder {
   Vertex far_end(std::uint32_t end) const {
     return is_port(end) ? Vertex{end - channels_} : graph_.target(Channel{end});
   }
-  double ports_of(Node node) const {
-    return network_.ports == kAllPorts ? std::max(1U, graph_.degree(node)) : network_.ports;
-  }
 
   /// Ends that have the same key share an output.
   template <class Key>
@@ -382,12 +382,14 @@ class Builder {
     };
     add_outputs(entering_, channels_, link_of_, wire, false);
     add_outputs(ejected_, ends, ejection_of_, port, true);
+    const std::vector<std::uint32_t> ports = ports_by_node(network_);
     input_of_.assign(ends, kNone);
+    queues.inputs.reserve(std::ranges::count_if(entering_, [](auto& end) { return end.rate > 0; }));
     std::map<std::pair<Vertex, Vertex>, std::vector<std::uint32_t>> parallel;
     for (std::uint32_t end = 0; end < ends; ++end) {
       if (entering_[end].rate <= 0) continue;
       input_of_[end] = static_cast<std::uint32_t>(queues.inputs.size());
-      Input made{station(entering_[end], end, is_port(end) ? ports_of(far_end(end)) : 1)};
+      Input made{station(entering_[end], end, is_port(end) ? ports[end - channels_] : 1)};
       // GCC 12 may overwrite its default, which lies in the padding of the base.
       made.feeder = is_port(end) ? kNone : link_of_[end];
       if (is_port(end)) {
