@@ -10,6 +10,7 @@ from .labels import name_and_unit, value_label
 from .style import (
     COLOURS,
     GREY,
+    MARKERS,
     NO_LIMITS,
     WIDTH,
     Chart,
@@ -23,7 +24,6 @@ from .style import (
     wrapped,
 )
 
-_MARKERS = "os^DvP<X>ph*"
 _LOG_RANGE = 30
 
 
@@ -71,7 +71,7 @@ def pareto_chart(
         )
         legend = []
         for colour, marker, (label, part) in zip(
-            COLOURS, _MARKERS, _groups(sweep, rows), strict=False
+            COLOURS, MARKERS, _groups(sweep, rows), strict=False
         ):
             for (hollow, best), points in part.groupby([predicted[part.index], "pareto"]):
                 faint = hollow and not best
