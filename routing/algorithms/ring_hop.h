@@ -26,7 +26,9 @@ struct RingHop {
     const std::uint32_t hops_up = there - here + (there < here ? ring.extent : 0);
     down = !ring.one_way && 2 * hops_up + (tie_goes_down ? 1 : 0) > ring.extent;
     const bool wraps = ((there < here) != down) | wrapping;
-    still_wrapping = wraps & !ring.one_way & ((down ? ring.extent - hops_up : hops_up) > 1);
+    // Before the dateline the coordinates tell, and a state would only add to what analyses walk.
+    const bool crossed = wrapping | (here == (down ? 0 : ring.extent - 1));
+    still_wrapping = crossed & !ring.one_way & ((down ? ring.extent - hops_up : hops_up) > 1);
     // With an odd number of VCs class 1 has more, so it takes the more common ways.
     vc_class = wraps ? 0 : 1;
   }
