@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "routing/adapters/concentrated.h"
+#include "routing/analysis/flow_walk.h"
 
 namespace flitsim {
 namespace {
@@ -121,12 +122,17 @@ void SurvivingPaths::walk(Node destination, Paths& paths) const {
   paths.map.reset(destination);
   paths.entries.clear();
   const Living living(topology_);
-  for (Node source; source.index < graph_.nodes(); source.index += group_) {
-    if (!living.has(source)) continue;
+  const FunctionDemand sources([&](Node /*destination*/, const Demand::Visitor& visit) {
+    for (Node source; source.index < graph_.nodes(); source.index += group_) {
+      if (living.has(source)) visit(source, 1);
+    }
+  });
+  paths.map.enter_all(sources);
+  sources.senders_to(destination, [&](Node source, double /*amount*/) {
     for (std::uint64_t which = 0, count = paths.map.starts(source); which < count; ++which) {
       paths.entries.emplace_back(source, paths.map.enter(source, which));
     }
-  }
+  });
   paths.chances = chances_of(paths.map, inner(), destination);
 }
 

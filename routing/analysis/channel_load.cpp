@@ -28,9 +28,10 @@ class LoadCounter {
   void add_by_switch(const BetweenSwitches& core) {
     const FunctionDemand flows = demand_in_words(setup_);
     const GroupedDemand grouped(&flows, core.view.per_switch);
-    const ChannelLoad between =
-        channel_load({*core.view.base, core.routing, grouped, setup_.timing, setup_.ports, true});
+    const ChannelLoad between = channel_load({*core.view.base, core.routing, grouped, setup_.timing,
+                                              setup_.ports, true, setup_.even_splits});
     load_.exact = between.exact;
+    if (!load_.exact) return;
     for (Channel channel; channel.index < between.channels.size(); ++channel.index) {
       load_.channels[core.in_whole(channel, graph_).index] = between.channels[channel.index];
     }
@@ -85,20 +86,26 @@ class LoadCounter {
     using Part = RouteFlows::Part;
     const RouteMap& map = flows.map;
     const std::uint32_t destination = flows.destination.index;
-    injection_[destination] += flows.unrouted * base_tw();
-    ejection_[destination] += flows.unrouted * base_tw();
-    for (RouteMap::StopId id = 0; id < map.size(); ++id) {
-      std::size_t index = map.stop(id).first_hop;
-      for (const RouteMap::Hop& hop : map.hops(id)) {
-        const double busy = flows.shares[index++] * tw(hop.channel);
-        if (flows.part != Part::single_phase)
-          load_.channels[hop.channel.index] += flows.leaving[id] * busy;
-        if (flows.injected[id] > 0 && flows.part != Part::second_phase)
-          injection_[map.stop(id).at.index] += flows.injected[id] * busy;
-        if (hop.to == RouteMap::kArrived && flows.part != Part::first_phase)
-          ejection_[destination] += flows.leaving[id] * busy;
+    injection_[destination] += flows.entered.unrouted * base_tw();
+    double ejected = 0;
+    const bool on_links = flows.part != Part::single_phase;
+    const bool from_ports = flows.part != Part::second_phase;
+    const RouteMap::Hop* hop = map.hops().data();
+    const double* share = flows.shares.data();
+    const double* leaving = flows.leaving.data();
+    for (const RouteMap::Stop& stop : map.stops()) {
+      const double flow = *leaving++;
+      double word_time = 0;
+      for (const RouteMap::Hop* const end = hop + stop.hop_count; hop != end; ++hop) {
+        const double busy = *share++ * tw(hop->channel);
+        word_time += busy;
+        if (on_links) load_.channels[hop->channel.index] += flow * busy;
+        if (hop->to == RouteMap::kArrived) ejected += flow * busy;
       }
+      if (from_ports && stop.injected > 0) injection_[stop.at.index] += stop.injected * word_time;
     }
+    ejection_[destination] +=
+        (flows.entered.unrouted * base_tw()) + (flows.part == Part::first_phase ? 0 : ejected);
   }
 
   /// Among figures that differ only by rounding, the first is the one named.

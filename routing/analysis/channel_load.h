@@ -19,6 +19,8 @@ struct LoadSetup {
   int ports = 1;
   /// Whether the demand's amounts are words, and not shares of injection bandwidth.
   bool in_words = false;
+  /// Whether traffic is taken to split evenly where congestion decides between routers.
+  bool even_splits = false;
 };
 
 /// How busy a demand keeps the network if nothing ever waits: as a share of the time for open-ended
@@ -31,8 +33,8 @@ struct ChannelLoad {
   double peak = 0;
   /// That one, for people: "the link from 3 (3,0) to 4 (4,0)".
   std::string busiest;
-  /// False if congestion decides between routers somewhere. The figures then assume an even split,
-  /// and bound nothing.
+  /// False if congestion decides between routers somewhere, and the setup does not have
+  /// `even_splits`. The other figures then mean nothing.
   bool exact = true;
 };
 

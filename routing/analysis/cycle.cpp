@@ -4,7 +4,10 @@
 #include <boost/graph/breadth_first_search.hpp>
 #include <boost/graph/depth_first_search.hpp>
 #include <boost/graph/strong_components.hpp>
+#include <boost/iterator/counting_iterator.hpp>
+#include <boost/iterator/transform_iterator.hpp>
 #include <optional>
+#include <utility>
 
 #include "core/topology/boost_graph.h"
 
@@ -12,6 +15,17 @@ namespace flitsim {
 namespace {
 
 using Edge = BoostGraph::edge_descriptor;
+
+/// Sorting the lists in place would save memory, but miss the cache at every edge.
+BoostGraph graph_of(const EdgeList& edges) {
+  const auto edge_at = [&edges](std::size_t index) {
+    return boost::make_transform_iterator(
+        boost::make_counting_iterator(index),
+        [&edges](std::size_t i) { return std::pair(edges.from[i], edges.to[i]); });
+  };
+  return {boost::edges_are_unsorted_multi_pass, edge_at(0), edge_at(edges.from.size()),
+          edges.vertices};
+}
 
 /// Notes the target of the first back edge, which lies on a cycle.
 struct CycleSpotter : boost::default_dfs_visitor {
@@ -50,9 +64,8 @@ std::vector<std::uint32_t> shortest_path(const BoostGraph& graph, std::uint32_t 
 
 std::vector<std::uint32_t> find_cycle(EdgeList edges) {
   if (edges.from.empty()) return {};
-  const BoostGraph graph(boost::construct_inplace_from_sources_and_targets, edges.from, edges.to,
-                         edges.vertices);
-  std::vector<boost::default_color_type> colors(edges.vertices);
+  const BoostGraph graph = graph_of(std::exchange(edges, {}));
+  std::vector<boost::default_color_type> colors(num_vertices(graph));
   std::optional<std::uint32_t> root;
   boost::depth_first_search(graph, CycleSpotter{{}, &root}, colors.data());
   return root ? shortest_path(graph, *root, *root) : std::vector<std::uint32_t>();
@@ -61,8 +74,8 @@ std::vector<std::uint32_t> find_cycle(EdgeList edges) {
 /// An edge is on a cycle if both its ends are in one strongly connected component.
 std::vector<std::uint32_t> find_cycle(const EdgeList& edges, EdgeList harmless) {
   for (std::size_t i = 0; i < edges.from.size(); ++i) harmless.add(edges.from[i], edges.to[i]);
-  const BoostGraph graph(boost::construct_inplace_from_sources_and_targets, harmless.from,
-                         harmless.to, edges.vertices);
+  harmless.vertices = edges.vertices;
+  const BoostGraph graph = graph_of(std::exchange(harmless, {}));
   std::vector<std::uint32_t> components(edges.vertices);
   boost::strong_components(graph, components.data());
   for (std::size_t i = 0; i < edges.from.size(); ++i) {

@@ -9,6 +9,7 @@ namespace flitsim {
 namespace {
 
 using Part = RouteFlows::Part;
+using StopId = RouteMap::StopId;
 
 /// By node: the words, or words per tick, that an amount of 1 in the setup's demand stands for.
 std::vector<double> words_per_amount(const LoadSetup& setup) {
@@ -35,19 +36,16 @@ class FlowWalk {
   /// The demand is in words, unless `words` says by source what an amount of 1 stands for.
   void walk(Part part, const Demand& demand, std::span<const double> words = {}) {
     flows_.part = part;
-    for (Node destination; destination.index < graph_.nodes(); ++destination.index) {
+    for (Node destination; exact_ && destination.index < graph_.nodes(); ++destination.index) {
       flows_.destination = destination;
       flows_.map.reset(destination);
-      std::ranges::fill(flows_.injected, 0);
-      flows_.unrouted = 0;
-      flows_.senders = 0;
-      demand.senders_to(destination, [&](Node source, double amount) {
-        ++flows_.senders;
-        if (!words.empty()) amount *= words[source.index];
-        if (!inject(source, amount)) require_routes(setup_.topology, routing_, demand);
-      });
-      if (flows_.map.size() == 0 && flows_.unrouted == 0) continue;
-      spread();
+      flows_.entered = flows_.map.survey(demand, words);
+      if (flows_.map.size() == 0 && flows_.entered.unrouted == 0) continue;
+      if (!flows_.map.all_arrive() || !spread()) {
+        require_routes(setup_.topology, routing_, demand);
+        throw InputError(
+            "the routing gave two answers to the same header; it must be a pure function");
+      }
       visit_(flows_);
     }
   }
@@ -88,52 +86,68 @@ class FlowWalk {
   }
 
  private:
-  /// False if the source's packets may not arrive.
-  bool inject(Node source, double amount) {
-    RouteMap& map = flows_.map;
-    const std::uint64_t starts = map.starts(source);
-    for (std::uint64_t which = 0; which < starts; ++which) {
-      const RouteMap::StopId first = map.enter(source, which);
-      if (first == RouteMap::kArrived) {
-        flows_.unrouted += amount;
-        continue;
-      }
-      if (!map.arrives(first)) return false;
-      if (first >= flows_.injected.size()) flows_.injected.resize(2 * map.size());
-      flows_.injected[first] += starts == 1 ? amount : amount / static_cast<double>(starts);
-    }
-    return true;
-  }
-
-  void spread() {
-    const RouteMap& map = flows_.map;
-    flows_.injected.resize(map.size());
-    flows_.leaving = flows_.injected;
-    flows_.shares.assign(map.hops().size(), 1);
-    const RouteMap::Hop* const hops = map.hops().data();
+  /// Passes on each stop's flow once all of it is there. False if the routes have a loop.
+  [[gnu::noinline]] bool spread() {
+    const std::size_t count = flows_.map.size();
+    flows_.forwards.resize(count);
+    flows_.next.resize(count);
+    flows_.leaving.resize(count);
+    flows_.shares.resize(flows_.map.hops().size());
+    awaited_.assign(count + 1, 0);
+    const RouteMap::Stop* const stops = flows_.map.stops().data();
+    const RouteMap::Hop* const hops = flows_.map.hops().data();
+    StopId* const next = flows_.next.data();
     double* const leaving = flows_.leaving.data();
     double* const shares = flows_.shares.data();
-    for (std::size_t position = map.size(); position-- > 0;) {
-      const RouteMap::StopId id = map.backwards()[position];
-      const RouteMap::Stop& stop = map.stop(id);
-      const std::size_t first = stop.first_hop;
-      const std::size_t count = stop.hop_count;
-      if (count > 1) split({hops + first, count}, {shares + first, count});
-      for (std::size_t index = first; index < first + count; ++index) {
-        const RouteMap::StopId to = hops[index].to;
-        if (to != RouteMap::kArrived) leaving[to] += leaving[id] * shares[index];
+    std::uint32_t* const awaited = awaited_.data();
+    for (const RouteMap::Hop& hop : flows_.map.hops()) ++awaited[RouteMap::entry_of(hop.to)];
+    StopId* const order = flows_.forwards.data();
+    std::size_t ready = 0;
+    for (std::size_t id = 0; id < count; ++id) {
+      const RouteMap::Stop& stop = stops[id];
+      leaving[id] = stop.injected;
+      if (awaited[id + 1] == 0) order[ready++] = static_cast<StopId>(id);
+      if (stop.hop_count == 1) {
+        next[id] = hops[stop.first_hop].to;
+        shares[stop.first_hop] = 1;
+      } else {
+        next[id] = RouteFlows::kSplits;
+        split({hops + stop.first_hop, stop.hop_count}, shares + stop.first_hop);
       }
     }
+    const auto send = [&](StopId to, double flow) {
+      leaving[to] += flow;
+      if (--awaited[std::size_t{to} + 1] == 0) order[ready++] = to;
+    };
+    for (std::size_t done = 0; done < ready; ++done) {
+      const StopId id = order[done];
+      const double flow = leaving[id];
+      if (next[id] < RouteFlows::kSplits) {
+        send(next[id], flow);
+        continue;
+      }
+      for (std::size_t hop = stops[id].first_hop, end = hop + stops[id].hop_count; hop < end;
+           ++hop) {
+        if (hops[hop].to != RouteMap::kArrived) send(hops[hop].to, flow * shares[hop]);
+      }
+    }
+    return ready == count;
   }
 
   /// Where congestion picks among parallel links, it fills them all together.
-  void split(std::span<const RouteMap::Hop> hops, std::span<double> shares) {
+  void split(std::span<const RouteMap::Hop> hops, double* shares) {
+    const std::uint16_t weight = hops[0].weight;
+    if (oblivious_ && std::ranges::all_of(hops, [&](auto& hop) { return hop.weight == weight; })) {
+      std::fill_n(shares, hops.size(), 1 / static_cast<double>(hops.size()));
+      return;
+    }
     double total = 0;
     for (std::size_t index = 0; index < hops.size(); ++index) {
       total += shares[index] = oblivious_ ? hops[index].weight : rate(hops[index].channel);
-      exact_ &= oblivious_ || graph_.target(hops[index].channel) == graph_.target(hops[0].channel);
+      exact_ &= oblivious_ || setup_.even_splits ||
+                graph_.target(hops[index].channel) == graph_.target(hops[0].channel);
     }
-    for (double& share : shares) share /= total;
+    for (double& share : std::span(shares, hops.size())) share /= total;
   }
   double rate(Channel channel) const {
     return 1 / static_cast<double>(setup_.timing.links[graph_.link_class(channel)].tw.count);
@@ -144,6 +158,8 @@ class FlowWalk {
   const Routing& routing_;
   const std::function<void(const RouteFlows&)>& visit_;
   RouteFlows flows_;
+  /// By `RouteMap::entry_of`: the hops to a stop whose flow has not come yet.
+  std::vector<std::uint32_t> awaited_;
   bool oblivious_ = routing_.choice() == Routing::Choice::oblivious;
   bool exact_ = true;
 };

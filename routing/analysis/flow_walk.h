@@ -23,23 +23,26 @@ struct RouteFlows {
     single_phase
   };
 
+  static constexpr RouteMap::StopId kSplits = RouteMap::kArrived - 1;
+
   Part part = Part::whole;
   Node destination;
+  /// From `RouteMap::survey`. All its routes arrive.
   RouteMap map;
-  /// By stop: what starts there, and all that leaves it.
-  std::vector<double> injected = {};
+  RouteMap::Entered entered = {};
+  /// Every stop, each before all that it leads to.
+  std::vector<RouteMap::StopId> forwards = {};
+  /// By stop: where its one hop leads, or `kSplits`. Most passes need no more of most stops.
+  std::vector<RouteMap::StopId> next = {};
+  /// By stop: all that leaves it.
   std::vector<double> leaving = {};
   /// By `Stop::first_hop` onwards: each hop's share of what leaves its stop.
   std::vector<double> shares = {};
-  /// What the destination sends to itself over no link.
-  double unrouted = 0;
-  /// How often the demand named a sender.
-  std::uint32_t senders = 0;
 };
 
-/// Calls `visit` for each destination that is sent anything, and for each part. Returns false if
-/// congestion decides between routers somewhere; the flows then assume an even split. Throws an
-/// InputError if a pair of the demand is unreachable.
+/// Calls `visit` for each destination that is sent anything, and for each part. Gives up and
+/// returns false where congestion decides between routers, unless the setup has `even_splits`.
+/// Throws an InputError if a pair of the demand is unreachable.
 bool walk_flows(const LoadSetup& setup, const std::function<void(const RouteFlows&)>& visit);
 
 /// About how many routing steps that takes. Linear in the nodes.

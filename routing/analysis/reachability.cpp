@@ -28,6 +28,8 @@ std::vector<Unreachable> find_unreachable(const Topology& topology, const Routin
   std::vector<Node> last_asked(nodes, Node{nodes});
   for (Node destination; destination.index < nodes && found.size() < most; ++destination.index) {
     map.reset(destination);
+    map.enter_all(demand);
+    if (map.all_arrive()) continue;
     demand.senders_to(destination, [&](Node source, double /*amount*/) {
       if (found.size() == most) return;
       if (std::exchange(last_asked[source.index], destination) == destination) return;

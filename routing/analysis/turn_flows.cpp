@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <numeric>
+#include <utility>
 
 #include "routing/analysis/flow_walk.h"
 
@@ -14,6 +14,8 @@ using Part = RouteFlows::Part;
 using Keep = std::function<void(std::size_t)>;
 /// Smaller shares of a sum are what rounding leaves of a subtraction.
 constexpr double kRounding = 1e-10;
+
+constexpr auto entry_of = RouteMap::entry_of;
 
 /// Counts paths by the kinds of their links. Each sequence of kinds is a node of a trie that grows
 /// from the destination, so a hop extends all the paths behind it in one step.
@@ -27,30 +29,38 @@ class PathCounter {
   [[gnu::noinline]] void add(const RouteFlows& flows) {
     const RouteMap& map = flows.map;
     const auto part = static_cast<std::size_t>(flows.part);
-    sequences_[0].flow[part] += flows.unrouted;
+    sequences_[0].flow[part] += flows.entered.unrouted;
     ways_.clear();
-    only_way_.resize(map.size());
+    only_way_.resize(map.size() + 1);
     ways_of_.resize(map.size());
+    const std::span<const RouteMap::Stop> stops = map.stops();
     const RouteMap::Hop* const hops = map.hops().data();
-    const double* const injected = flows.injected.data();
+    const RouteMap::StopId* const next = flows.next.data();
+    const std::uint32_t* const kinds = kinds_.data();
     std::uint32_t* const only_way = only_way_.data();
-    // Most stops have one sequence, which needs no list of ways.
-    const auto way_by = [&](const RouteMap::Hop& hop) {
-      const std::uint32_t rest = hop.to == RouteMap::kArrived ? 0 : only_way[hop.to];
-      return rest == kSeveral ? kSeveral : extend(rest, kinds_[hop.channel.index]);
-    };
-    for (const RouteMap::StopId id : map.backwards()) {
-      const RouteMap::Stop& stop = map.stop(id);
-      std::uint32_t only = way_by(hops[stop.first_hop]);
-      for (std::uint32_t index = 1; index < stop.hop_count; ++index) {
-        if (way_by(hops[stop.first_hop + index]) != only) only = kSeveral;
-      }
-      only_way[id] = only;
-      if (only == kSeveral) {
-        add_ways(flows, id);
+    const bool one_kind = kind_count_ == 1;
+    for (auto position = flows.forwards.rbegin(); position != flows.forwards.rend(); ++position) {
+      // Most stops have one sequence, which needs no list of ways.
+      const RouteMap::StopId id = *position;
+      const std::uint32_t kind = one_kind ? 0 : kinds[hops[stops[id].first_hop].channel.index];
+      std::uint32_t rest = 0;
+      if (next[id] != RouteFlows::kSplits) {
+        rest = only_way[entry_of(next[id])];
       } else {
-        sequences_[only].flow[part] += injected[id];
+        rest = only_way[entry_of(hops[stops[id].first_hop].to)];
+        for (const RouteMap::Hop& hop : map.hops(id).subspan(1)) {
+          if (only_way[entry_of(hop.to)] == rest && (one_kind || kinds[hop.channel.index] == kind))
+            continue;
+          rest = kSeveral;
+          break;
+        }
       }
+      only_way[entry_of(id)] = rest == kSeveral ? kSeveral : extend(rest, kind);
+      if (rest == kSeveral) add_ways(flows, id);
+    }
+    const std::uint32_t* only = only_way;
+    for (const RouteMap::Stop& stop : stops) {
+      if (*++only != kSeveral && stop.injected > 0) sequences_[*only].flow[part] += stop.injected;
     }
   }
 
@@ -106,7 +116,7 @@ class PathCounter {
     std::size_t index = flows.map.stop(id).first_hop;
     for (const RouteMap::Hop& hop : flows.map.hops(id)) {
       const std::uint32_t kind = kinds_[hop.channel.index];
-      const std::uint32_t rest = hop.to == RouteMap::kArrived ? 0 : only_way_[hop.to];
+      const std::uint32_t rest = only_way_[entry_of(hop.to)];
       if (rest != kSeveral) add_way(first, extend(rest, kind), flows.shares[index]);
       const auto [begin, end] = rest == kSeveral ? ways_of_[hop.to] : Range{};
       for (std::size_t way = begin; way < end; ++way) {
@@ -117,7 +127,7 @@ class PathCounter {
     ways_of_[id] = {first, ways_.size()};
     for (const Way& way : std::span(ways_).subspan(first)) {
       sequences_[way.sequence].flow[static_cast<std::size_t>(flows.part)] +=
-          flows.injected[id] * way.share;
+          flows.map.stop(id).injected * way.share;
     }
   }
   [[gnu::noinline]] void add_sequence(std::uint32_t kind, std::uint32_t rest) {
@@ -154,128 +164,198 @@ class PathCounter {
   std::vector<Sequence> sequences_;
   /// By sequence, then by kind: that sequence with such a link in front, or 0.
   std::vector<std::uint32_t> longer_;
-  /// For the current destination, by stop: its one sequence, or else its range of `ways_`.
+  /// For the current destination: a stop's one sequence, by `entry_of`, or else its range of
+  /// `ways_`.
   std::vector<std::uint32_t> only_way_;
   std::vector<Way> ways_;
   std::vector<Range> ways_of_;
 };
 
+/// Adds up each channel's flow by where it goes next. Stops at a vertex often split their flow in
+/// the same way for most destinations, as on the way up a tree. What goes to the first such split
+/// is counted as one, and shared out at the end, so that a stop does not cost inputs times outputs.
 class TurnCounter {
  public:
   TurnCounter(const LoadSetup& setup, const Keep& keep)
       : keep_(keep),
         graph_(setup.topology.graph),
-        classes_(static_cast<std::size_t>(setup.routing.vc_classes())),
-        rows_(graph_.channels() + graph_.nodes()),
-        on_class_(graph_.channels() * (classes_ + 1)),
-        from_source_(graph_.channels()),
-        ends_phase_(graph_.channels()),
-        starts_phase_(graph_.channels()) {}
+        classes_(static_cast<std::uint32_t>(setup.routing.vc_classes())),
+        rows_(graph_.channels(), kNoRow),
+        usual_(graph_.channels()),
+        own_columns_(graph_.channels()),
+        unrouted_(graph_.nodes()),
+        has_usual_split_(graph_.vertices()) {}
 
   [[gnu::noinline]] void add(const RouteFlows& flows) {
-    if (flows.unrouted > 0) row(port_of(flows.destination)).flows.back() += flows.unrouted;
-    if (flows.part == Part::whole && flows.senders == 1) add_same_pair(flows);
+    unrouted_[flows.destination.index] += flows.entered.unrouted;
+    if (flows.part == Part::whole && flows.entered.senders == 1) add_same_pair(flows);
     if (flows.part == Part::single_phase) {
       add_single_phase(flows);
       return;
     }
-    const RouteMap& map = flows.map;
-    const RouteMap::Hop* const hops = map.hops().data();
-    const double* const shares = flows.shares.data();
-    // The second phase has the upper half of the classes.
+    find_columns(flows);
     const bool second = flows.part == Part::second_phase;
-    const std::size_t offset = second ? classes_ / 2 : 0;
-    double* const starting = second ? starts_phase_.data() : from_source_.data();
-    std::size_t index = 0;
-    for (RouteMap::StopId id = 0, stops = static_cast<RouteMap::StopId>(map.size()); id < stops;
-         ++id) {
-      for (const std::size_t end = index + map.stop(id).hop_count; index < end; ++index) {
-        const RouteMap::Hop& hop = hops[index];
-        const std::uint32_t channel = hop.channel.index;
-        const double flow = flows.leaving[id] * shares[index];
-        starting[channel] += flows.injected[id] * shares[index];
-        on_class_[(channel * (classes_ + 1)) + std::min(hop.vc_class + offset, classes_)] += flow;
-        if (hop.to == RouteMap::kArrived) {
-          (flows.part == Part::first_phase ? ends_phase_[channel] : row(channel).flows.back()) +=
-              flow;
-          continue;
-        }
-        Row& to = row(channel);
-        std::size_t next = map.stop(hop.to).first_hop;
-        const std::size_t last = next + map.stop(hop.to).hop_count;
-        do {
-          to.flows[hops[next].channel.index - to.first_channel] += flow * shares[next];
-        } while (++next < last);
+    const std::uint32_t starting = second ? kStartsPhase : kFromSource;
+    // The second phase has the upper half of the classes.
+    const std::uint32_t first_class = kClasses + (second ? classes_ / 2 : 0);
+    const std::uint32_t any_class = kClasses + classes_;
+    const std::uint32_t* const columns = columns_.data();
+    const std::size_t* const rows = rows_.data();
+    double* const table = table_.data();
+    const RouteMap::Hop* hop = flows.map.hops().data();
+    const double* share = flows.shares.data();
+    const double* leaving = flows.leaving.data();
+    for (const RouteMap::Stop& stop : flows.map.stops()) {
+      const double all = *leaving++;
+      const double injected = stop.injected;
+      const RouteMap::Hop* const end = hop + stop.hop_count;
+      if (injected > 0) {
+        for (std::size_t index = 0; index < stop.hop_count; ++index)
+          table[rows[hop[index].channel.index] + starting] += injected * share[index];
       }
+      do {
+        double* const sums = table + rows[hop->channel.index];
+        const std::uint32_t column = columns[entry_of(hop->to)];
+        const double flow = all * *share++;
+        sums[std::min(first_class + hop->vc_class, any_class)] += flow;
+        sums[column] += flow;
+        if (column == kOtherSplits) [[unlikely]]
+          add_split(flows, *hop, flow);
+      } while (++hop != end);
     }
   }
 
   void finish(TurnFlows& out) {
+    const auto list = [&](std::uint32_t from, std::uint32_t to, double flow) {
+      if (flow <= 0) return;
+      const auto pairs = same_pair_.find({from, to});
+      out.turns.push_back({from, to, flow, pairs == same_pair_.end() ? 0 : pairs->second / flow});
+    };
     join_phases();
+    for (Channel from; from.index < graph_.channels(); ++from.index) {
+      if (rows_[from.index] == kNoRow) continue;
+      const double* const sums = row(from);
+      const Vertex at = graph_.target(from);
+      for (Port port; port.index < graph_.degree(at); ++port.index) {
+        const std::uint32_t to = graph_.channel(at, port).index;
+        list(from.index, to, sums[column_of(port)] + (sums[kUsualSplit] * usual_[to].share));
+      }
+      list(from.index, port_of(at), sums[kEjected]);
+      for (std::uint32_t vc_class = 0; vc_class <= classes_; ++vc_class) {
+        if (sums[kClasses + vc_class] == 0) continue;
+        out.vc_classes.push_back(
+            {from, vc_class == classes_ ? kAnyVc : static_cast<std::uint8_t>(vc_class),
+             sums[kClasses + vc_class]});
+      }
+    }
     for (Node node; node.index < graph_.nodes(); ++node.index) {
       for (Port port; port.index < graph_.degree(node); ++port.index) {
-        const double flow = from_source_[graph_.channel(node, port).index];
-        if (flow > 0) row(port_of(node)).flows[port.index] = flow;
+        const Channel to = graph_.channel(node, port);
+        list(port_of(node), to.index, sum(to, kFromSource));
       }
-    }
-    for (std::uint32_t from = 0; from < rows_.size(); ++from) {
-      const std::vector<double>& flows = rows_[from].flows;
-      for (Port port; port.index < flows.size(); ++port.index) {
-        if (flows[port.index] == 0) continue;
-        const Vertex at = router_of(from);
-        const bool ejects = port.index + 1 == flows.size();
-        const std::uint32_t to = ejects ? port_of(at) : graph_.channel(at, port).index;
-        const auto pairs = same_pair_.find({from, to});
-        out.turns.push_back({from, to, flows[port.index],
-                             pairs == same_pair_.end() ? 0 : pairs->second / flows[port.index]});
-      }
-    }
-    for (std::size_t place = 0; place < on_class_.size(); ++place) {
-      if (on_class_[place] == 0) continue;
-      const std::size_t vc_class = place % (classes_ + 1);
-      out.vc_classes.push_back({Channel{static_cast<std::uint32_t>(place / (classes_ + 1))},
-                                vc_class == classes_ ? kAnyVc : static_cast<std::uint8_t>(vc_class),
-                                on_class_[place]});
+      list(port_of(node), port_of(node), unrouted_[node.index]);
     }
   }
 
  private:
-  /// An input's flow to each port of its router, and then to the ejection port.
-  struct Row {
-    std::vector<double> flows;
-    /// That of the router's port 0.
-    std::uint32_t first_channel = 0;
+  /// The parts of a channel's flow. After the VC classes, of which the last is `kAnyVc`, comes what
+  /// goes on by each port, other than in the usual split.
+  enum Column : std::uint8_t {
+    kFromSource,
+    /// What leaves an intermediate node by it, and what reaches one.
+    kStartsPhase,
+    kEndsPhase,
+    kEjected,
+    kUsualSplit,
+    kOtherSplits,
+    kClasses
   };
+  /// A channel's part in the usual split at its source.
+  struct Usual {
+    double share = 0;
+    /// The last split that named it. One that names a channel twice is never the usual one.
+    std::uint64_t last_split = 0;
+  };
+  static constexpr std::size_t kNoRow = ~std::size_t{0};
   using Ends = std::pair<std::uint32_t, std::uint32_t>;
 
   std::uint32_t port_of(Node node) const { return graph_.channels() + node.index; }
-  Vertex router_of(std::uint32_t from) const {
-    return from < graph_.channels() ? graph_.target(Channel{from})
-                                    : Vertex{from - graph_.channels()};
+  std::uint32_t column_of(Port port) const { return kClasses + classes_ + 1 + port.index; }
+  double sum(Channel channel, Column column) const {
+    return rows_[channel.index] == kNoRow ? 0 : table_[rows_[channel.index] + column];
   }
-  Row& row(std::uint32_t from) {
-    Row& found = rows_[from];
-    if (found.flows.empty()) add_row(from);
-    return found;
+  double* row(Channel channel) {
+    if (rows_[channel.index] == kNoRow) add_row(channel);
+    return &table_[rows_[channel.index]];
   }
-  [[gnu::noinline]] void add_row(std::uint32_t from) {
-    const Vertex at = router_of(from);
-    keep_(graph_.degree(at) + 1);
-    rows_[from] = {std::vector<double>(graph_.degree(at) + 1), graph_.channel(at, Port{0}).index};
+  [[gnu::noinline]] void add_row(Channel channel) {
+    const Port ports{graph_.degree(graph_.target(channel))};
+    keep_(ports.index + 1);
+    rows_[channel.index] = table_.size();
+    table_.resize(table_.size() + column_of(ports));
+    const Channel first = graph_.channel(graph_.source(channel), Port{0});
+    own_columns_[channel.index] = column_of(Port{channel.index - first.index});
+  }
+
+  /// Also adds the rows that are missing.
+  [[gnu::noinline]] void find_columns(const RouteFlows& flows) {
+    columns_.resize(flows.map.size() + 1);
+    std::uint32_t* column = columns_.data();
+    *column = flows.part == Part::first_phase ? kEndsPhase : kEjected;
+    const RouteMap::Hop* const hops = flows.map.hops().data();
+    const std::uint32_t* const own = own_columns_.data();
+    for (const RouteMap::Stop& stop : flows.map.stops()) {
+      const Channel channel = hops[stop.first_hop].channel;
+      if (stop.hop_count > 1) {
+        *++column = is_usual(flows, stop) ? kUsualSplit : kOtherSplits;
+        continue;
+      }
+      if (own[channel.index] == 0) add_row(channel);
+      *++column = own[channel.index];
+    }
+  }
+  bool is_usual(const RouteFlows& flows, const RouteMap::Stop& stop) {
+    const auto hops = flows.map.hops().subspan(stop.first_hop, stop.hop_count);
+    const double* share = &flows.shares[stop.first_hop];
+    const std::uint64_t split = ++splits_;
+    Usual* const usual = usual_.data();
+    if (std::ranges::all_of(hops, [&](const RouteMap::Hop& hop) {
+          Usual& part = usual[hop.channel.index];
+          return part.share == *share++ && part.share > 0 &&
+                 std::exchange(part.last_split, split) != split;
+        })) {
+      return true;
+    }
+    const bool is_first = !has_usual_split_[stop.at.index];
+    has_usual_split_[stop.at.index] = true;
+    share = &flows.shares[stop.first_hop];
+    for (const RouteMap::Hop& hop : hops) {
+      row(hop.channel);
+      if (is_first) usual[hop.channel.index].share += *share++;
+    }
+    return is_first;
+  }
+  [[gnu::noinline]] void add_split(const RouteFlows& flows, const RouteMap::Hop& hop, double flow) {
+    double* const sums = row(hop.channel);
+    const double* share = &flows.shares[flows.map.stop(hop.to).first_hop];
+    for (const RouteMap::Hop& next : flows.map.hops(hop.to))
+      sums[own_columns_[next.channel.index]] += flow * *share++;
   }
 
   /// Moves the start of a second phase to the injection port, and the end of a first one to the
   /// ejection port.
   void add_single_phase(const RouteFlows& flows) {
     for (RouteMap::StopId id = 0; id < flows.map.size(); ++id) {
-      std::size_t index = flows.map.stop(id).first_hop;
+      const RouteMap::Stop& stop = flows.map.stop(id);
+      std::size_t index = stop.first_hop;
       for (const RouteMap::Hop& hop : flows.map.hops(id)) {
         const double share = flows.shares[index++];
-        from_source_[hop.channel.index] += flows.injected[id] * share;
-        starts_phase_[hop.channel.index] -= flows.injected[id] * share;
+        double* const sums = row(hop.channel);
+        sums[kFromSource] += stop.injected * share;
+        sums[kStartsPhase] -= stop.injected * share;
         if (hop.to != RouteMap::kArrived) continue;
-        row(hop.channel.index).flows.back() += flows.leaving[id] * share;
-        ends_phase_[hop.channel.index] -= flows.leaving[id] * share;
+        sums[kEjected] += flows.leaving[id] * share;
+        sums[kEndsPhase] -= flows.leaving[id] * share;
       }
     }
   }
@@ -311,34 +391,40 @@ class TurnCounter {
 
   /// At an intermediate node, the way out is taken to be independent of the way in.
   void join_phases() {
-    const double least = ends_phase_.empty() ? 0 : kRounding * std::ranges::max(ends_phase_);
+    double least = 0;
+    for (Channel from; from.index < graph_.channels(); ++from.index)
+      least = std::max(least, kRounding * sum(from, kEndsPhase));
     for (Channel from; from.index < graph_.channels(); ++from.index) {
-      if (ends_phase_[from.index] <= least) continue;
+      const double ending = sum(from, kEndsPhase);
+      if (ending <= least) continue;
       const Vertex at = graph_.target(from);
-      const auto onward =
-          std::span(starts_phase_).subspan(graph_.channel(at, Port{0}).index, graph_.degree(at));
+      const auto onward = [&](Port port) { return sum(graph_.channel(at, port), kStartsPhase); };
       double total = 0;
-      for (const double flow : onward) total += flow;
-      for (std::size_t port = 0; port < onward.size(); ++port) {
-        if (onward[port] > least)
-          row(from.index).flows[port] += ends_phase_[from.index] * onward[port] / total;
+      for (Port port; port.index < graph_.degree(at); ++port.index) total += onward(port);
+      for (Port port; port.index < graph_.degree(at); ++port.index) {
+        if (onward(port) > least) row(from)[column_of(port)] += ending * onward(port) / total;
       }
     }
   }
 
   const Keep& keep_;
   const Graph& graph_;
-  std::size_t classes_;
-  std::vector<Row> rows_;
+  std::uint32_t classes_;
+  /// A row of columns for each channel that is in use.
+  std::vector<double> table_;
+  /// By channel: where its row starts, and its column in the rows of the channels before it.
+  std::vector<std::size_t> rows_;
+  std::vector<Usual> usual_;
+  std::vector<std::uint32_t> own_columns_;
+  /// By node.
+  std::vector<double> unrouted_;
+  /// By vertex.
+  std::vector<bool> has_usual_split_;
+  std::uint64_t splits_ = 0;
+  /// For the current destination, by `entry_of`: the column for the flow to a stop.
+  std::vector<std::uint32_t> columns_;
   /// By turn: `Turn::same_pair` times the flow.
   std::map<Ends, double> same_pair_;
-  /// By channel, then by VC class. The last class is `kAnyVc`.
-  std::vector<double> on_class_;
-  /// By channel: what it takes from its node's injection port.
-  std::vector<double> from_source_;
-  /// By channel: what reaches an intermediate node by it, and what leaves one by it.
-  std::vector<double> ends_phase_;
-  std::vector<double> starts_phase_;
 };
 
 /// Adds to `TurnFlows::apart`. A second packet is on a hop at least as often as it has made all the
@@ -346,11 +432,12 @@ class TurnCounter {
 void add_apart(const RouteFlows& flows, std::vector<double>& apart) {
   const RouteMap& map = flows.map;
   if (flows.part != Part::whole || flows.shares.size() == map.size()) return;
-  const double total = std::reduce(flows.injected.begin(), flows.injected.end());
+  double total = 0;
   // By stop: its flow, times the chance that a second packet passes it too.
-  std::vector<double> together = flows.injected;
-  for (std::size_t position = map.size(); position-- > 0;) {
-    const RouteMap::StopId id = map.backwards()[position];
+  std::vector<double> together;
+  together.reserve(map.size());
+  for (const RouteMap::Stop& stop : map.stops()) total += together.emplace_back(stop.injected);
+  for (const RouteMap::StopId id : flows.forwards) {
     std::size_t index = map.stop(id).first_hop;
     for (const RouteMap::Hop& hop : map.hops(id)) {
       const double share = flows.shares[index++];

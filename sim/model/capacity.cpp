@@ -24,13 +24,14 @@ std::optional<double> capacity(const Config& config, const Registry& registry) {
   }
   try {
     const Scenario scenario(uniform, registry);
-    const LoadSetup setup{scenario.topology(), scenario.routing(), *scenario.traffic(),
-                          scenario.timing(), scenario.network().ports};
+    const LoadSetup setup{.topology = scenario.topology(),
+                          .routing = scenario.routing(),
+                          .demand = *scenario.traffic(),
+                          .timing = scenario.timing(),
+                          .ports = scenario.network().ports,
+                          .even_splits = true};
     if (channel_load_cost(setup) > kMostSteps) return std::nullopt;
-    ChannelLoad load = channel_load(setup);
-    // An adaptive routing is taken to split its traffic evenly.
-    load.exact = true;
-    return throughput(load_bound(scenario, load), scenario);
+    return throughput(load_bound(scenario, channel_load(setup)), scenario);
   } catch (const InputError&) {
     // Not every node of a network need reach every other.
     return std::nullopt;

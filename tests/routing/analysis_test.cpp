@@ -1,7 +1,10 @@
 #include <gmock/gmock.h>
 
+#include <map>
+
 #include "routing/analysis/permutation_conflict.h"
 #include "routing/analysis/route_map.h"
+#include "routing/analysis/turn_flows.h"
 #include "tests/routing/routed.h"
 
 namespace flitsim {
@@ -94,6 +97,106 @@ TEST(ChannelLoad, OfTwoPhasesTakenApartEqualsThatOfTheWholeWalk) {
       EXPECT_NEAR(apart.peak, walked.peak, 1e-9);
     }
   }
+}
+
+/// On a hypercube: random shortest hops, with random weights and states, and some offered twice.
+/// Many destinations share each answer, and many do not.
+class Erratic final : public Routing {
+ public:
+  explicit Erratic(std::uint64_t seed) : seed_(seed) {}
+
+  void route(const Header& header, Candidates& out) const override {
+    const std::uint32_t differing = header.at.index ^ header.destination.index;
+    Random random(seed_, header.at.index + (16 * (header.state % 3)), Purpose::route);
+    for (std::uint64_t left = 1 + random.below(3); left > 0; --left) {
+      auto port = static_cast<std::uint32_t>(random.below(4));
+      while ((differing >> port & 1U) == 0) port = (port + 1) % 4;
+      out.add({.port = Port{port},
+               .vc_class = static_cast<std::uint8_t>(random.below(2)),
+               .weight = static_cast<std::uint16_t>(1 + (random.below(4) / 3)),
+               .state = random.below(3) << (20 * random.below(3))});
+    }
+  }
+  std::uint64_t starts(Node from, Node /*to*/) const override { return 1 + (from.index % 2); }
+  RouteState start(Node /*from*/, Node /*to*/, std::uint64_t which) const override {
+    return 5 * which;
+  }
+  Choice choice() const override { return Choice::oblivious; }
+  int vc_classes() const override { return 2; }
+
+ private:
+  std::uint64_t seed_;
+};
+
+/// Follows every path by itself.
+struct PathByPath {
+  using Kinds = std::vector<std::uint32_t>;
+
+  void follow(const Header& header, std::uint32_t from, Kinds kinds, double flow) {
+    if (header.arrived()) {
+      turns[{from, graph.channels() + header.at.index}] += flow;
+      paths[kinds] += flow;
+      return;
+    }
+    Candidates hops;
+    routing.route(header, hops);
+    double total = 0;
+    for (const Candidate& hop : hops.all()) total += hop.weight;
+    kinds.emplace_back();
+    for (const Candidate& hop : hops.all()) {
+      const Channel channel = graph.channel(header.at, hop.port);
+      const double part = flow * hop.weight / total;
+      turns[{from, channel.index}] += part;
+      classes[{channel.index, hop.vc_class}] += part;
+      kinds.back() = kind_of[channel.index];
+      follow({graph.target(channel), header.destination, hop.state}, channel.index, kinds, part);
+    }
+  }
+
+  const Graph& graph;
+  const Routing& routing;
+  Kinds kind_of;
+  std::map<Kinds, double> turns = {};
+  std::map<Kinds, double> classes = {};
+  std::map<Kinds, double> paths = {};
+};
+
+TEST(TurnFlows, EqualTheSumsOverAllPaths) {
+  const Routed cube("hypercube dimension=4", "ecube");
+  const Graph& graph = cube.topology().graph;
+  const Timing timing{.base = {.tw = Tick{1}}, .links = std::vector(4, LinkTiming{.tw = Tick{1}})};
+  for (std::uint32_t seed = 0; seed < 6; ++seed) {
+    const Erratic routing(seed);
+    PathByPath sums{graph, routing, PathByPath::Kinds(graph.channels())};
+    for (std::uint32_t id = 0; id < graph.channels(); ++id)
+      sums.kind_of[id] = id % (1 + (seed % 3));
+    for (std::uint32_t pair = 0; pair < 256; ++pair) {
+      const Node from{pair / 16};
+      const Node to{pair % 16};
+      const std::uint64_t starts = from == to ? 1 : routing.starts(from, to);
+      for (std::uint64_t which = 0; which < starts; ++which) {
+        sums.follow({from, to, routing.start(from, to, which)}, graph.channels() + from.index, {},
+                    1 / static_cast<double>(starts));
+      }
+    }
+    const TurnFlows flows = turn_flows({cube.topology(), routing, AllPairs(16), timing},
+                                       sums.kind_of, false, [](std::size_t) {});
+    for (const auto& turn : flows.turns) sums.turns[{turn.from, turn.to}] -= turn.flow;
+    for (const auto& used : flows.vc_classes)
+      sums.classes[{used.channel.index, used.vc_class}] -= used.flow;
+    for (const auto& path : flows.paths) sums.paths[path.kinds] -= path.flow;
+    for (const auto& left : {sums.turns, sums.classes, sums.paths})
+      EXPECT_THAT(left, testing::Each(testing::Pair(testing::_, testing::DoubleNear(0, 1e-9))));
+  }
+}
+
+TEST(ChannelLoad, NamesALoopOfTheRouting) {
+  const Routed ring("ring nodes=5", "dimension_order");
+  const Altered circling(ring.routing(),
+                         [](Candidate& hop) { hop = {.port = Port{1 - hop.port.index}}; });
+  const Timing timing{.base = {.tw = Tick{1}}, .links = {{.tw = Tick{1}}}};
+  EXPECT_THAT([&] { channel_load({ring.topology(), circling, Mapping({2}), timing}); },
+              ThrowsMessage<InputError>(HasSubstr("the route loops")));
 }
 
 TEST(DeadlockProof, GivesTheCycleInOrder) {

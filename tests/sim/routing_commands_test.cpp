@@ -211,13 +211,15 @@ TEST(AnalysisBySwitch, GivesWhatAWalkFromEveryNodeDoes) {
                             test_registry());
     const Topology& topology = scenario.topology();
     const Opaque opaque(scenario.routing());
-    const ChannelLoad quick =
-        channel_load({topology, scenario.routing(), *scenario.traffic(), scenario.timing()});
-    const ChannelLoad walked =
-        channel_load({topology, opaque, *scenario.traffic(), scenario.timing()});
+    const auto load = [&](const Routing& routing, bool even_splits) {
+      return channel_load(
+          {topology, routing, *scenario.traffic(), scenario.timing(), 1, false, even_splits});
+    };
+    const ChannelLoad quick = load(scenario.routing(), true);
+    const ChannelLoad walked = load(opaque, true);
     EXPECT_THAT(quick.channels, testing::Pointwise(testing::DoubleNear(1e-12), walked.channels));
     EXPECT_NEAR(quick.peak, walked.peak, 1e-12);
-    EXPECT_EQ(quick.exact, walked.exact);
+    EXPECT_EQ(load(scenario.routing(), false).exact, load(opaque, false).exact);
     const DeadlockProof proof = prove_deadlock_freedom(proof_setup(scenario));
     EXPECT_EQ(proof.cycle.size(),
               prove_deadlock_freedom({topology, opaque, scenario.network().vcs}).cycle.size());

@@ -1,5 +1,7 @@
 #include "traffic/pattern/uniform.h"
 
+#include <algorithm>
+
 #include "core/read.h"
 #include "core/registry.h"
 #include "core/topology/topology.h"
@@ -19,9 +21,14 @@ Uniform::Uniform(const Options& options, const Topology& topology)
 
 void Uniform::senders_to(Node destination, const Visitor& visit) const {
   if (!destinations_.has(destination)) return;
-  for (std::uint32_t position = 0; position < living_.count(); ++position) {
+  // A source that may be a destination itself can have one choice less.
+  const double from_inside = 1.0 / std::max(1U, choices(destination));
+  const double from_outside = 1.0 / destinations_.count();
+  const bool all_inside = destinations_.all();
+  for (std::uint32_t position = 0, count = living_.count(); position < count; ++position) {
     const Node source = living_.at(position);
-    if (source != destination || include_self_) visit(source, 1.0 / choices(source));
+    if (source != destination || include_self_)
+      visit(source, all_inside || destinations_.has(source) ? from_inside : from_outside);
   }
 }
 

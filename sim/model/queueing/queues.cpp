@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -14,27 +15,28 @@ namespace {
 using Colour = std::uint64_t;
 
 Colour blend(Colour colour, Colour more) { return scramble(scramble(colour) + more); }
-/// Figures that differ only by rounding count as equal.
-Colour blend_figure(Colour colour, double figure) {
-  return blend(colour, std::bit_cast<std::uint32_t>(static_cast<float>(figure)));
+/// Figures that differ only by rounding count as equal. Each is scrambled with its position, so
+/// that none waits for the one before.
+Colour colour_of(std::span<const double> figures) {
+  Colour colour = 0;
+  Colour position = 0;
+  for (const double figure : figures)
+    colour +=
+        scramble((++position << 32U) | std::bit_cast<std::uint32_t>(static_cast<float>(figure)));
+  return colour;
 }
 
-Colour colour_of(const Station& station) {
-  Colour colour = 0;
-  for (const auto field : Service::fields()) colour = blend_figure(colour, station.service.*field);
-  for (const double figure :
-       {station.rate, station.vcs, station.ways, station.same_path, station.copies}) {
-    colour = blend_figure(colour, figure);
-  }
-  return colour;
+Colour colour_of(const Station& station, double regularity = 0) {
+  std::array<double, Service::fields().size()> service{};
+  std::ranges::transform(Service::fields(), service.begin(),
+                         [&](auto field) { return station.service.*field; });
+  return blend(colour_of(service),
+               colour_of(std::array{station.rate, station.vcs, station.ways, station.same_path,
+                                    station.copies, regularity}));
 }
 
 Colour colour_of(const Turn& turn) {
-  Colour colour = 0;
-  for (const double figure : {turn.rate, turn.time, turn.head_delay, turn.same_source}) {
-    colour = (colour << 7U) + (colour >> 57U) + blend_figure(0, figure);
-  }
-  return colour;
+  return colour_of(std::array{turn.rate, turn.time, turn.head_delay, turn.same_source});
 }
 
 /// Stations of one colour, numbered in the order of their first members.
@@ -72,7 +74,7 @@ std::pair<Classes, Classes> find_alike(const Queues& queues) {
   std::vector<Colour> outputs;
   std::vector<Colour> turns;
   for (const Input& input : queues.inputs) {
-    inputs.push_back(blend_figure(colour_of(input), input.regularity));
+    inputs.push_back(colour_of(input, input.regularity));
     for (const Turn& turn : input.turns) turns.push_back(colour_of(turn));
   }
   outputs.reserve(queues.outputs.size());

@@ -52,7 +52,7 @@ class ServiceTimes {
 
   /// What a message's heads wait before a link, on a port that has this service.
   double head_delays(const Service& port, bool first) const {
-    const double each = real(head_delay(network_, first));
+    const double each = first ? first_head_delay_ : head_delay_;
     // Messages wait side by side at the source if there are several VCs, but their packets do not.
     if (first) return each * (port.packets - (network_.vcs > 1 ? 1 : 0));
     return for_every_head(each, port);
@@ -142,6 +142,8 @@ class ServiceTimes {
   const Pipeline* stages_;
   std::span<const Sizes::Share> sizes_;
   int vcs_;
+  double first_head_delay_ = real(head_delay(network_, true));
+  double head_delay_ = real(head_delay(network_, false));
   Words largest_;
   /// Means per message.
   double words_ = 0;
