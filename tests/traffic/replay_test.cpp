@@ -4,6 +4,7 @@
 
 #include "core/random.h"
 #include "tests/traffic/bench.h"
+#include "traffic/replay/replay.h"
 
 namespace flitsim {
 namespace {
@@ -57,6 +58,49 @@ TEST(Messages, ANodeSendsByTimeAndThenById) {
   EXPECT_EQ(carried[3].start, Tick{4});
   EXPECT_EQ(carried[1].start, Tick{13});
   EXPECT_EQ(carried[2].start, Tick{14});
+}
+
+/// Three messages, which wait for the first. The last says so many times over.
+class RepeatedWait final : public Replay {
+ public:
+  explicit RepeatedWait(std::size_t times) : Replay(16), records_(3) {
+    for (std::uint64_t id = 0; Record& record : records_) {
+      record = {.id = id, .source = Node{id}, .destination = Node{9}, .size = Words{5}};
+      ++id;
+    }
+    records_[1].after = {0};
+    records_[2].at = {20};
+    records_[2].after.assign(times, 0);
+    for (const Record& record : records_) survey(record);
+  }
+
+  mutable int openings = 0;
+
+ private:
+  struct Stream final : RecordStream {
+    explicit Stream(std::span<const Record> all) : rest(all) {}
+    const Record* next() override {
+      return rest.empty() ? nullptr : std::exchange(rest, rest.subspan(1)).data();
+    }
+    std::span<const Record> rest;
+  };
+
+  std::unique_ptr<RecordStream> open() const override {
+    ++openings;
+    return std::make_unique<Stream>(records_);
+  }
+
+  std::vector<Record> records_;
+};
+
+TEST(Replay, OnlyAStreamTooLongToKeepIsReadAgain) {
+  for (const std::size_t waits : {1U, 1U << 21U}) {
+    Bench bench;
+    const RepeatedWait replay(waits);
+    bench.run = replay.start({.timing = bench.timing});
+    EXPECT_THAT(creation_times(bench.play_run()), ElementsAre(0, 6, 20));
+    EXPECT_EQ(replay.openings, waits == 1 ? 0 : 1);
+  }
 }
 
 TEST(Messages, AFileGivesTheSameWhetherStreamedOrLoaded) {

@@ -254,16 +254,6 @@ class Rows final : public RecordStream {
   Record record_;
 };
 
-class Loaded final : public RecordStream {
- public:
-  explicit Loaded(const std::vector<Record>& records) : records_(records) {}
-  const Record* next() override { return read_ < records_.size() ? &records_[read_++] : nullptr; }
-
- private:
-  const std::vector<Record>& records_;
-  std::size_t read_ = 0;
-};
-
 /// Every message that still has something to wait for waits for another such, so following them
 /// from any one leads into a cycle.
 [[noreturn]] void reject_cycle(const std::vector<Record>& records, const std::vector<Place>& places,
@@ -355,14 +345,13 @@ class Messages final : public Replay {
       context.setting.findings.notes.push_back(fmt::format(
           "dst {} is not the coordinates of a node, so it is read as several nodes", *list));
     }
-    if (!open()->next()) throw InputError(options.place(), "there are no messages; give some");
+    if (listed_ == 0) throw InputError(options.place(), "there are no messages; give some");
   }
 
   std::uint64_t listed() const override { return listed_; }
 
  protected:
   std::unique_ptr<RecordStream> open() const override {
-    if (!loaded_.empty() || file_.empty()) return std::make_unique<Loaded>(loaded_);
     return std::make_unique<Rows>(Table(file_, columns()), ids_, destinations_, topology_,
                                   framing_);
   }
@@ -390,9 +379,9 @@ class Messages final : public Replay {
       places.push_back(rows.table().place());
     }
     listed_ = records.size();
-    loaded_ = in_playing_order(std::move(records), places);
     restart_survey();
-    for (const Record& record : loaded_) survey(record);
+    const std::vector<Record> ordered = in_playing_order(std::move(records), places);
+    for (const Record& record : ordered) survey(record);
   }
 
   const Topology& topology_;
@@ -401,8 +390,6 @@ class Messages final : public Replay {
   Ids ids_;
   std::filesystem::path file_;
   std::uint64_t listed_ = 0;
-  /// Empty if the file is streamed.
-  std::vector<Record> loaded_;
 };
 
 }  // namespace

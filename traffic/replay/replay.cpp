@@ -38,6 +38,7 @@ class alignas(64) Player {
       if (--multicast->second.copies_due > 0) return;
       multicasts_.erase(multicast);
     }
+    if (!has_dependencies_) return;
     const auto entry = dependants_.extract(origin_.number(message));
     if (entry.empty()) return;
     for (const std::uint64_t id : entry.mapped()) {
@@ -143,6 +144,51 @@ class alignas(64) Player {
 
 }  // namespace
 
+class RecordStore::Reader final : public RecordStream {
+ public:
+  explicit Reader(const RecordStore& store)
+      : next_(store.records_.begin()), end_(store.records_.end()), next_id_(store.ids_.begin()) {}
+
+  const Record* next() override {
+    if (next_ == end_) return nullptr;
+    const Packed& packed = *next_++;
+    record_.id = packed.id;
+    record_.source = packed.source;
+    record_.destination = packed.destination;
+    record_.size = packed.size;
+    record_.at = packed.at;
+    record_.group = packed.group;
+    take_ids(packed.after, record_.after);
+    take_ids(packed.before, record_.before);
+    return &record_;
+  }
+
+ private:
+  void take_ids(std::uint32_t count, std::vector<std::uint64_t>& ids) {
+    ids.clear();
+    while (ids.size() < count) ids.push_back(*next_id_++);
+  }
+
+  std::deque<Packed>::const_iterator next_;
+  std::deque<Packed>::const_iterator end_;
+  std::deque<std::uint64_t>::const_iterator next_id_;
+  Record record_;
+};
+
+void RecordStore::add(const Record& record) {
+  records_.push_back({record.id, record.source, record.destination, record.size, record.at,
+                      record.group, static_cast<std::uint32_t>(record.after.size()),
+                      static_cast<std::uint32_t>(record.before.size())});
+  for (const std::uint64_t id : record.after) ids_.push_back(id);
+  for (const std::uint64_t id : record.before) ids_.push_back(id);
+}
+
+std::size_t RecordStore::bytes() const {
+  return (records_.size() * sizeof(Packed)) + (ids_.size() * sizeof(std::uint64_t));
+}
+
+std::unique_ptr<RecordStream> RecordStore::open() const { return std::make_unique<Reader>(*this); }
+
 /// Records only wait for earlier ones, so a replay cannot get stuck.
 class Replay::Run final : public TrafficRun {
  public:
@@ -152,8 +198,8 @@ class Replay::Run final : public TrafficRun {
   void start(WorkloadHost& host) override {
     host_ = &host;
     for (std::uint32_t group = 0; group < host.groups(); ++group) {
-      players_.push_back(std::make_unique<Player>(replay_.open(), replay_.has_dependencies_, setup_,
-                                                  outboxes_, host, group));
+      players_.push_back(std::make_unique<Player>(replay_.records(), replay_.has_dependencies_,
+                                                  setup_, outboxes_, host, group));
     }
   }
 
@@ -196,7 +242,13 @@ std::unique_ptr<TrafficRun> Replay::start(const WorkloadSetup& setup) const {
   return std::make_unique<Run>(*this, setup);
 }
 
+std::unique_ptr<RecordStream> Replay::records() const {
+  return kept_ && kept_->bytes() > 0 ? kept_->open() : open();
+}
+
 void Replay::survey(const Record& record) {
+  if (kept_) kept_->add(record);
+  if (kept_ && kept_->bytes() > most_kept_bytes_) kept_.reset();
   largest_ = std::max(largest_, record.size);
   const std::size_t copies = record.group == nullptr ? 1 : record.group->size();
   work_ += {static_cast<double>(copies), static_cast<double>(record.size.count)};
@@ -229,8 +281,8 @@ bool Replay::waits_at_home(const Record& record) {
 }
 
 void Replay::list_pairs(const PairVisitor& visit) const {
-  const auto records = open();
-  while (const Record* record = records->next()) {
+  const auto stream = records();
+  while (const Record* record = stream->next()) {
     const auto words = static_cast<double>(record->size.count);
     if (record->group == nullptr) {
       visit(record->source, record->destination, words);

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -34,8 +37,35 @@ class RecordStream {
   virtual const Record* next() = 0;
 };
 
-/// Traffic that plays a stream of records. A run holds only the messages whose time has come and
-/// that have not been delivered.
+/// Records in memory, packed.
+class RecordStore {
+ public:
+  void add(const Record& record);
+  std::size_t bytes() const;
+  /// The store outlives the stream.
+  std::unique_ptr<RecordStream> open() const;
+
+ private:
+  class Reader;
+  struct Packed {
+    std::uint64_t id = 0;
+    Node source;
+    Node destination;
+    Words size;
+    Duration at;
+    const std::vector<Node>* group = nullptr;
+    /// How many of `ids_` are its own, of each kind.
+    std::uint32_t after = 0;
+    std::uint32_t before = 0;
+  };
+
+  std::deque<Packed> records_;
+  std::deque<std::uint64_t> ids_;
+};
+
+/// Traffic that plays a stream of records. A short stream is kept from the checking pass. A long
+/// one is read again, and a run then holds only the messages whose time has come and that have not
+/// been delivered.
 class Replay : public PairTraffic {
  public:
   explicit Replay(std::uint32_t nodes) : nodes_(nodes) {}
@@ -47,19 +77,27 @@ class Replay : public PairTraffic {
   Work work() const final { return work_; }
 
  protected:
+  /// Called only if the records were not kept.
   virtual std::unique_ptr<RecordStream> open() const = 0;
   /// The checking pass shows every record to this, in the order of the stream.
   void survey(const Record& record);
-  /// Before the records are shown again.
-  void restart_survey() { work_ = {}; }
+  /// Before the records are shown again, in an order that `open` cannot give. All are then kept.
+  void restart_survey() {
+    work_ = {};
+    kept_.emplace();
+    most_kept_bytes_ = std::numeric_limits<std::size_t>::max();
+  }
   void list_pairs(const PairVisitor& visit) const final;
 
  private:
   class Run;
 
+  std::unique_ptr<RecordStream> records() const;
   bool waits_at_home(const Record& record);
 
   std::uint32_t nodes_;
+  std::optional<RecordStore> kept_ = RecordStore();
+  std::size_t most_kept_bytes_ = std::size_t{16} << 20U;
   Words largest_{1};
   Work work_;
   bool has_dependencies_ = false;
