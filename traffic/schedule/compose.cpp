@@ -96,18 +96,18 @@ class Sequence final : public Schedule {
   }
 
  private:
-  /// The last part that starts at or before the step. A binary search without branches, which
-  /// ranks at different steps would make unpredictable.
+  /// Most long sequences repeat one round, and there the first guess is right.
   std::size_t part_at(std::int64_t step) const {
-    std::size_t part = 0;
-    for (std::size_t left = starts_.size(); left > 1; left -= left / 2) {
-      part += starts_[part + (left / 2)] <= step ? left / 2 : 0;
-    }
-    return part;
+    const auto guess =
+        static_cast<std::size_t>((static_cast<double>(step) + 0.5) * parts_per_step_);
+    if (guess < parts_.size() && starts_[guess] <= step && step < starts_[guess + 1]) return guess;
+    return static_cast<std::size_t>(std::ranges::upper_bound(starts_, step) - starts_.begin() - 1);
   }
 
   std::vector<SchedulePtr> parts_;
   std::vector<std::int64_t> starts_;
+  double parts_per_step_ =
+      static_cast<double>(parts_.size()) / std::max(1.0, static_cast<double>(steps()));
 };
 
 /// Where a rank sits in a schedule for a part of the ranks. Without a schedule it is idle.

@@ -29,7 +29,8 @@ class EnvelopeTable {
 
   void add(const Envelope& key, const Item& item) {
     if (empty()) {
-      eldest_ = {key, item};
+      eldest_.key = key;
+      eldest_.item = item;
       has_eldest_ = true;
       return;
     }
