@@ -1,6 +1,7 @@
 """`flitsim plot`, `report`, `draw` and `animate`, which the program hands to this script."""
 
 import argparse
+import gc
 import json
 import math
 import re
@@ -173,6 +174,8 @@ def main(words: list[str] | None = None) -> int:
     parser.add_argument("--message", type=int)
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args(words)
+    # The libraries stay to the end, so the collector need not search them again and again.
+    gc.freeze()
     try:
         if arguments.command == "compare":
             # The program has printed the command's result.

@@ -1,15 +1,20 @@
 """Saves figures and reports, and never in place of a file that flitsim did not write."""
 
 import io
+import itertools
 import secrets
 import sys
 from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
 
 from ..errors import InputError
 from .style import MAKER, Chart
 
 _MOST_BYTES_READ = 1 << 28
 _PNG_WIDTH = slice(16, 20)
+_NO_LAYOUT: dict[Any, Any] = {"figure.constrained_layout.use": False, "figure.autolayout": False}
 
 
 def _is_ours(content: bytes, suffix: str) -> bool:
@@ -74,11 +79,26 @@ def write_files(contents: dict[Path, bytes]) -> list[Path]:
     return list(contents)
 
 
+def _images(chart: Chart, files: list[Path]) -> dict[Path, bytes]:
+    """All have the layout of the first, since a layout takes longer than a drawing."""
+    engine = chart.figure.get_layout_engine()
+    images = {}
+    try:
+        for file in files:
+            image = io.BytesIO()
+            chart.save(image, file.suffix[1:].lower())
+            images[file] = image.getvalue()
+            with mpl.rc_context(_NO_LAYOUT):
+                chart.figure.set_layout_engine(None)
+    finally:
+        if engine is not None:
+            chart.figure.set_layout_engine(engine)
+    return images
+
+
 def write_charts(charts: dict[Path, Chart]) -> list[Path]:
     """Each in the format that its file's name ends in."""
-    images = {}
-    for file, chart in charts.items():
-        image = io.BytesIO()
-        chart.save(image, file.suffix[1:].lower())
-        images[file] = image.getvalue()
+    images: dict[Path, bytes] = {}
+    for chart, files in itertools.groupby(charts, charts.__getitem__):
+        images |= _images(chart, list(files))
     return write_files(images)

@@ -5,11 +5,14 @@ A point is a complex number, x + yi, and neighbouring routers are about 1 apart.
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
+
+# NetworkX takes as long to import as a figure to draw, and most layouts do without it.
+if TYPE_CHECKING:
+    import networkx as nx
 
 _CIRCULAR = ("ring", "chordal_ring", "complete", "pm2i", "shuffle_exchange", "bus")
 # The places that these have for the lengths of their wires are not the clearest to draw.
@@ -33,6 +36,8 @@ class Network:
 
     def graph(self, without: tuple[str, ...] = ()) -> "nx.Graph[int]":
         """Two-way, and without the links of those classes."""
+        import networkx as nx
+
         kept = self.links[~self.links["class"].isin(without)]
         graph: nx.Graph[int] = nx.empty_graph(self.vertices)
         graph.add_edges_from(zip(kept["from"].tolist(), kept["to"].tolist(), strict=True))
@@ -132,6 +137,8 @@ def _star(count: int) -> Layout:
 
 
 def _components(network: Network) -> list[np.ndarray]:
+    import networkx as nx
+
     parts = nx.connected_components(network.graph(without=("global", "interposer")))
     return sorted((np.array(sorted(part)) for part in parts), key=lambda part: int(part[0]))
 
@@ -156,6 +163,8 @@ def _slim_fly(q: int) -> Layout:
 
 def _levels(graph: "nx.Graph[int]", roots: list[int]) -> list[np.ndarray]:
     """The vertices by distance. One that failures have cut off joins the vertex before it."""
+    import networkx as nx
+
     depths = np.full(len(graph), np.nan)
     for depth, level in enumerate(nx.bfs_layers(graph, roots)):
         depths[level] = depth
@@ -304,6 +313,8 @@ def _any_graph(network: Network) -> Layout:
         return _switch_tree(network)
     if network.vertices > _MOST_SPRUNG:
         return _circle(network.vertices)
+    import networkx as nx
+
     sprung = nx.spring_layout(network.graph(), iterations=300, seed=1)
     places = np.array([complex(*sprung[vertex]) for vertex in range(network.vertices)])
     return Layout(places * math.sqrt(network.vertices))
