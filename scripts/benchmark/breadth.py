@@ -1,12 +1,13 @@
 """Times every component and command on a small and a large input, and lists the worst first."""
 
 import functools
+import math
 import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 from commands import Case, command_cases, embedding_cases, python_cases
-from components import Run, base, component_runs
+from components import FLITS, Run, base, component_runs, merged
 from process import Bench, Job, NoResultError, Usage, print_table
 
 SIDES = {"small": 8, "large": 32}
@@ -19,6 +20,8 @@ ALLOWED_BY_KIND = {"router": 2.5, "allocator": 2.5}
 CLEARLY_WITHIN = 0.85
 #: The base is measured again after this many cases, since a machine's speed drifts.
 CASES_PER_BASE = 20
+#: Longer packets are too few in a run of the base.
+MOST_FLITS = 64
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,20 @@ def job_of(bench: Bench, run: Run, command: str = "run") -> Job:
     return replace(job, files={**job.files, **run.files})
 
 
+def packet_flits(run: Usage) -> int:
+    """Of the run's mean packet, to the nearest power of 2. Every case has flits of one word."""
+    if not run.finished or not (size := run.result["size"]["mean"]):
+        return FLITS
+    packet = run.result["config"]["framing"].get("packet")
+    longest = min(packet, MOST_FLITS) if isinstance(packet, int) else MOST_FLITS
+    return 1 << round(math.log2(min(size, longest)))
+
+
 class Base:
     """What the base costs for a number of flit visits, start-up included."""
 
-    def __init__(self, bench: Bench, side: int) -> None:
-        self.side = side
-        config = base(side)
+    def __init__(self, bench: Bench, side: int, flits: int) -> None:
+        config = merged(base(side), {"traffic": {"size": flits}})
         idle = config | {"traffic": {"type": "messages", "list": [{"src": 0, "dst": 1}]}, "run": {}}
         self.start_up, self.run = bench.compare([bench.job(idle), bench.job(config)])
 
@@ -67,15 +78,14 @@ def component_gaps(bench: Bench, size: str, missing: list[str]) -> list[Gap]:
     components = listing(bench)
     runs_on = functools.cache(lambda side: component_runs(components, side))
     gaps: list[Gap] = []
-    yardstick = None
+    base_on = functools.cache(functools.partial(Base, bench))
     for name in runs_on(SIDES[size]):
         if not bench.wants(f"{name}, {size}"):
             continue
         kind = name.split()[0]
         side = min(SIDES[size], MOST_SIDE.get(kind, SIDES[size]))
-        is_stale = len(gaps) % CASES_PER_BASE == 0 and not bench.counts_instructions
-        if yardstick is None or yardstick.side != side or is_stale:
-            yardstick = Base(bench, side)
+        if len(gaps) % CASES_PER_BASE == 0 and not bench.counts_instructions:
+            base_on.cache_clear()
         if (case := runs_on(side)[name]) is None:
             missing.append(f"{name}: the benchmark does not know this kind of component")
             continue
@@ -85,6 +95,8 @@ def component_gaps(bench: Bench, size: str, missing: list[str]) -> list[Gap]:
         except NoResultError as error:
             missing.append(f"{name}, {size}: {error}")
             continue
+        flits = packet_flits(run)
+        yardstick = base_on(side, flits)
         allowed = ALLOWED_BY_KIND.get(kind, ALLOWED)
         if yardstick.ratio(run) > CLEARLY_WITHIN * allowed and run.wall_seconds < 1:
             run = min(run, bench.once(job), key=lambda each: each.cost)
@@ -92,7 +104,7 @@ def component_gaps(bench: Bench, size: str, missing: list[str]) -> list[Gap]:
         if run.finished:
             note = f"{run.visits / max(1, run.result['messages']['created']):.0f} visits a message"
             note += "" if run.result["status"] == "completed" else f", {run.result['status']}"
-        against = "the base, for as many flit visits"
+        against = f"the base with {flits}-flit packets, for as many flit visits"
         gaps.append(Gap(name, size, run.cost, against, yardstick.ratio(run), allowed, note))
     return gaps
 
