@@ -138,7 +138,7 @@ MessageRecorder::MessageRecorder(const NetworkSetup& network, const LatencyModel
 }
 
 void MessageRecorder::taken(const Message& message) {
-  if (!keeps_messages_) return;
+  if (has_enough()) return;
   rows_[message.id] = static_cast<std::uint32_t>(messages_.size());
   messages_.push_back({.message = message, .delivered = kNever});
   copies_.push_back(message.group == nullptr ? 1 : message.group->size());
@@ -153,30 +153,29 @@ bool MessageRecorder::crossed(std::uint32_t /*thread*/, const Crossing& crossing
 }
 
 void MessageRecorder::forwarded(std::uint32_t /*thread*/, const PacketHop& hop) {
-  if (!keeps_messages_) return;
+  if (!keeps_hops_) return;
   hops_.push_back(
       {row_of(hop.message.id), hop.at, hop.from, hop.to, hop.ready, hop.start, hop.end});
   drop_if_full();
 }
 
 void MessageRecorder::delivered(const Delivery& delivery) {
-  if (!keeps_messages_) return;
-  messages_[row_of(delivery.message.id)] =
+  const auto row = rows_.find(delivery.message.id);
+  if (row == rows_.end()) return;
+  messages_[row->second] =
       record_of(delivery, model_.latency(delivery.message.size, delivery.hops, delivery.path));
 }
 
 void MessageRecorder::drop_flits() {
   keeps_flits_ = false;
-  flits_ = {};
+  flits_ = std::vector<Flit>();
 }
 
 void MessageRecorder::drop_if_full() {
   if (std::ssize(hops_) + std::ssize(messages_) <= most_hops_) return;
   drop_flits();
-  keeps_messages_ = false;
-  messages_ = {};
-  hops_ = {};
-  rows_.clear();
+  keeps_hops_ = false;
+  hops_ = std::vector<Hop>();
 }
 
 std::optional<Tick> MessageRecorder::at_rest() const {
@@ -190,6 +189,10 @@ std::optional<Tick> MessageRecorder::at_rest() const {
 }
 
 void MessageRecorder::write(Columns& run) const {
+  if (!keeps_hops_) {
+    for (const char* key : {"messages", "hops", "flits"}) run.set_json(key, "null");
+    return;
+  }
   using Record = MessageRecord;
   Columns messages;
   // A script's numbers cannot hold every id.
@@ -210,7 +213,7 @@ void MessageRecorder::write(Columns& run) const {
   messages.add("source_wait", messages_, [](const Record& of) { return of.source_wait.count; });
   messages.add("blocked", messages_, [](const Record& of) { return of.blocked.count; });
   messages.add("stalled", messages_, [](const Record& of) { return of.stalled.count; });
-  run.set_json("messages", keeps_messages_ ? messages.json() : "null");
+  run.set_json("messages", messages.json());
 
   Columns hops;
   hops.add("message", hops_, &Hop::row);
@@ -220,7 +223,7 @@ void MessageRecorder::write(Columns& run) const {
   hops.add("start", hops_, [](const Hop& hop) { return hop.start.count; });
   hops.add("waited", hops_, [](const Hop& hop) { return span(hop.ready, hop.start); });
   hops.add("held", hops_, [](const Hop& hop) { return span(hop.start, hop.end); });
-  run.set_json("hops", keeps_messages_ ? hops.json() : "null");
+  run.set_json("hops", hops.json());
 
   Columns flits;
   flits.add("message", flits_, &Flit::row);

@@ -15,7 +15,7 @@
 namespace flitsim {
 
 /// Each message, each packet at each router, and each flit on each link. Past its limit of flits it
-/// keeps none of them, and past that of hops it keeps nothing.
+/// keeps none of them. Past that of hops it keeps only the first messages, and writes nothing.
 class MessageRecorder final : public Probe {
  public:
   MessageRecorder(const NetworkSetup& network, const LatencyModel& model, std::int64_t most_flits,
@@ -25,7 +25,7 @@ class MessageRecorder final : public Probe {
     return {
         .delivered = true, .forwarded = true, .crossed = true, .taken = true, .merged_hops = true};
   }
-  bool has_enough() const override { return !keeps_messages_; }
+  bool has_enough() const override { return !keeps_hops_ && is_full(); }
   void taken(const Message& message) override;
   bool crossed(std::uint32_t thread, const Crossing& crossing) override;
   void forwarded(std::uint32_t thread, const PacketHop& hop) override;
@@ -57,6 +57,7 @@ class MessageRecorder final : public Probe {
 
   /// The row of a message that has been taken.
   std::uint32_t row_of(std::uint64_t message) const { return rows_.at(message); }
+  bool is_full() const { return std::ssize(messages_) >= most_hops_; }
   void drop_flits();
   void drop_if_full();
 
@@ -65,7 +66,7 @@ class MessageRecorder final : public Probe {
   std::int64_t most_flits_;
   std::int64_t most_hops_;
   bool keeps_flits_ = true;
-  bool keeps_messages_ = true;
+  bool keeps_hops_ = true;
 
   std::vector<MessageRecord> messages_;
   /// By row: how many destinations it has.
