@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "core/config/options.h"
@@ -30,9 +31,12 @@ std::vector<Node> read_combinations(const Value& value, const Topology& topology
                                     std::size_t most) {
   const Options options(value, std::array{kCoordinates, kFastest}, "a block of nodes");
   const Value& axes = options[kCoordinates];
-  if (axes.items().size() != topology.shape.size() || axes.items().empty()) {
+  std::span<const std::uint32_t> shape = topology.shape;
+  // The only node of a switch may go by the switch's coordinates.
+  if (axes.items().size() + 1 == shape.size() && shape.front() == 1) shape = shape.subspan(1);
+  if (axes.items().size() != shape.size() || axes.items().empty()) {
     axes.reject(fmt::format("a list of values for each of the network's {} coordinates",
-                            topology.shape.size()));
+                            shape.size()));
   }
   struct Member {
     Node node;
@@ -42,10 +46,10 @@ std::vector<Node> read_combinations(const Value& value, const Topology& topology
   const bool last_is_fastest = read_choice(options[kFastest], {"first", "last"}) == 1;
   std::vector<Member> members(1);
   std::uint32_t stride = 1;
-  for (std::size_t axis = 0; axis < topology.shape.size(); ++axis) {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     std::vector<std::uint32_t> along;
     for (const Value& item : read_list(axes.items()[axis])) {
-      along.push_back(static_cast<std::uint32_t>(read_integer(item, 0, topology.shape[axis] - 1)));
+      along.push_back(static_cast<std::uint32_t>(read_integer(item, 0, shape[axis] - 1)));
       if (std::ranges::count(along, along.back()) > 1)
         item.reject("a value that is not yet listed");
     }
@@ -57,7 +61,7 @@ std::vector<Node> read_combinations(const Value& value, const Topology& topology
       members.push_back(
           {Node{member.node.index + (along[i] * stride)}, std::max(member.side, i + 1)});
     }
-    stride *= topology.shape[axis];
+    stride *= shape[axis];
   }
   std::vector<std::size_t> kept(members.size());
   std::iota(kept.begin(), kept.end(), 0);

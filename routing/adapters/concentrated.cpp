@@ -3,6 +3,7 @@
 #include "core/topology/link_timing.h"
 #include "routing/adapters/adapt.h"
 #include "routing/adapters/grouped_demand.h"
+#include "routing/adapters/terminal_vcs.h"
 
 namespace flitsim {
 namespace {
@@ -29,7 +30,9 @@ class Concentrated final : public RoutingWrapper {
       }
       terminal = Port{base_.degree(between.at) + header.destination.index % per_switch_};
     }
-    out.add({.port = terminal, .vc_class = kAnyVc, .escape = escape_, .state = header.state});
+    const std::uint8_t vc_class =
+        terminal_vcs_ == nullptr ? kAnyVc : terminal_vcs_->terminal_class(header.state);
+    out.add({.port = terminal, .vc_class = vc_class, .escape = escape_, .state = header.state});
   }
 
   std::uint64_t starts(Node source, Node destination) const override {
@@ -58,6 +61,7 @@ class Concentrated final : public RoutingWrapper {
   std::uint32_t nodes_;
   bool escape_;
   bool links_as_in_base_;
+  const TerminalVcs* terminal_vcs_ = dynamic_cast<const TerminalVcs*>(&inner());
   BetweenSwitches core_{view_, inner()};
 };
 

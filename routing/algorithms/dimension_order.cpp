@@ -3,6 +3,7 @@
 #include "core/read.h"
 #include "core/registry.h"
 #include "core/topology/topology.h"
+#include "routing/adapters/terminal_vcs.h"
 #include "routing/algorithms/lattice.h"
 #include "routing/algorithms/product_order.h"
 #include "routing/algorithms/ring_hop.h"
@@ -44,7 +45,7 @@ class MeshOrder final : public Routing {
 ///
 /// At half-way, the parity of the sum of both ends' coordinates decides. The ring's own two add up
 /// to the same parity for all such pairs, so `alternate` leaves out the destination's.
-class TorusOrder final : public Routing {
+class TorusOrder final : public Routing, public TerminalVcs {
  public:
   TorusOrder(const Grid& grid, bool datelines, bool alternate, bool after_dateline)
       : grid_(grid),
@@ -67,15 +68,17 @@ class TorusOrder final : public Routing {
     const std::uint32_t here = grid_.coordinate(at, dimension);
     const bool wrapping = (header.state & kWraps) != 0;
     RingHop hop(ring, here, there, odd != (there & alternate_), wrapping);
+    RouteState state = odd;
     if (after_dateline_) {
       const std::uint32_t next = (here + (hop.down ? ring.extent - 1 : 1)) % ring.extent;
       const bool crossed = wrapping || (next < here) != hop.down;
       hop.vc_class = crossed ? 1 : 0;
       hop.still_wrapping = crossed && next != there;
+      if (crossed && next == there) state |= kLeftCrossed;
     }
     out.add({.port = grid_.port(header.at, {dimension, hop.down}),
              .vc_class = datelines_ && ring.needs_dateline() ? hop.vc_class : kAnyVc,
-             .state = odd | (hop.still_wrapping ? kWraps : 0)});
+             .state = state | (hop.still_wrapping ? kWraps : 0)});
   }
 
   /// Pairs without a tie all start alike, which halves the states that an analysis must walk.
@@ -92,11 +95,17 @@ class TorusOrder final : public Routing {
     return 0;
   }
   int vc_classes() const override { return datelines_ ? 2 : 1; }
+  std::uint8_t terminal_class(RouteState state) const override {
+    if (!after_dateline_ || !datelines_) return kAnyVc;
+    return (state & kLeftCrossed) != 0 ? 1 : 0;
+  }
   bool deterministic() const override { return true; }
 
  private:
   static constexpr RouteState kOddSum = 1;
   static constexpr RouteState kWraps = 2;
+  /// The last hop left a ring whose dateline the packet had crossed.
+  static constexpr RouteState kLeftCrossed = 4;
 
   const Grid& grid_;
   bool one_way_;
