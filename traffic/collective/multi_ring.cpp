@@ -161,10 +161,10 @@ std::unique_ptr<Plan> on_torus(const std::vector<Rings>& all, Options& options,
 
   const Shares in_step(all, true);
   const Shares overlapped(all, false);
-  // Overlapping chunks still leave links idle for a tenth of the time, and hide half their
-  // startups.
+  // Overlapping chunks still leave links idle for a tenth of the time. Their startups pass while
+  // other chunks move, and count only if they take longer, with two chunks more to fill and drain.
   const double time_overlapped =
-      (1.1 * overlapped.time() * words) + (startups * kChunksToOverlap / 2);
+      std::max(1.1 * overlapped.time() * words, startups * (kChunksToOverlap + 2));
   const double time_in_step = (in_step.time() * words) + (startups / 2);
   const auto given = read_chunks(options);
   const bool overlaps = in_step.time() > 1.1 * overlapped.time() &&
