@@ -35,8 +35,8 @@ std::vector<Node> read_combinations(const Value& value, const Topology& topology
   // The only node of a switch may go by the switch's coordinates.
   if (axes.items().size() + 1 == shape.size() && shape.front() == 1) shape = shape.subspan(1);
   if (axes.items().size() != shape.size() || axes.items().empty()) {
-    axes.reject(fmt::format("a list of values for each of the network's {} coordinates",
-                            shape.size()));
+    axes.reject(
+        fmt::format("a list of values for each of the network's {} coordinates", shape.size()));
   }
   struct Member {
     Node node;

@@ -70,11 +70,16 @@ struct EntryTimes {
 struct Work {
   double messages = 0;
   double words = 0;
+  /// The operations of schedules that only take time.
+  double computations = 0;
 
-  Work operator*(double factor) const { return {messages * factor, words * factor}; }
+  Work operator*(double factor) const {
+    return {messages * factor, words * factor, computations * factor};
+  }
   Work& operator+=(const Work& more) {
     messages += more.messages;
     words += more.words;
+    computations += more.computations;
     return *this;
   }
 };

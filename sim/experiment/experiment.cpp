@@ -110,6 +110,9 @@ RunResult run_to_the_end(Simulation& simulation) {
     result.entries = traffic.entry_times();
     result.cut = traffic.cut_entries();
     simulation.add_jobs(result);
+    if (result.jobs.size() == 1 && result.entries.size() <= 1 && result.jobs[0].job->stopwatch) {
+      result.completion = result.jobs[0].start + result.jobs[0].reported;
+    }
     if (watch && result.status == Status::completed && simulation.count_unsent()) {
       Meter::count_offered(simulation, std::max(simulation.window().end, Tick{1}), result.carried);
     }

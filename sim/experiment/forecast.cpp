@@ -28,11 +28,17 @@ double time_to_zero(double before, double now, double seconds) {
   return before > now ? seconds * now / (before - now) : kUnknown;
 }
 
-/// A run's cost follows either its messages or its words, so the lesser estimate is taken.
+/// A run's cost follows either its messages or its words, so the lesser estimate is taken. Its
+/// computations count only while it does nothing else.
 double estimate(const Forecast::Reading& before, const Forecast::Reading& now) {
   const double seconds = now.seconds - before.seconds;
-  const double work = std::min(time_to_zero(before.work.messages, now.work.messages, seconds),
-                               time_to_zero(before.work.words, now.work.words, seconds));
+  const auto rest_of = [&](double Work::* amount) {
+    return time_to_zero(before.work.*amount, now.work.*amount, seconds);
+  };
+  const bool is_silent =
+      before.work.messages == now.work.messages && before.work.words == now.work.words;
+  const double work = is_silent ? rest_of(&Work::computations)
+                                : std::min(rest_of(&Work::messages), rest_of(&Work::words));
   const double load = time_to_zero(before.load_ticks, now.load_ticks, seconds);
   const double rest = std::max(std::isinf(work) ? 0 : work, std::isinf(load) ? 0 : load);
   if (!before.limit_ticks || !now.limit_ticks) return rest;
@@ -54,6 +60,11 @@ std::string in_words(double seconds) {
 std::string advice(const Forecast::Reading& reading) {
   const Work& left = reading.work;
   if (reading.load_ticks > 0) return "An earlier 'until' would shorten it";
+  if (left.computations > left.words) {
+    return fmt::format(
+        "About {:.3g} computations are left. Use fewer nodes or repeats, or a smaller problem",
+        left.computations);
+  }
   const std::string amount = fmt::format("About {:.3g} message{} and {:.3g} words are left. ",
                                          left.messages, left.messages == 1 ? "" : "s", left.words);
   if (left.words < kLongMessage * left.messages) {

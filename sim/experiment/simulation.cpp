@@ -177,11 +177,15 @@ void Simulation::update_forecast() {
   const Work all = traffic.work();
   Work left = begun.value_or(all);
   const Work waiting{std::max(0.0, all.messages - left.messages),
-                     std::max(0.0, all.words - left.words)};
+                     std::max(0.0, all.words - left.words),
+                     std::max(0.0, all.computations - left.computations)};
   const Sources::Tally taken = sources_.total();
   const Words under_way = std::max(Words{0}, taken.injected - ejected());
   left +=
       {-static_cast<double>(deliveries()), static_cast<double>((under_way - taken.payload).count)};
+  for (const ScheduleRun* run : sources_.schedules()) {
+    left.computations -= static_cast<double>(run->computations());
+  }
   const auto ticks_to = [&](Tick time) { return static_cast<double>((time - now_).count); };
   const LoadChanges changes = traffic.load_changes(scenario_.clock());
   const std::optional<Tick> limit = scenario_.run().limit;

@@ -104,6 +104,28 @@ Term with_lead_in(Term form, const Job& job, const Scenario& scenario) {
   return lead.launch == Tick{0} ? form : time_term("launch", lead.launch, clock) + form;
 }
 
+/// The job's time if each message takes its latency on an empty network. It runs the schedule once.
+JobModel critical_path(const Job& job, const Scenario& scenario, Threads threads) {
+  const NetworkSetup& network = scenario.network();
+  const std::uint32_t nodes = network.graph->nodes();
+  const auto run = start_job(job, nodes, {scenario.clock(), scenario.timing()});
+  const Tick least_th = std::ranges::min(network.timing.links, {}, &LinkTiming::th).th;
+  const std::size_t ranks = job.nodes.size();
+  const auto protocols = protocol_layer(*run, scenario);
+  Workload& workload = protocols ? static_cast<Workload&>(*protocols) : *run;
+  const std::uint32_t groups =
+      workload.is_local() && least_th > Tick{0} ? threads.for_nodes(ranks) : 1;
+
+  std::deque<EmptyNetwork> copies;
+  IdealNetwork::Division division{{}, std::vector<std::uint32_t>(nodes), least_th, threads.sparing};
+  while (copies.size() < groups) division.networks.push_back(&copies.emplace_back(network));
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    division.group_of[job.nodes[rank].index] = static_cast<std::uint32_t>(rank * groups / ranks);
+  }
+  IdealNetwork::run_divided(division, workload, network.ports == 1);
+  return {run->completion(), "critical path", {}, run->reported_time()};
+}
+
 }  // namespace
 
 TimeTerms time_terms(const Job& job, const Scenario& scenario) {
@@ -125,37 +147,14 @@ TimeTerms time_terms(const Job& job, const Scenario& scenario) {
   return terms;
 }
 
-Tick critical_path(const Job& job, const Scenario& scenario, Threads threads) {
-  const NetworkSetup& network = scenario.network();
-  const std::uint32_t nodes = network.graph->nodes();
-  const auto run = start_job(job, nodes, {scenario.clock(), scenario.timing()});
-  const Tick least_th = std::ranges::min(network.timing.links, {}, &LinkTiming::th).th;
-  const std::size_t ranks = job.nodes.size();
-  const auto protocols = protocol_layer(*run, scenario);
-  Workload& workload = protocols ? static_cast<Workload&>(*protocols) : *run;
-  const std::uint32_t groups =
-      workload.is_local() && least_th > Tick{0} ? threads.for_nodes(ranks) : 1;
-
-  std::deque<EmptyNetwork> copies;
-  IdealNetwork::Division division{{}, std::vector<std::uint32_t>(nodes), least_th, threads.sparing};
-  while (copies.size() < groups) division.networks.push_back(&copies.emplace_back(network));
-  for (std::size_t rank = 0; rank < ranks; ++rank) {
-    division.group_of[job.nodes[rank].index] = static_cast<std::uint32_t>(rank * groups / ranks);
-  }
-  IdealNetwork::run_divided(division, workload, network.ports == 1);
-  return run->completion();
-}
-
 JobModel model_job(const Job& job, const Scenario& scenario, Threads threads) {
-  if (!job.form || !applies(*job.form, scenario)) {
-    return {critical_path(job, scenario, threads), "critical path"};
-  }
+  if (!job.form || !applies(*job.form, scenario)) return critical_path(job, scenario, threads);
   const Term form = with_lead_in(job.form->formula(time_terms(job, scenario)), job, scenario);
   const Tick time{std::llround(form.value())};
   // The form has the times of one protocol, so it fails if the messages use several.
   if (!scenario.timing().protocols.empty()) {
-    const Tick path = critical_path(job, scenario, threads);
-    if (path != time) return {path, "critical path"};
+    JobModel path = critical_path(job, scenario, threads);
+    if (path.time != time) return path;
   }
   return {time, form.symbols(), form.numbers()};
 }
@@ -168,9 +167,11 @@ JobResult job_result(const ScheduleRun& run, const Scenario& scenario, Threads t
   result.part = run.setup().part;
   result.runs = run.runs();
   result.phases = run.phases();
+  result.reported = run.reported_time();
   if (result.runs == 1) return result;
   JobModel& model = result.model;
   model.time = checked_product(model.time, result.runs);
+  model.reported = checked_product(model.reported, result.runs);
   model.formula = "repeat*(" + model.formula + ")";
   if (!model.numbers.empty()) {
     model.numbers = std::to_string(result.runs) + "*(" + model.numbers + ")";

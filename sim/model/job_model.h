@@ -17,13 +17,12 @@ struct JobModel {
   std::string formula;
   /// The closed form with its numbers. Empty for a critical path.
   std::string numbers;
+  /// As `ScheduleRun::reported_time`.
+  Tick reported = time;
 };
 
 /// The job's closed form if the scenario meets its conditions, and otherwise its critical path.
 JobModel model_job(const Job& job, const Scenario& scenario, Threads threads = {});
-
-/// The job's time if each message takes its latency on an empty network. It runs the schedule once.
-Tick critical_path(const Job& job, const Scenario& scenario, Threads threads = {});
 
 /// The scenario's times as the symbols of a formula. `th` and `tw` are the first link class's.
 TimeTerms time_terms(const Job& job, const Scenario& scenario);
@@ -41,6 +40,8 @@ struct JobResult {
   std::uint32_t part = 0;
   std::int64_t runs = 1;
   std::vector<PhaseUse> phases = {};
+  /// As `ScheduleRun::reported_time`.
+  Tick reported = time;
 };
 
 JobResult job_result(const ScheduleRun& run, const Scenario& scenario, Threads threads = {});

@@ -35,9 +35,10 @@ struct Figures {
       return result.time - rank.computing - rank.sending - rank.waiting;
     });
     read_theory(result, scenario);
-    if (result.job->volume == 0 || result.time == Tick{0}) return;
+    if (result.job->volume == 0 || result.reported == Tick{0}) return;
     const auto word = static_cast<double>(scenario.network().framing.word_bytes);
-    algorithm_bandwidth = result.job->volume * word * runs / scenario.clock().units(result.time);
+    algorithm_bandwidth =
+        result.job->volume * word * runs / scenario.clock().units(result.reported);
     bus_bandwidth = *algorithm_bandwidth * result.job->bus_factor;
   }
 
@@ -117,8 +118,8 @@ Field job_fields(const TimedJob& result, const Scenario& scenario) {
   const Figures figures(result, scenario);
   const JobModel& model = result.model;
   const auto [total_size, count] = buffer_of(*result.job, scenario.network().framing);
-  return Field::object({{"time", Field::time(result.time, scenario.clock())},
-                        {"model", Field::time(model.time, scenario.clock())},
+  return Field::object({{"time", Field::time(result.reported, scenario.clock())},
+                        {"model", Field::time(model.reported, scenario.clock())},
                         {"formula", model.formula},
                         {"numbers", model.numbers.empty() ? Field() : Field(model.numbers)},
                         {"start", Field::time(result.start, scenario.clock())},
@@ -169,18 +170,27 @@ Field cut_fields(const RunResult& result, const Clock& clock) {
 /// Makes a job's model count from time 0, as the run's completion does.
 void add_start(const TimedJob& job, const Clock& clock, Field& fields) {
   if (job.start == Tick{0}) return;
-  fields.set("model", Field::time(job.start + job.model.time, clock));
+  fields.set("model", Field::time(job.start + job.model.reported, clock));
   fields.set("formula", "at + " + job.model.formula);
   if (job.model.numbers.empty()) return;
   fields.set("numbers", clock.format(job.start) + " + " + job.model.numbers);
 }
 
 std::string verdict(const JobResult& result) {
-  if (result.time == result.model.time) return "exactly the model";
+  const Tick model = result.model.reported;
+  if (result.reported == model) return "exactly the model";
   const double excess =
-      (static_cast<double>(result.time.count) / static_cast<double>(result.model.time.count)) - 1;
+      (static_cast<double>(result.reported.count) / static_cast<double>(model.count)) - 1;
   return fmt::format("{} {} the model", format_share(std::abs(excess)),
                      excess < 0 ? "below" : "above");
+}
+
+std::string describe(const Stopwatch& stopwatch) {
+  constexpr std::array kStatistics = {"longest", "mean", "median"};
+  return fmt::format("the {} of the {} own times{}",
+                     kStatistics.at(static_cast<std::size_t>(stopwatch.statistic)),
+                     stopwatch.times_sends ? "senders'" : "ranks'",
+                     stopwatch.first_step > 0 ? ", after an untimed run and a barrier" : "");
 }
 
 std::string format_job(const TimedJob& result, const Scenario& scenario) {
@@ -197,7 +207,7 @@ std::string format_job(const TimedJob& result, const Scenario& scenario) {
                                     "= " + numbers + (unit.is_clocks_own() ? "" : ", in ns")};
   };
   Rows rows{
-      {"model", exact(model.time),
+      {"model", exact(model.reported),
        model.numbers.empty() ? "the critical path, if no message delays another" : model.formula}};
   if (!model.numbers.empty()) rows.push_back(worked(model.numbers));
   if (figures.textbook) {
@@ -205,7 +215,11 @@ std::string format_job(const TimedJob& result, const Scenario& scenario) {
                 {{"textbook", unit.number(figures.textbook_time), figures.textbook->symbols()},
                  worked(figures.textbook->numbers())});
   }
-  rows.push_back({"simulated", exact(result.time), verdict(result)});
+  rows.push_back({"simulated", exact(result.reported), verdict(result)});
+  if (const std::optional<Stopwatch>& stopwatch = result.job->stopwatch) {
+    rows.push_back({"", "", describe(*stopwatch)});
+    rows.push_back({"whole run", exact(result.time), "to which the counts and means below belong"});
+  }
   const std::string since =
       result.start == Tick{0} ? "" : " from its start at " + exact(result.start);
   std::string text = fmt::format(
@@ -274,7 +288,7 @@ Field completion_fields(const RunResult& result, const Scenario& scenario) {
   fields.set("entries", entries);
   fields.set("contended", contended_fields(result, scenario.clock()));
   Field each;
-  if (result.jobs.size() > 1 || last.time != *result.completion) {
+  if (result.jobs.size() > 1 || last.reported != *result.completion) {
     each = Field::list();
     for (const TimedJob& job : result.jobs) each.push(job_fields(job, scenario));
   }

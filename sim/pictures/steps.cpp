@@ -256,7 +256,8 @@ Field describe_job(const ScheduleRun& run, Arrivals& arrivals, std::int64_t& bud
   constexpr Rank kMostFollowedRanks = 256;
   const Job& job = run.job();
   std::optional<std::vector<Round>> rounds;
-  if (job.op && job.schedule->ranks() <= kMostFollowedRanks) {
+  const bool runs_twice = job.stopwatch && job.stopwatch->first_step > 0;
+  if (job.op && !runs_twice && job.schedule->ranks() <= kMostFollowedRanks) {
     rounds = rounds_of(*job.schedule, true, budget);
   }
   std::optional<Holdings> holdings;

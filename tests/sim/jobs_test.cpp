@@ -197,6 +197,15 @@ TEST(Forecast, SpeaksOnlyOfLongRuns) {
   EXPECT_THAT(forecast({2, 1e14}, {0, 1e8}, 1e9), HasSubstr("12 days more"));
 }
 
+TEST(Forecast, ComputationsCountWhileNothingIsSent) {
+  EXPECT_THAT(forecast({0, 0, 1.2e9}, {0, 0, 1e6}), HasSubstr("about 20 minutes more"));
+  EXPECT_THAT(forecast({5, 50, 1e12}, {0, 0, 1e6}), HasSubstr("1e+12 computations are left"));
+  EXPECT_EQ(forecast({1e8, 1e9, 1e12}, {1e6, 1e7, 1}), "");
+  const Scenario scenario =
+      scenario_of("topology: {type: ring, nodes: 8}\ntraffic: {type: compute, time: 5, repeat: 3}");
+  EXPECT_EQ(scenario.traffic()->work().computations, 24);
+}
+
 TEST(Forecast, EntriesThatWaitCountForTheWarningButNotForTheRefusal) {
   Forecast watch;
   std::string said;

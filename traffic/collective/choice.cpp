@@ -194,6 +194,7 @@ Planned plan_on_groups(const CollectiveCall& call, const std::vector<Node>& node
     all.used = std::move(built.used);
     all.estimate = time;
   }
+  all.one_sided = of_slowest->one_sided;
   if (groups.size() == 1) all.form = of_slowest->form;
 
   std::vector<Team> teams;

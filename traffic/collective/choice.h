@@ -41,6 +41,8 @@ struct Planned {
   std::int64_t widest_step = 0;
   bool has_multicast = false;
   bool has_send_queues = false;
+  /// As in `Plan`.
+  bool one_sided = false;
 };
 
 /// A schedule for all of `nodes`, in which each group runs the call by itself and other ranks do

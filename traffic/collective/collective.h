@@ -105,6 +105,8 @@ struct Plan {
   /// Only on a network where it holds. It leaves `tc` out.
   std::optional<ClosedForm> form = {};
   bool has_multicast = false;
+  /// Whether receivers take no part, as with remote writes. Their receives only mark the arrivals.
+  bool one_sided = false;
 
   // The rest is set by `in_chunks`.
 

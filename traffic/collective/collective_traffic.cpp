@@ -11,6 +11,7 @@
 #include "core/topology/topology.h"
 #include "traffic/collective/choice.h"
 #include "traffic/node_list.h"
+#include "traffic/schedule/compose.h"
 #include "traffic/schedule/job.h"
 #include "traffic/schedule/placement.h"
 
@@ -49,6 +50,15 @@ constexpr Option kRoot{"root", Option::Type::node, Option::kOptional,
                        "ends at; by default rank 0's"};
 constexpr Option kShift{"shift", Option::Type::integer, "1", "how many ranks a shift moves data"};
 constexpr Option kTc{"tc", Option::Type::time, "0", "the time to combine one word in a reduction"};
+constexpr Option kTr{"tr", Option::Type::time, Option::kOptional,
+                     "the time for which each message occupies its receiver"};
+constexpr Option kCopyUpTo{"copy_up_to", Option::Type::size, Option::kOptional,
+                           "a receiver copies messages of up to this size, at timing.copy"};
+constexpr Option kStatistic{"statistic", Option::Type::text, Option::kOptional,
+                            "report the max, mean or median of the ranks' own times"};
+constexpr Option kAfterBarrier{"after_barrier", Option::Type::flag, Option::kOptional,
+                               "as in a benchmark's loop, an untimed run and a barrier go first, "
+                               "and each rank times itself from its exit of that"};
 
 /// Groups of `size` ranks that are `stride` apart, from a number of groups or from a map.
 RankGroups read_regular_groups(const Value& given, Rank ranks) {
@@ -230,6 +240,31 @@ Value read_algorithm(const Options& options, const Registry& registry) {
   return algorithm;
 }
 
+ReceiveCost read_receive_cost(const Options& options, const Setting& setting) {
+  ReceiveCost cost;
+  if (options.has(kTr)) cost.time = read_time(options[kTr], setting.times);
+  if (options.has(kCopyUpTo)) cost.copy_up_to = read_words(options[kCopyUpTo], setting.framing);
+  return cost;
+}
+
+/// Has the job timed as a benchmark would time it, if the options ask for that.
+void add_stopwatch(const Options& options, const RankGroups& groups, bool one_sided,
+                   const Traffic::Context& context, Job& job) {
+  const bool after_barrier = options.has(kAfterBarrier) && read_flag(options[kAfterBarrier]);
+  if (!after_barrier && !options.has(kStatistic)) return;
+  Stopwatch& stopwatch = job.stopwatch.emplace(Stopwatch{.times_sends = one_sided});
+  if (options.has(kStatistic)) {
+    stopwatch.statistic = static_cast<Stopwatch::Statistic>(
+        read_choice(options[kStatistic], {"max", "mean", "median"}));
+  }
+  job.form.reset();
+  if (!after_barrier) return;
+  const SchedulePtr barrier =
+      plan_on_groups({.op = Op::barrier}, job.nodes, groups, context).schedule;
+  stopwatch.first_step = job.schedule->steps() + barrier->steps();
+  job.schedule = sequence(std::ssize(job.nodes), {job.schedule, barrier, job.schedule});
+}
+
 std::unique_ptr<Traffic> build_collective(Options& options, const Traffic::Context& context) {
   const Value algorithm = read_algorithm(options, context.setting.registry);
   const bool is_gray_coded =
@@ -254,24 +289,28 @@ std::unique_ptr<Traffic> build_collective(Options& options, const Traffic::Conte
   job.op = call.op;
   job.schedule = planned.schedule;
   job.nonblocking = options.has(kNonblocking) && read_flag(options[kNonblocking]);
-  if (!job.nonblocking && (job.tc.numerator == 0 || !combines(call.op))) job.form = planned.form;
+  job.receive = read_receive_cost(options, context.setting);
+  if (!job.nonblocking && job.receive.is_free() && (job.tc.numerator == 0 || !combines(call.op)))
+    job.form = planned.form;
   job.largest_message = planned.largest_message;
   job.has_multicast = planned.has_multicast;
   job.has_send_queues = planned.has_send_queues;
   job.steps = planned.steps;
   job.widest_step = planned.widest_step;
   set_volume(job, call, ranks);
+  add_stopwatch(options, groups, planned.one_sided, context, job);
   return job_traffic(std::move(job), context.topology);
 }
 
 }  // namespace
 
 void register_collective_traffic(Registry& registry) {
-  registry.add<Traffic>({"collective",
-                         "a collective operation, run to its end",
-                         {kOp, kAlgorithm, kSize, kTotalSize, kRoot, kShift, kTc, kRankNodes,
-                          kRankCount, kPlacement, kGroups, kAlgorithms, kNonblocking}},
-                        build_collective);
+  registry.add<Traffic>(
+      {"collective",
+       "a collective operation, run to its end",
+       {kOp, kAlgorithm, kSize, kTotalSize, kRoot, kShift, kTc, kRankNodes, kRankCount, kPlacement,
+        kGroups, kAlgorithms, kNonblocking, kTr, kCopyUpTo, kStatistic, kAfterBarrier}},
+      build_collective);
 }
 
 }  // namespace flitsim

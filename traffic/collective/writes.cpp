@@ -41,7 +41,9 @@ std::unique_ptr<Plan> build_writes(Options& options, const Plan::Context& contex
       for_chunks(from, rank, [&](Cargo cargo) { out.receive(from, std::move(cargo)); });
     }
   };
-  return std::make_unique<Plan>(Plan{make_schedule(ranks, 1, step_of), collective.blocks});
+  return std::make_unique<Plan>(Plan{.schedule = make_schedule(ranks, 1, step_of),
+                                     .blocks = collective.blocks,
+                                     .one_sided = true});
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <utility>
 
 #include "traffic/schedule/rank_group.h"
@@ -30,6 +31,10 @@ class Executor final : public ScheduleRun {
   std::int64_t runs() const override { return runs_; }
   Tick completion() const override { return total().latest; }
   std::uint64_t messages() const override { return total().messages; }
+  std::uint64_t computations() const override { return total().computations; }
+  Tick reported_time() const override {
+    return job().stopwatch ? reported_earlier_ + read_stopwatches() : completion();
+  }
   bool finished() const override {
     const RankGroup::Progress progress =
         groups_.size() == 1 ? groups_.front()->progress() : total();
@@ -52,7 +57,7 @@ class Executor final : public ScheduleRun {
     run_again(Tick{0});
   }
   void run_again(Tick now) override {
-    ++runs_;
+    if (runs_++ > 0 && job().stopwatch) reported_earlier_ += read_stopwatches();
     for (Rank rank = 0; rank < std::ssize(state_.processes); ++rank)
       group_of(rank).start(rank, now);
     explain_stall();
@@ -100,6 +105,24 @@ class Executor final : public ScheduleRun {
     if (groups_.size() == 1 && groups_.front()->progress().events_ahead == 0) explain_stall();
   }
 
+  /// Of the latest run, to the nearest tick.
+  Tick read_stopwatches() const {
+    using Statistic = Stopwatch::Statistic;
+    std::vector<std::int64_t> times;
+    for (const Process& process : state_.processes) {
+      if (process.timed_until != kNever)
+        times.push_back((process.timed_until - process.timed_from).count);
+    }
+    if (times.empty()) return Tick{0};
+    std::ranges::sort(times);
+    const Statistic statistic = job().stopwatch->statistic;
+    if (statistic == Statistic::max) return Tick{times.back()};
+    if (statistic == Statistic::median)
+      times = {times[(times.size() - 1) / 2], times[times.size() / 2]};
+    const __int128_t sum = std::accumulate(times.begin(), times.end(), __int128_t{0});
+    return Tick{static_cast<std::int64_t>((sum + (std::ssize(times) / 2)) / std::ssize(times))};
+  }
+
   PhaseUse use_of(std::size_t phase) const {
     const auto nodes = static_cast<double>(job().nodes.size());
     PhaseUse use;
@@ -124,6 +147,7 @@ class Executor final : public ScheduleRun {
       sum.latest = std::max(sum.latest, own.latest);
       sum.finished += own.finished;
       sum.messages += own.messages;
+      sum.computations += own.computations;
       sum.events_ahead += own.events_ahead;
     }
     return sum;
@@ -132,6 +156,7 @@ class Executor final : public ScheduleRun {
   JobState state_;
   std::vector<std::unique_ptr<RankGroup>> groups_;
   std::int64_t runs_ = 0;
+  Tick reported_earlier_;
 };
 
 }  // namespace

@@ -25,6 +25,7 @@ Work work_of(const Step& step) {
   for (const Operation& operation : step.operations) {
     const auto words = static_cast<double>(operation.amount);
     if (operation.kind == Operation::Kind::send) work += {1, words};
+    if (operation.kind == Operation::Kind::compute) ++work.computations;
     if (operation.kind == Operation::Kind::multicast) {
       work += {static_cast<double>(step.group.size()), words};
     }

@@ -30,6 +30,28 @@ struct Theory {
   std::optional<Term> isoefficiency = {};
 };
 
+/// How a benchmark arrives at a job's time: each rank times itself, and a statistic is reported.
+struct Stopwatch {
+  enum class Statistic : std::uint8_t { max, mean, median };
+
+  Statistic statistic = Statistic::max;
+  /// A rank starts its watch when it comes to this step, and has its lead-in again there.
+  std::int64_t first_step = 0;
+  /// Whether it stops when its last send has ended, so that only senders have a time. Otherwise it
+  /// stops after its last step.
+  bool times_sends = false;
+};
+
+/// For how long a message holds its receiver's processor, apart from being combined.
+struct ReceiveCost {
+  /// The caller has noted it in the time base.
+  Duration time = {};
+  /// A message of up to this size also takes `timing.copy` for each word.
+  Words copy_up_to = {};
+
+  bool is_free() const { return time.numerator == 0 && copy_up_to == Words{0}; }
+};
+
 /// A schedule placed on a network, and what is known about it beforehand.
 struct Job {
   /// For people: "all_reduce of 64 words by ring on 8 nodes".
@@ -57,6 +79,8 @@ struct Job {
   std::optional<Op> op = {};
   /// What each rank of a collective copies before it sends.
   Words own_block = {};
+  ReceiveCost receive = {};
+  std::optional<Stopwatch> stopwatch = {};
   /// Whether a send ends as soon as it is posted, so that no step waits for it.
   bool nonblocking = false;
   /// Whether any send has a `queue`.
@@ -134,6 +158,10 @@ class ScheduleRun : public TrafficRun {
   virtual RankTimes times(Rank rank) const = 0;
   /// Messages created so far.
   virtual std::uint64_t messages() const = 0;
+  /// Computations begun so far.
+  virtual std::uint64_t computations() const = 0;
+  /// Once `finished`: what the job's `stopwatch` gives, summed over the runs, or else `completion`.
+  virtual Tick reported_time() const = 0;
 
   std::vector<ScheduleRun*> schedules() final { return {this}; }
 };

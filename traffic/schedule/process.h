@@ -62,6 +62,11 @@ struct alignas(64) Process {
   /// The rendezvous sends that no receive has taken yet.
   std::set<std::uint32_t> unmatched;
 
+  /// What the job's `Stopwatch` has timed in this run. It has timed nothing while the end is
+  /// `kNever`.
+  Tick timed_from;
+  Tick timed_until = kNever;
+
   struct PhaseTotals {
     Tick time;
     Tick waiting;

@@ -24,6 +24,26 @@ std::optional<std::uint32_t> open_send(const Process& process, std::uint64_t sen
   return static_cast<std::uint32_t>(send - process.earlier_operations);
 }
 
+void hold_processors(Process& process, Tick until) {
+  process.first_free = until;
+  for (Tick& free : process.cpu_free) free = std::max(free, until);
+}
+
+/// The rank comes to the job's start, or to that of its timed part.
+void enter(const JobState& state, Process& process, Tick now) {
+  hold_processors(process, checked_sum(now, lead_in(state.job, state.setup.timing).total));
+  process.timed_from = now;
+  process.timed_until = kNever;
+}
+
+/// The rank has gone on to another step, or has finished.
+[[gnu::noinline]] void keep_time(const JobState& state, const Stopwatch& stopwatch,
+                                 Process& process, std::int64_t last_step, Tick now) {
+  if (last_step < stopwatch.first_step && process.step >= stopwatch.first_step)
+    enter(state, process, now);
+  if (process.current.operations.empty() && !stopwatch.times_sends) process.timed_until = now;
+}
+
 /// If the step begins a phase that is a collective, its first messages wait for the launch time.
 void await_launch(const JobState& state, Process& process, Tick now) {
   const Step& step = process.current;
@@ -35,9 +55,9 @@ void await_launch(const JobState& state, Process& process, Tick now) {
       largest = std::max(largest, Words{operation.amount});
   }
   if (largest == Words{0}) return;
-  process.first_free =
-      checked_sum(now, timing.protocols.empty() ? timing.launch : timing.protocol(largest).launch);
-  for (Tick& free : process.cpu_free) free = std::max(free, process.first_free);
+  hold_processors(
+      process,
+      checked_sum(now, timing.protocols.empty() ? timing.launch : timing.protocol(largest).launch));
 }
 
 /// Sorts the step's dependencies by the operation that they wait for, keeping their order.
@@ -64,6 +84,8 @@ JobState::JobState(const Job& given, std::uint32_t nodes, const WorkloadSetup& g
       setup(given_setup),
       origin(setup),
       tc(setup.clock.ticks(job.tc)),
+      tr(setup.clock.ticks(job.receive.time)),
+      receives_work(tc > Tick{0} || !job.receive.is_free()),
       stream_bits(
           static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(job.streams - 1)))),
       step_bits(static_cast<unsigned>(std::bit_width(
@@ -88,8 +110,7 @@ void RankGroup::start(Rank rank, Tick time) {
     // A message that nothing received would otherwise be taken for one of this run.
     if (process.mailbox.has_messages()) process.mailbox = {};
   }
-  process.first_free = checked_sum(time, lead_in(state_.job, state_.setup.timing).total);
-  for (Tick& free : process.cpu_free) free = std::max(free, process.first_free);
+  enter(state_, process, time);
   next_step(rank);
   settle(rank);
 }
@@ -115,6 +136,10 @@ void RankGroup::sent(Rank rank, const Message& message, Tick time) {
   progress_.latest = time;
   Process& process = account(rank);
   --process.sending;
+  if (const auto& stopwatch = state_.job.stopwatch;
+      stopwatch && stopwatch->times_sends && state_.step_of(message) >= stopwatch->first_step) {
+    process.timed_until = time;
+  }
   count_call(message);
   const auto index = open_send(process, send_of(message));
   if (const std::uint16_t queue = index ? operation_of(rank, *index).queue : 0; queue != 0) {
@@ -170,7 +195,10 @@ void RankGroup::next_step(Rank rank) {
   if (state_.job.breakdown) account(rank);
   process.earlier_operations += step.operations.size();
   const std::uint8_t phase = step.phase;
-  process.step = state_.job.schedule->produce_next(rank, process.step + 1, step);
+  const std::int64_t last_step = process.step;
+  process.step = state_.job.schedule->produce_next(rank, last_step + 1, step);
+  if (const auto& stopwatch = state_.job.stopwatch)
+    keep_time(state_, *stopwatch, process, last_step, now());
   if (step.phase != phase) await_launch(state_, process, now());
   process.open = step.operations.size();
   if (process.open == 0) {
@@ -299,7 +327,8 @@ inline void RankGroup::accept(Rank rank, std::uint32_t index, const Incoming& me
     if (send && sender.unmatched.erase(*send) > 0) taken_sends_.emplace(message.source, *send);
   }
   Operation& operation = operation_of(rank, index);
-  if (state_.tc == Tick{0} || operation.merge == Merge::replace) {
+  if (!state_.receives_work ||
+      (operation.merge == Merge::replace && state_.job.receive.is_free())) {
     end(rank, index);
   } else {
     operation.amount = message.size.count;
@@ -308,8 +337,12 @@ inline void RankGroup::accept(Rank rank, std::uint32_t index, const Incoming& me
 }
 
 inline Tick RankGroup::cpu_time(const Operation& operation) const {
-  return sends(operation) ? state_.setup.timing.startup(Words{operation.amount})
-                          : checked_product(state_.tc, operation.amount);
+  const Timing& timing = state_.setup.timing;
+  if (sends(operation)) return timing.startup(Words{operation.amount});
+  if (operation.kind == Kind::compute) return checked_product(state_.tc, operation.amount);
+  Tick per_word = operation.merge == Merge::replace ? Tick{0} : state_.tc;
+  if (Words{operation.amount} <= state_.job.receive.copy_up_to) per_word += timing.copy;
+  return checked_sum(state_.tr, checked_product(per_word, operation.amount));
 }
 
 /// A processor serves operations in the order they became ready, so its time can be booked now.
@@ -341,6 +374,7 @@ void RankGroup::begin(Rank rank, std::uint32_t index) {
     return;
   }
   ++process.computing;
+  progress_.computations += operation.kind == Kind::compute ? 1 : 0;
   const Tick time = cpu_time(operation);
   time == Tick{0} ? end_work(rank, index) : set(now() + time, {rank, true, index});
 }

@@ -36,6 +36,9 @@ struct JobState {
   WorkloadSetup setup;
   Origin origin;
   Tick tc;
+  /// `Job::receive`'s time, and whether any receive may hold a processor.
+  Tick tr;
+  bool receives_work;
   /// A message's `tag` holds its stream and its step in so many bits, from the lowest up, and its
   /// operation's tag above them.
   unsigned stream_bits;
@@ -57,6 +60,7 @@ class alignas(64) RankGroup {
     Tick latest;
     std::size_t finished = 0;
     std::uint64_t messages = 0;
+    std::uint64_t computations = 0;
     /// Timers, and calls of `sent` and `delivered`, that are still to come. One group counts a
     /// delivery in and another counts it out.
     std::int64_t events_ahead = 0;
