@@ -7,7 +7,7 @@ topology:
   leaves: 16
   hosts: 2
   spines: 32
-  links: {terminal: {th: 310ns}, level_1: {th: 786ns}}
+  links: {terminal: {th: 345ns}, level_1: {th: 615ns}}
 routing: {spread: flow}
 framing: {packet: 4KiB, header: 28B}
 # A NIC interleaves the messages that it has been given, and a switch buffers packets at its inputs.
@@ -18,14 +18,19 @@ timing:
   copy: 9.86GB/s
   protocols:
     - {up_to: 128B}
-    - {up_to: 1KiB, ts: 180ns, delay: 599ns}
-    - {up_to: 8KiB, ts: 180ns, delay: 1.72us}
-    - {up_to: 64KiB, rendezvous: true, acknowledge: true}
-    - {rendezvous: true, acknowledge: true, delay: 4.6us}
+    - {up_to: 1KiB, ts: 180ns, delay: 490ns}
+    - {up_to: 8KiB, ts: 180ns, delay: 1.27us}
+    - {up_to: 64KiB, rendezvous: true, acknowledge: true, delay: 1.1us}
+    - {rendezvous: true, acknowledge: true, delay: 5.8us}
 traffic:
   type: collective
   op: all_gather
   total_size: 1MiB
+  # A receiver handles each message, and copies an eager one out of the library's buffer.
+  tr: 140ns
+  copy_up_to: 8KiB
+  # The benchmark's ranks time themselves from a barrier, which they leave at different times.
+  after_barrier: true
   algorithms:
     all_gather: ring
     all_to_all: direct

@@ -258,10 +258,10 @@ TEST(Machines, FewerRanksTakeTheCornerOfABlockOfNodes) {
   const auto time = [&](const char* nodes) {
     return sandbox.json("run", "extends: wormhole", setting({nodes}))["latency"];
   };
-  EXPECT_EQ(time("traffic.ranks=4"), time("traffic.nodes=[[1, 1], [2, 1], [1, 2], [2, 2]]"));
+  EXPECT_EQ(time("traffic.ranks=4"), time("traffic.nodes=[[1, 1], [1, 2], [2, 1], [2, 2]]"));
   EXPECT_EQ(sandbox.json("run", "extends: wormhole",
-                         setting({"traffic.ranks=4", "traffic.nodes.fastest=last"}))["latency"],
-            time("traffic.nodes=[[1, 1], [1, 2], [2, 1], [2, 2]]"));
+                         setting({"traffic.ranks=4", "traffic.nodes.fastest=first"}))["latency"],
+            time("traffic.nodes=[[0, 1, 1], [0, 2, 1], [0, 1, 2], [0, 2, 2]]"));
 }
 
 TEST(Machines, ADatelineLeavesPacketsThatHaveNotCrossedItOnOneVc) {
@@ -281,6 +281,75 @@ TEST(Machines, ADatelineLeavesPacketsThatHaveNotCrossedItOnOneVc) {
                                "topology: {type: torus, dims: [6, 2, 5]}"}) {
     EXPECT_EQ(Sandbox().command("check", topology, setting({kAfter})).exit_code, 0) << topology;
   }
+}
+
+TEST(Machines, APacketKeepsItsSideOfTheDatelineOnTheLinkToItsNode) {
+  const auto first_arrival = [](const char* other_source) {
+    return Sandbox()
+        .json("run",
+              fmt::format("topology: {{type: torus, dims: [4, 4], unidirectional: true, "
+                          "terminals: true}}\n"
+                          "routing: {{type: dimension_order, partition: after_dateline}}\n"
+                          "traffic: {{type: messages, list: [{{src: [0, 1], dst: 5, size: 100}}, "
+                          "{{src: {}, dst: 5, size: 100}}]}}",
+                          other_source))["latency.min"]
+        .number();
+  };
+  // The two meet only on the last link: on one VC they follow each other, and on two they share it.
+  EXPECT_EQ(first_arrival("[1, 0]"), 103);
+  EXPECT_GT(first_arrival("[1, 3]"), 190);
+}
+
+/// A message of m words takes 10 + 100 + m, and holds its sender for 10 + m.
+Field timed(const std::string& collective, const std::string& timing = "") {
+  return Sandbox().json("run", fmt::format("topology: {{type: complete, nodes: 4}}\n"
+                                           "timing: {{ts: 10, th: 100, {}}}\n"
+                                           "traffic: {{type: collective, {}}}",
+                                           timing, collective))["completion"];
+}
+
+TEST(Machines, AStatisticOfTheRanksTimesIsReported) {
+  // The ranks end at 40, 140, 140 and 240.
+  const std::string broadcast = "op: broadcast, algorithm: recursive_doubling, size: 10, ";
+  for (const auto& [statistic, time] : {std::pair("max", 240), {"mean", 140}, {"median", 140}}) {
+    const Field result = timed(broadcast + "statistic: " + statistic);
+    EXPECT_EQ(result["time"].number(), time) << statistic;
+    EXPECT_EQ(result["model"].number(), time) << statistic;
+    EXPECT_DOUBLE_EQ(result["algorithm_bandwidth"].number(), 40.0 / time);
+  }
+  // They end at 40, 120, 130 and 140.
+  const std::string scatter = "op: scatter, algorithm: direct, size: 10, ";
+  EXPECT_EQ(timed(scatter + "statistic: median")["time"].number(), 125);
+  EXPECT_EQ(timed(scatter + "statistic: mean")["time"].number(), 108);
+  EXPECT_EQ(timed(scatter + "statistic: median, repeat: 3, at: 7")["time"].number(), 7 + (3 * 125));
+  // Of remote writes only the sender has a time, which ends with the acknowledgement.
+  EXPECT_EQ(timed("op: scatter, algorithm: writes, size: 10, statistic: median",
+                  "protocols: [{acknowledge: true}]")["time"]
+                .number(),
+            140 + 101);
+}
+
+TEST(Machines, RanksTimeThemselvesFromTheirOwnExitsOfABarrier) {
+  // Rank 3 gets the first broadcast at 240, and leaves the barrier two sends later, at 262. The
+  // root is two messages from it, and so starts at 240 + 2*111.
+  const std::string broadcast =
+      "op: broadcast, algorithm: recursive_doubling, size: 10, after_barrier: true";
+  EXPECT_EQ(timed(broadcast)["time"].number(), 462 + 240 - 262);
+  EXPECT_EQ(timed(broadcast, "launch: 1000")["time"].number(), 1000 + 462 + 240 - 262);
+  // Ranks that end together leave the barrier together.
+  EXPECT_EQ(
+      timed("op: all_gather, algorithm: ring, size: 10, after_barrier: true")["time"].number(),
+      3 * 120);
+}
+
+TEST(Machines, AReceiverHandlesAndCopiesOneMessageAtATime) {
+  // The ranks first copy their own blocks. Messages then come faster than the root takes them.
+  const std::string gather = "op: gather, algorithm: {type: direct, chunks: 1}, size: 10, tr: 50, ";
+  EXPECT_EQ(timed(gather + "copy_up_to: 9", "copy: 2")["time"].number(), 20 + 120 + (3 * 50));
+  EXPECT_EQ(timed(gather + "copy_up_to: 10", "copy: 2")["time"].number(), 20 + 120 + (3 * 70));
+  const Field ring = timed("op: reduce_scatter, algorithm: ring, size: 10, tr: 50, tc: 3");
+  EXPECT_EQ(ring["time"].number(), 3 * (120 + 50 + 30));
+  EXPECT_EQ(ring["model"].number(), ring["time"].number());
 }
 
 TEST(Machines, ALibrarysChoicesAreOnlyDefaults) {

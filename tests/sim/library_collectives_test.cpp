@@ -145,6 +145,12 @@ TEST(LibraryCollectives, ALargeAllReduceOnATorusComesWithinAFifthOfAllItsLinks) 
   }
 }
 
+TEST(LibraryCollectives, ChunksOverlapOnAThinTorusOnceTheirStartupsAreHidden) {
+  const Field result = run_collective(Sandbox(), kAllPorts, "{type: torus, dims: [3, 12]}",
+                                      "op: all_reduce, total_size: 32MiB");
+  EXPECT_GT(result["completion.bus_bandwidth"].number(), 0.87 * 4 * 50);
+}
+
 TEST(LibraryCollectives, RingsUseEveryOneOfParallelLinks) {
   const Sandbox box;
   const std::string dgx_1 = write_dgx_1(box);
@@ -201,7 +207,7 @@ TEST(LibraryCollectives, AMachineRunsOtherOpsAndTakesOptionsForItsOwnAlgorithm) 
   };
   EXPECT_NE(algorithm("traffic.op=all_reduce")["type"], "writes");
   EXPECT_EQ(algorithm("traffic.algorithm.chunks=4"),
-            Field::object({{"type", "writes"}, {"chunks", 4}, {"setup", 13}}));
+            Field::object({{"type", "writes"}, {"chunks", 4}, {"setup", 16}}));
 }
 
 TEST(LibraryCollectives, ASmallAllReduceTakesFewSteps) {
