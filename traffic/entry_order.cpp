@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/read.h"
+#include "core/topology/cycle.h"
 
 namespace flitsim {
 namespace {
@@ -57,43 +59,25 @@ class EntryNames {
   std::vector<std::string> shown_;
 };
 
-/// Entries of which each waits for the next and the last for the first. Empty if there are none.
-std::vector<std::uint32_t> find_cycle(std::span<const TrafficEntry> entries) {
-  // By entry: how many of those that it waits for are known to lie on no cycle.
-  std::vector<std::size_t> cleared(entries.size());
-  std::vector<bool> on_path(entries.size());
-  for (std::uint32_t first = 0; first < entries.size(); ++first) {
-    for (std::vector<std::uint32_t> path{first}; !path.empty();) {
-      const std::uint32_t at = path.back();
-      on_path[at] = cleared[at] < entries[at].after.size();
-      if (!on_path[at]) {
-        path.pop_back();
-        continue;
-      }
-      const std::uint32_t next = entries[at].after[cleared[at]++];
-      if (on_path[next]) return {std::ranges::find(path, next), path.end()};
-      path.push_back(next);
-    }
-  }
-  return {};
-}
-
 }  // namespace
 
 void order_entries(std::span<TrafficEntry> entries, std::span<const Value> used) {
   const EntryNames names(entries, used);
-  for (std::size_t position = 0; position < entries.size(); ++position) {
+  EdgeList waits;
+  waits.vertices = static_cast<std::uint32_t>(entries.size());
+  for (std::uint32_t position = 0; position < entries.size(); ++position) {
     const Value* after = used[position].find(kEntryAfter.name);
     if (after == nullptr) continue;
     for (const Value& name : read_list(*after)) {
       const std::uint32_t earlier = entries[position].after.emplace_back(names.find(name));
+      waits.add(position, earlier);
       if (entries[earlier].traffic->finite()) continue;
       throw InputError(name.place(), fmt::format("'{}' offers a load for ever, so nothing can run "
                                                  "after it; give it 'count' or 'until'",
                                                  name.show()));
     }
   }
-  const std::vector<std::uint32_t> cycle = find_cycle(entries);
+  const std::vector<std::uint32_t> cycle = find_cycle(std::move(waits));
   if (cycle.empty()) return;
   std::string chain;
   for (std::size_t i = 0; i < std::min(cycle.size(), kMostShown); ++i) {

@@ -6,9 +6,9 @@
 #include <array>
 #include <bit>
 
+#include "core/topology/cycle.h"
 #include "routing/adapters/concentrated.h"
 #include "routing/adapters/grouped_demand.h"
-#include "routing/analysis/cycle.h"
 #include "routing/analysis/route_map.h"
 
 namespace flitsim {

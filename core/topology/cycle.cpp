@@ -1,4 +1,4 @@
-#include "routing/analysis/cycle.h"
+#include "core/topology/cycle.h"
 
 #include <algorithm>
 #include <boost/graph/breadth_first_search.hpp>
