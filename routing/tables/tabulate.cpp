@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
-#include <map>
-#include <ranges>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "routing/analysis/route_map.h"
@@ -30,11 +31,13 @@ class Tabulator {
     destination_ = destination;
     map_.reset(destination);
     map_.enter_all(AllPairs(topology_));
-    ids_.clear();
+    moves_.clear();
     behaviours_.clear();
+    buckets_.assign(std::bit_ceil(map_.size() + 1), kNoBehaviour);
+    first_with_.resize(map_.size() + 1);
     of_stop_.assign(map_.size(), RouteMap::kArrived);
     for (const StopId stop : map_.backwards()) {
-      if (map_.arrives(stop)) of_stop_[stop] = intern(map_.stop(stop).at, moves_from({&stop, 1}));
+      if (map_.arrives(stop)) of_stop_[stop] = intern(map_.stop(stop).at, {&stop, 1});
     }
 
     std::vector<std::uint32_t> pending;
@@ -42,9 +45,8 @@ class Tabulator {
     const Living living(topology_);
     for (Node source; source.index < graph_.nodes(); ++source.index) {
       if (!living.has(source) || !living.has(destination)) continue;
-      const std::vector<StopId> stops = first_stops(source);
-      if (stops.empty()) continue;
-      pending.push_back(intern(source, moves_from(stops)));
+      if (!find_first_stops(source)) continue;
+      pending.push_back(firsts_.size() == 1 ? of_stop_[firsts_[0]] : intern(source, firsts_));
       if (source == destination) {
         // A packet that passes through its destination cannot do so in state 0.
         behaviours_.push_back(behaviours_[pending.back()]);
@@ -55,104 +57,146 @@ class Tabulator {
     }
     labels_used_[destination.index] = 1;
 
-    std::vector<TableRow> rows;
-    for (std::size_t done = 0; done < pending.size(); ++done)
-      add_rows(pending[done], pending, rows);
-    std::ranges::stable_sort(rows, {},
-                             [](const TableRow& row) { return std::pair(row.at, row.state); });
-    return rows;
+    for (std::size_t done = 0; done < pending.size(); ++done) label_next(pending[done], pending);
+    return rows_of(pending);
   }
 
  private:
   static constexpr std::uint32_t kNoLabel = std::numeric_limits<std::uint32_t>::max();
+  static constexpr std::uint32_t kNoBehaviour = std::numeric_limits<std::uint32_t>::max();
 
   struct Move {
     Vertex next;
-    std::uint8_t vc_class;
-    bool escape;
     /// A position in `behaviours_`, or `kArrived`.
-    std::uint32_t then;
-    friend auto operator<=>(const Move&, const Move&) = default;
+    std::uint32_t then = 0;
+    std::uint8_t vc_class = 0;
+    bool escape = false;
+    std::uint16_t weight = 0;
+    friend bool operator==(const Move&, const Move&) = default;
   };
-  /// Each with its weight.
-  using Moves = std::vector<std::pair<Move, std::uint16_t>>;
-  using Key = std::pair<Vertex, Moves>;
   struct Behaviour {
-    const Key* key;
+    Vertex at;
+    std::uint32_t first_move = 0;
+    std::uint32_t moves = 0;
+    /// The one before in the same bucket.
+    std::uint32_t earlier = kNoBehaviour;
     std::uint32_t label = kNoLabel;
   };
 
-  std::vector<StopId> first_stops(Node source) {
-    std::vector<StopId> stops;
-    for (std::uint64_t which = 0, count = map_.starts(source); which < count; ++which) {
-      stops.push_back(map_.enter(source, which));
-      if (stops.back() == RouteMap::kArrived || !map_.arrives(stops.back())) return {};
-    }
-    return stops;
+  std::span<const Move> moves_of(const Behaviour& behaviour) const {
+    return std::span(moves_).subspan(behaviour.first_move, behaviour.moves);
   }
 
-  /// What a packet does that is at one of these stops, each as likely.
-  Moves moves_from(std::span<const StopId> stops) const {
-    Moves moves;
-    std::map<Move, double> shares;
+  /// False if the source does not have a route from each.
+  bool find_first_stops(Node source) {
+    firsts_.clear();
+    for (std::uint64_t which = 0, count = map_.starts(source); which < count; ++which) {
+      firsts_.push_back(map_.enter(source, which));
+      if (firsts_.back() == RouteMap::kArrived || !map_.arrives(firsts_.back())) return false;
+    }
+    return !firsts_.empty();
+  }
+
+  /// Among the moves from `first` on, to which it is added if it is new.
+  std::size_t position_of(const Move& move, std::size_t first) {
+    const std::span<const Move> own = std::span(moves_).subspan(first);
+    // `kArrived` wraps round to the first.
+    std::size_t& hint = first_with_[move.then + 1U];
+    if (hint >= own.size() || own[hint].then != move.then) hint = own.size();
+    const auto position =
+        static_cast<std::size_t>(std::ranges::find(own.subspan(hint), move) - own.begin());
+    if (position == own.size()) {
+      moves_.push_back(move);
+      shares_.push_back(0);
+    }
+    return position;
+  }
+
+  /// Adds to `moves_` what a packet does that is at one of these stops, each as likely.
+  void add_moves(std::span<const StopId> stops) {
+    const std::size_t first = moves_.size();
+    shares_.clear();
     for (const StopId stop : stops) {
       double total = 0;
-      for (const RouteMap::Hop& hop : map_.hops(stop)) total += at_random_ ? hop.weight : 1;
+      for (const RouteMap::Hop& hop : map_.hops(stop)) total += hop.weight;
       for (const RouteMap::Hop& hop : map_.hops(stop)) {
-        const Move move{graph_.target(hop.channel), hop.vc_class, hop.escape && has_escape_,
-                        hop.to == RouteMap::kArrived ? hop.to : of_stop_[hop.to]};
-        if (!shares.contains(move)) moves.emplace_back(move, 0);
-        shares[move] += (at_random_ ? hop.weight : 1) / total;
+        const Move move{graph_.target(hop.channel),
+                        hop.to == RouteMap::kArrived ? hop.to : of_stop_[hop.to], hop.vc_class,
+                        hop.escape && has_escape_};
+        const std::size_t position = position_of(move, first);
+        shares_[position] += hop.weight / total;
       }
     }
-    if (moves.size() > 1 && at_random_) weigh(moves, shares);
-    return moves;
+    if (shares_.size() > 1 && at_random_) weigh(std::span(moves_).subspan(first), shares_);
   }
 
   /// With the smallest whole weights that are exact, or else with the finest.
-  static void weigh(Moves& moves, const std::map<Move, double>& shares) {
+  static void weigh(std::span<Move> moves, std::span<const double> shares) {
     constexpr double kMostStoredWeight = std::numeric_limits<std::uint16_t>::max();
-    const auto [least, most] = std::ranges::minmax(shares | std::views::values);
+    const auto [least, most] = std::ranges::minmax(shares);
     const auto whole_at = [&](double scale) {
-      return std::ranges::all_of(shares | std::views::values, [scale](double share) {
+      return std::ranges::all_of(shares, [scale](double share) {
         return std::abs(share * scale - std::round(share * scale)) < 1e-6;
       });
     };
     double scale = 1 / least;
     while (most * scale <= kMostStoredWeight && !whole_at(scale)) scale += 1 / least;
     scale = std::min(scale, kMostStoredWeight / most);
-    for (auto& [move, weight] : moves) {
-      weight = static_cast<std::uint16_t>(std::max(1.0, std::round(shares.at(move) * scale)));
+    for (std::size_t i = 0; i < moves.size(); ++i) {
+      moves[i].weight = static_cast<std::uint16_t>(std::max(1.0, std::round(shares[i] * scale)));
     }
   }
 
-  std::uint32_t intern(Vertex at, Moves moves) {
-    const auto [entry, added] = ids_.try_emplace({at, std::move(moves)}, behaviours_.size());
-    if (added) behaviours_.push_back({&entry->first});
-    return entry->second;
+  std::uint32_t intern(Vertex at, std::span<const StopId> stops) {
+    const auto first = static_cast<std::uint32_t>(moves_.size());
+    add_moves(stops);
+    const std::span<const Move> moves = std::span(moves_).subspan(first);
+    std::uint64_t hash = 0;
+    for (const Move& move : moves) hash = scramble(hash + move.then);
+    std::uint32_t& latest = buckets_[(hash + at.index) & (buckets_.size() - 1)];
+    for (std::uint32_t id = latest; id != kNoBehaviour; id = behaviours_[id].earlier) {
+      const Behaviour& other = behaviours_[id];
+      if (other.at != at || !std::ranges::equal(moves_of(other), moves)) continue;
+      moves_.resize(first);
+      return id;
+    }
+    behaviours_.push_back({at, first, static_cast<std::uint32_t>(moves.size()), latest});
+    return latest = static_cast<std::uint32_t>(behaviours_.size() - 1);
   }
 
   /// Labels the behaviours that follow, and adds those that are new to `pending`.
-  void add_rows(std::uint32_t id, std::vector<std::uint32_t>& pending,
-                std::vector<TableRow>& rows) {
-    const auto& [at, moves] = *behaviours_[id].key;
-    for (const auto& [move, weight] : moves) {
-      std::uint32_t next_state = 0;
-      if (move.then != RouteMap::kArrived) {
-        std::uint32_t& label = behaviours_[move.then].label;
-        if (label == kNoLabel) {
-          label = labels_used_[move.next.index]++;
-          pending.push_back(move.then);
-        }
-        next_state = label;
-      }
-      if (next_state > kMostTableStates) {
+  void label_next(std::uint32_t id, std::vector<std::uint32_t>& pending) {
+    for (const Move& move : moves_of(behaviours_[id])) {
+      if (move.then == RouteMap::kArrived || behaviours_[move.then].label != kNoLabel) continue;
+      if (labels_used_[move.next.index] > kMostTableStates) {
         throw InputError(fmt::format("the routing has more states at {} than a table's limit of {}",
                                      describe(move.next, topology_), kMostTableStates));
       }
-      rows.push_back({at, destination_, behaviours_[id].label, move.next, move.vc_class, next_state,
-                      move.escape, weight});
+      behaviours_[move.then].label = labels_used_[move.next.index]++;
+      pending.push_back(move.then);
     }
+  }
+
+  /// By vertex, and then by label.
+  std::vector<TableRow> rows_of(std::span<const std::uint32_t> labelled) const {
+    std::vector<std::uint32_t> first(labels_used_.size() + 1);
+    std::partial_sum(labels_used_.begin(), labels_used_.end(), first.begin() + 1);
+    std::vector<std::uint32_t> ordered(first.back(), kNoBehaviour);
+    for (const std::uint32_t id : labelled) {
+      ordered[first[behaviours_[id].at.index] + behaviours_[id].label] = id;
+    }
+    std::vector<TableRow> rows;
+    rows.reserve(moves_.size());
+    for (const std::uint32_t id : ordered) {
+      if (id == kNoBehaviour) continue;
+      const Behaviour& behaviour = behaviours_[id];
+      for (const Move& move : moves_of(behaviour)) {
+        rows.push_back({behaviour.at, destination_, behaviour.label, move.next, move.vc_class,
+                        move.then == RouteMap::kArrived ? 0 : behaviours_[move.then].label,
+                        move.escape, move.weight});
+      }
+    }
+    return rows;
   }
 
   const Topology& topology_;
@@ -161,17 +205,25 @@ class Tabulator {
   bool at_random_;
   bool has_escape_;
   Node destination_;
-  std::map<Key, std::uint32_t> ids_;
+  std::vector<Move> moves_;
   std::vector<Behaviour> behaviours_;
   std::vector<std::uint32_t> of_stop_;
+  /// A hash table of the behaviours.
+  std::vector<std::uint32_t> buckets_;
+  /// By `then`, plus 1: the first such move among those being added, if there is one.
+  std::vector<std::size_t> first_with_;
   /// By vertex.
   std::vector<std::uint32_t> labels_used_;
+  /// Of one source.
+  std::vector<StopId> firsts_;
+  /// Of the moves that were added last.
+  std::vector<double> shares_;
 };
 
 }  // namespace
 
 bool chooses_at_random(const Topology& topology, const Routing& routing) {
-  if (routing.choice() == Routing::Choice::oblivious) return true;
+  if (routing.choice() == Routing::Choice::oblivious || routing.deterministic()) return true;
   if (routing.has_escape()) return false;
   const Graph& graph = topology.graph;
   RouteMap map(topology, routing);

@@ -47,13 +47,15 @@ struct Columns {
                        weight ? ",weight" : "");
   }
 
-  std::string cells(const TableRow& row) const {
-    std::string text;
-    if (vc) text += row.vc_class == kAnyVc ? ",*" : "," + std::to_string(row.vc_class);
-    if (states) text += "," + unless_zero(row.state) + "," + unless_zero(row.next_state);
-    if (escape) text += row.escape ? ",true" : ",false";
-    if (weight) text += "," + unless_zero(row.weight);
-    return text;
+  void add_cells(const TableRow& row, std::string& line) const {
+    const auto add = [&line](std::string_view cell) { (line += ',') += cell; };
+    if (vc) add(row.vc_class == kAnyVc ? "*" : std::to_string(row.vc_class));
+    if (states) {
+      add(unless_zero(row.state));
+      add(unless_zero(row.next_state));
+    }
+    if (escape) add(row.escape ? "true" : "false");
+    if (weight) add(unless_zero(row.weight));
   }
 };
 
@@ -81,11 +83,17 @@ std::int64_t write_routing_table(const std::filesystem::path& path, const Topolo
       path, fmt::format("node,dst,next*\n*,{},*", cell_for(first.value_or(Node{0}), topology)));
   const InterruptGuard guard({file.partial()});
   file.write(columns.header());
+  std::vector<std::string> cells;
+  for (Vertex at; at.index < topology.graph.vertices(); ++at.index) {
+    cells.push_back(cell_for(at, topology));
+  }
   std::int64_t rows = 0;
+  std::string line;
   tabulate(topology, routing, with_weights, [&](const TableRow& row) {
-    file.write(fmt::format("{},{},{}{}\n", cell_for(row.at, topology),
-                           cell_for(row.destination, topology), cell_for(row.next, topology),
-                           columns.cells(row)));
+    line = cells[row.at.index];
+    for (const Vertex vertex : {row.destination, row.next}) (line += ',') += cells[vertex.index];
+    columns.add_cells(row, line);
+    file.write(line += '\n');
     ++rows;
   });
   file.commit();
