@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <queue>
+#include <ranges>
 
 #include "core/random.h"
 #include "core/topology/living.h"
@@ -14,6 +15,8 @@ namespace {
 
 using Lane = DependencyOrder::Lane;
 using Turn = DependencyOrder::Turn;
+/// A cost to the destination, and the first lane.
+using Way = std::pair<double, Lane>;
 
 constexpr std::uint32_t kNone = RouterGraph::kNone;
 constexpr double kNoWay = std::numeric_limits<double>::infinity();
@@ -109,6 +112,12 @@ class Planner {
   }
 
  private:
+  auto lanes_from(Vertex at) const {
+    const Channel first = graph_.channel(at, Port{0});
+    return std::views::iota(lanes_.lane(first, 0),
+                            lanes_.lane(first, graph_.degree(at) * classes_));
+  }
+
   /// False if the base's own dependencies have a cycle.
   bool add_base() {
     std::vector<std::uint32_t> arc_of(whole_.channels(), kNone);
@@ -158,6 +167,7 @@ class Planner {
         return false;
       }
       std::erase_if(sources, [&](Vertex source) { return add_path(source, row); });
+      add_load(row);
     }
     std::ranges::sort(row.starts);
     row.steps.shrink_to_fit();
@@ -166,7 +176,7 @@ class Planner {
 
   void begin_search() {
     const double peak = std::max(std::ranges::max(busy_), std::numeric_limits<double>::min());
-    costs_.clear();
+    costs_.resize(busy_.size() * classes_);
     for (std::size_t at = 0; at < busy_.size(); ++at) {
       const RouterGraph::Arc& arc = routers_.arcs[at];
       double crowding = busy_[at] / peak;
@@ -176,7 +186,8 @@ class Planner {
           static_cast<double>(arc.cost) + routers_.speeds[arc.speed].cost - routers_.speeds[0].cost;
       for (std::uint32_t vc_class = 0; vc_class < classes_; ++vc_class) {
         const bool reserves = vc_class == base_classes_ && !reserved_[at];
-        costs_.push_back(time * (1 + kBusiestCost * crowding + (reserves ? kReserveCost : 0)));
+        costs_[at * classes_ + vc_class] =
+            time * (1 + kBusiestCost * crowding + (reserves ? kReserveCost : 0));
       }
     }
     first_.assign(graph_.vertices(), kNone);
@@ -202,63 +213,116 @@ class Planner {
   }
 
   /// Dijkstra's search, backwards, over all the turns that are not closed. False if a source has no
-  /// path.
+  /// path. A router's dearer lanes seldom improve a lane into it, so the queue has only its
+  /// cheapest unsettled lane, and only if that might.
   bool search(Vertex target, std::span<const Vertex> sources) {
-    using Entry = std::pair<double, Lane>;
-    std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
-    std::vector<double> least(costs_.size(), kNoWay);
-    const Graph& incoming = routers_.incoming;
-    const auto extend = [&](Vertex at, Lane next, double rest) {
-      for (Port port; port.index < incoming.degree(at); ++port.index) {
-        const Channel arc{incoming.link_class(incoming.channel(at, port))};
-        for (Lane lane = lanes_.lane(arc, 0); lane < lanes_.lane(arc, classes_); ++lane) {
-          const Turn turn = next == kNone ? Turn::taken : lanes_.turn(lane, next);
-          const double cost = rest + costs_[lane] * (turn == Turn::open ? 1 + kTurnCost : 1);
-          if (turn == Turn::closed || cost >= least[lane]) continue;
-          least[lane] = cost;
-          next_[lane] = next;
-          queue.emplace(cost, lane);
-        }
-      }
-      turns_seen_ += incoming.degree(at) * classes_;
-    };
+    least_.assign(costs_.size(), kNoWay);
+    bars_.assign(graph_.vertices(), {kNoWay, 0});
+    bars_[target.index] = {0, 0};
+    queue_ = {};
     std::vector<bool> wanted(graph_.vertices());
     for (const Vertex source : sources) wanted[source.index] = true;
     auto left = std::ranges::count(wanted, true);
-    for (extend(target, kNone, 0); left > 0 && !queue.empty();) {
-      const auto [cost, lane] = queue.top();
-      queue.pop();
-      const Vertex at = ends_[lanes_.channel(lane).index].from;
-      if (cost > least[lane] || at == target) continue;
+    Way way{0, kNone};
+    for (extend(target, way); left > 0 && !queue_.empty();) {
+      way = queue_.top();
+      queue_.pop();
+      const Vertex at = ends_[lanes_.channel(way.second).index].from;
+      if (way != bars_[at.index]) continue;
       if (first_[at.index] == kNone) {
-        first_[at.index] = lane;
+        first_[at.index] = way.second;
         if (wanted[at.index]) --left;
       }
-      extend(at, lane, cost);
+      const Way useless{extend(at, way), 0};
+      Way next = useless;
+      for (const Lane lane : lanes_from(at)) {
+        if (const Way other{least_[lane], lane}; way < other && other < next) next = other;
+      }
+      bars_[at.index] = next;
+      if (next != useless) queue_.push(next);
     }
+    count_turns(target, way);
     return left == 0;
+  }
+
+  /// Offers the way to the lanes into the router. Returns a cost from which no way could improve
+  /// any of them.
+  double extend(Vertex at, Way way) {
+    constexpr double kPastRounding = 1 + 1e-12;
+    const auto [rest, next] = way;
+    const Graph& incoming = routers_.incoming;
+    const std::uint32_t position = next - lanes_.lane(graph_.channel(at, Port{0}), 0);
+    double useless = 0;
+    for (Port port; port.index < incoming.degree(at); ++port.index) {
+      const Channel reversed = incoming.channel(at, port);
+      const Channel arc{incoming.link_class(reversed)};
+      Way& bar = bars_[incoming.target(reversed).index];
+      for (Lane lane = lanes_.lane(arc, 0); lane < lanes_.lane(arc, classes_); ++lane) {
+        const Turn turn = next == kNone ? Turn::taken : lanes_.turn(lane, position);
+        const double cost = rest + costs_[lane] * (turn == Turn::open ? 1 + kTurnCost : 1);
+        if (turn != Turn::closed && cost < least_[lane]) {
+          least_[lane] = cost;
+          next_[lane] = next;
+          if (Way{cost, lane} < bar) queue_.push(bar = {cost, lane});
+        }
+        useless = std::max(useless, least_[lane] * kPastRounding - costs_[lane]);
+      }
+    }
+    return useless;
+  }
+
+  /// Those into the target, and into every lane that was settled by the time of the last.
+  void count_turns(Vertex target, Way last) {
+    std::uint64_t links = routers_.incoming.degree(target);
+    for (Vertex at; at.index < graph_.vertices(); ++at.index) {
+      if (at == target) continue;
+      std::uint64_t settled = 0;
+      for (const Lane lane : lanes_from(at)) {
+        settled += (least_[lane] < last.first ? 1 : 0) +
+                   (least_[lane] == last.first && lane <= last.second ? 1 : 0);
+      }
+      links += settled * routers_.incoming.degree(at);
+    }
+    turns_seen_ += static_cast<double>(links * classes_);
   }
 
   /// False if the search found none, or one that closes a cycle.
   bool add_path(Vertex source, DetourTrees::Row& row) {
     path_.clear();
-    for (Lane lane = first_[source.index]; lane != kNone; lane = next_[lane]) path_.push_back(lane);
+    // From a lane that has a step, the turns are taken already.
+    for (Lane lane = first_[source.index]; lane != kNone; lane = next_[lane]) {
+      path_.push_back(lane);
+      if (step_of_[lane] != 0) break;
+    }
     if (path_.empty() || !lanes_.take(path_)) return false;
     std::uint32_t step = 0;
     for (std::size_t hop = path_.size(); hop-- > 0;) {
       const Lane lane = path_[hop];
-      const Channel arc = lanes_.channel(lane);
-      busy_[arc.index] += routers_.speeds[routers_.arcs[arc.index].speed].tw;
       if (step_of_[lane] == 0) {
+        const Channel arc = lanes_.channel(lane);
         step_of_[lane] = static_cast<std::uint32_t>(row.steps.size());
         row.steps.push_back({routers_.arcs[arc.index].port, step,
                              static_cast<std::uint8_t>(lanes_.vc_class(lane))});
         if (lanes_.vc_class(lane) == base_classes_) reserved_[arc.index] = true;
+        uses_.push_back({lane, 0});
       }
       step = step_of_[lane];
     }
+    ++uses_[uses_.size() - (row.steps.size() - step)].second;
     row.starts.emplace_back(source, step);
     return true;
+  }
+
+  /// Counts the paths that were added since the latest search.
+  void add_load(const DetourTrees::Row& row) {
+    const std::size_t first = row.steps.size() - uses_.size();
+    for (; !uses_.empty(); uses_.pop_back()) {
+      const auto [lane, paths] = uses_.back();
+      const std::uint32_t arc = lanes_.channel(lane).index;
+      busy_[arc] += paths * routers_.speeds[routers_.arcs[arc].speed].tw;
+      const std::uint32_t next = row.steps[step_of_[lane]].next;
+      if (next != 0) uses_[next - first].second += paths;
+    }
   }
 
   const SurvivingPaths& base_;
@@ -277,12 +341,18 @@ class Planner {
   double turns_seen_ = 0;
   std::size_t steps_ = 0;
 
-  // Of the latest search. `first_` is by router, and the next three are by lane.
+  // Of the latest search. The first two are by router, and the next four by lane.
   std::vector<Lane> first_;
+  /// The way that is queued, or else one that a way must beat to be of use.
+  std::vector<Way> bars_;
   std::vector<double> costs_;
+  std::vector<double> least_;
   std::vector<Lane> next_;
   std::vector<std::uint32_t> step_of_;
+  std::priority_queue<Way, std::vector<Way>, std::greater<>> queue_;
   std::vector<Lane> path_;
+  /// For each step that has been added since: its lane, and the paths that start with it.
+  std::vector<std::pair<Lane, std::uint32_t>> uses_;
 };
 
 }  // namespace

@@ -23,14 +23,15 @@ std::vector<double> chances_of(const RouteMap& map, const Routing& routing, Node
   std::vector<double> chances(map.size());
   Candidates all;
   for (const StopId id : map.backwards()) {
+    if (map.arrives(id)) {
+      chances[id] = 1;
+      continue;
+    }
     double arriving = 0;
     for (const RouteMap::Hop& hop : map.hops(id)) {
       arriving += hop.weight * (hop.to == RouteMap::kArrived ? 1 : chances[hop.to]);
     }
-    if (map.arrives(id) || arriving == 0) {
-      chances[id] = map.arrives(id) ? 1 : 0;
-      continue;
-    }
+    if (arriving == 0) continue;
     // The map leaves out the failed hops.
     all.clear();
     routing.route({map.stop(id).at, destination, map.stop(id).state}, all);
@@ -159,10 +160,13 @@ std::vector<double> SurvivingPaths::load(const TurnVisitor& visit) const {
     for (std::size_t position = map.size(); position-- > 0;) {
       const StopId id = map.backwards()[position];
       if (flows[id] == 0) continue;
+      const std::span<const RouteMap::Hop> hops = map.hops(id);
       double total = 0;
-      for (const RouteMap::Hop& hop : map.hops(id)) total += hop.weight * paths.chance(hop.to);
-      for (const RouteMap::Hop& hop : map.hops(id)) {
-        const double flow = flows[id] * hop.weight * paths.chance(hop.to) / total;
+      for (const RouteMap::Hop& hop : hops) total += hop.weight * paths.chance(hop.to);
+      for (const RouteMap::Hop& hop : hops) {
+        // Along a path each flow waits for the one before, and so would for its division.
+        const double flow =
+            hops.size() == 1 ? flows[id] : flows[id] * hop.weight * paths.chance(hop.to) / total;
         load[hop.channel.index] += flow;
         if (hop.to == RouteMap::kArrived || flow == 0) continue;
         flows[hop.to] += flow;
@@ -181,16 +185,19 @@ SurvivingPaths::Row SurvivingPaths::make_row(const Paths& paths) const {
   Row row;
   std::vector<bool> chosen(map.size());
   row.cut.assign(graph_.nodes() / group_, true);
+  bool any_chosen = false;
+  const auto choose = [&](StopId id) { chosen[id] = any_chosen = true; };
   for (const auto& [source, stop] : entries) {
     if (stop == RouteMap::kArrived || chances[stop] > 0) row.cut[source.index / group_] = false;
-    if (!map.arrives(stop) && map.starts(source) > 1) chosen[stop] = true;
+    if (!map.arrives(stop) && map.starts(source) > 1) choose(stop);
   }
   for (StopId id = 0; id < map.size(); ++id) {
     if (map.arrives(id) || map.hops(id).size() < 2) continue;
     for (const RouteMap::Hop& hop : map.hops(id)) {
-      if (!map.arrives(hop.to)) chosen[hop.to] = true;
+      if (!map.arrives(hop.to)) choose(hop.to);
     }
   }
+  if (!any_chosen) return row;
   for (StopId id = 0; id < map.size(); ++id) {
     if (!chosen[id]) continue;
     row.chances.emplace_back(Key{map.stop(id).at, map.stop(id).state}, chances[id]);

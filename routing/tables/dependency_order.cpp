@@ -9,6 +9,7 @@ namespace flitsim {
 DependencyOrder::DependencyOrder(const Graph& graph, std::uint32_t classes)
     : graph_(graph), classes_(classes), order_(std::size_t{graph.channels()} * classes) {
   for (Lane from = 0; from < order_.size(); ++from) {
+    channels_.emplace_back(from / classes);
     first_turn_.push_back(first_turn_.back() +
                           std::size_t{graph.degree(graph.target(channel(from)))} * classes);
   }

@@ -20,11 +20,13 @@ class DependencyOrder {
   Lane lane(Channel channel, std::uint32_t vc_class) const {
     return channel.index * classes_ + vc_class;
   }
-  Channel channel(Lane of) const { return Channel{of / classes_}; }
+  Channel channel(Lane of) const { return channels_[of]; }
   std::uint32_t vc_class(Lane of) const { return of % classes_; }
   std::size_t turns() const { return turns_.size(); }
-  /// `to` leaves the router at which `from` ends.
-  Turn turn(Lane from, Lane to) const { return turns_[slot(from, to)]; }
+  /// To the lane that has this position among those that leave the router at which `from` ends.
+  Turn turn(Lane from, std::uint32_t position) const {
+    return turns_[first_turn_[from] + position];
+  }
   /// Every turn that is taken leads to a later lane.
   std::span<const Lane> order() const { return order_; }
 
@@ -48,6 +50,8 @@ class DependencyOrder {
 
   const Graph& graph_;
   std::uint32_t classes_;
+  /// By lane, which spares a division.
+  std::vector<Channel> channels_;
   /// By lane, and one more.
   std::vector<std::size_t> first_turn_ = {0};
   std::vector<Turn> turns_;
