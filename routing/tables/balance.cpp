@@ -12,48 +12,9 @@ namespace flitsim {
 namespace {
 
 constexpr double kNorm = 8;
-constexpr double kMostSteps = 2e7;
 constexpr int kMostRounds = 60;
 /// A round that gains less than this share is the last.
 constexpr double kLeastGain = 2e-4;
-
-class Loads {
- public:
-  Loads(const RouterGraph& routers, const Graph& whole, std::span<const LoadedPaths> traffic,
-        std::span<const double> background)
-      : routers_(routers), whole_(whole), traffic_(traffic), background_(background) {}
-
-  /// By arc, the time for which it is busy, or its medium is.
-  std::vector<double> under(std::span<const float> tolls) {
-    std::vector<double> busy(tolls.size());
-    PathWeights weights(tolls);
-    for (const auto& [paths, injected] : traffic_) {
-      weights.find(paths);
-      flows_.assign(injected.begin(), injected.end());
-      weights.spread(paths, flows_, busy);
-    }
-    std::vector<double> media(whole_.media());
-    for (std::size_t arc = 0; arc < busy.size(); ++arc) {
-      const Channel channel = routers_.arcs[arc].channel;
-      busy[arc] = tw(arc) * (busy[arc] + (background_.empty() ? 0 : background_[channel.index]));
-      if (whole_.medium(channel) != kNoMedium) media[whole_.medium(channel).index] += busy[arc];
-    }
-    for (std::size_t arc = 0; arc < busy.size(); ++arc) {
-      const Medium medium = whole_.medium(routers_.arcs[arc].channel);
-      if (medium != kNoMedium) busy[arc] = media[medium.index];
-    }
-    return busy;
-  }
-
-  double tw(std::size_t arc) const { return routers_.speeds[routers_.arcs[arc].speed].tw; }
-
- private:
-  const RouterGraph& routers_;
-  const Graph& whole_;
-  std::span<const LoadedPaths> traffic_;
-  std::span<const double> background_;
-  std::vector<double> flows_;
-};
 
 double norm_of(const std::vector<double>& busy) {
   const double peak = std::ranges::max(busy);
@@ -64,58 +25,96 @@ double norm_of(const std::vector<double>& busy) {
 
 }  // namespace
 
-void LoadedPaths::drop_idle_states() {
-  std::vector<bool> reached(injected.size());
-  for (std::size_t at = injected.size(); at-- > 0;) {
-    if (injected[at] == 0 && !reached[at]) continue;
-    reached[at] = true;
-    for (const PathGraph::Step& step : paths.steps_from(paths.states[at])) {
-      if (step.to != PathGraph::kArrived) reached[step.to] = true;
-    }
+std::size_t Balancer::add(const PathGraph& paths, std::vector<float> injected) {
+  std::vector<std::uint32_t> steps_from(paths.states.size());
+  for (const PathGraph::Step& step : paths.steps) ++steps_from[step.from];
+  // By state: whether it is kept, and later its number among those that are.
+  std::vector<std::uint32_t> numbers(paths.states.size());
+  std::size_t taken = 0;
+  std::size_t varying = 0;
+  for (std::size_t at = paths.steps.size(); at-- > 0;) {
+    const auto [from, to, arc] = paths.steps[at];
+    const std::uint32_t sends = injected[from] > 0 ? 1 : 0;
+    const std::uint32_t varies = numbers[from] | (sends & (steps_from[from] > 1 ? 1U : 0U));
+    const float forced = injected[from] * static_cast<float>(1 - varies);
+    fixed_[arc.index] += forced;
+    injected[to] += forced;
+    numbers[from] = varies;
+    numbers[to] |= varies;
+    taken += sends | varies;
+    varying += varies;
   }
-  LoadedPaths kept;
-  std::vector<std::uint32_t> numbers(injected.size());
-  for (std::size_t at = 0; at < injected.size(); ++at) {
-    if (!reached[at]) continue;
-    numbers[at] = static_cast<std::uint32_t>(kept.injected.size());
-    kept.injected.push_back(injected[at]);
-    kept.paths.states.push_back(paths.states[at]);
-    kept.paths.states.back().first_step = static_cast<std::uint32_t>(kept.paths.steps.size());
-    for (const auto [arc, to] : paths.steps_from(paths.states[at])) {
-      kept.paths.steps.push_back({arc, to == PathGraph::kArrived ? to : numbers[to]});
-    }
+
+  // Each of these loops writes one place too far, and so needs no branch.
+  LoadedPaths& kept = traffic_.emplace_back();
+  numbers[PathGraph::kArrived] = 1;
+  const auto states = static_cast<std::size_t>(std::ranges::count(numbers, 1U));
+  kept.paths.states.resize(states + 1);
+  kept.injected.resize(states + 1);
+  for (std::uint32_t at = 0, count = 0; at < numbers.size(); ++at) {
+    kept.paths.states[count] = paths.states[at];
+    kept.injected[count] = injected[at];
+    const std::uint32_t varies = numbers[at];
+    numbers[at] = count * varies;
+    count += varies;
   }
-  *this = std::move(kept);
+  kept.paths.steps.resize(varying + 1);
+  for (std::size_t count = 0; const auto& [from, to, arc] : paths.steps) {
+    kept.paths.steps[count] = {numbers[from], numbers[to], arc};
+    count += numbers[from] != PathGraph::kArrived ? 1 : 0;
+  }
+  kept.paths.states.pop_back();
+  kept.injected.pop_back();
+  kept.paths.steps.pop_back();
+  return taken;
 }
 
-std::vector<float> balance_load(const RouterGraph& routers, const Graph& whole,
-                                std::span<const LoadedPaths> traffic,
-                                std::span<const double> background) {
-  std::vector<float> tolls(routers.arcs.size());
-  std::size_t steps = 0;
-  std::size_t states = 0;
-  for (const LoadedPaths& each : traffic) {
-    steps += each.paths.steps.size();
-    states += each.paths.states.size();
+void Balancer::add_background(std::span<const double> words, double scale) {
+  for (std::size_t arc = 0; arc < fixed_.size(); ++arc) {
+    fixed_[arc] += scale * words[routers_.arcs[arc].channel.index];
   }
-  if (steps == states) return tolls;
+}
 
-  Loads loads(routers, whole, traffic, background);
-  std::vector<double> busy = loads.under(tolls);
+std::vector<double> Balancer::busy_under(std::span<const float> tolls) const {
+  std::vector<double> busy = fixed_;
+  PathWeights weights(tolls);
+  for (const auto& [paths, injected] : traffic_) {
+    weights.find(paths);
+    weights.spread(paths, injected, busy);
+  }
+  std::vector<double> media(whole_.media());
+  for (std::size_t arc = 0; arc < busy.size(); ++arc) {
+    const Medium medium = whole_.medium(routers_.arcs[arc].channel);
+    busy[arc] *= tw(arc);
+    if (medium != kNoMedium) media[medium.index] += busy[arc];
+  }
+  for (std::size_t arc = 0; arc < busy.size(); ++arc) {
+    const Medium medium = whole_.medium(routers_.arcs[arc].channel);
+    if (medium != kNoMedium) busy[arc] = media[medium.index];
+  }
+  return busy;
+}
+
+std::vector<float> Balancer::find_tolls(double most_rounds) const {
+  std::vector<float> tolls(routers_.arcs.size());
+  const auto is_forced = [](const LoadedPaths& each) { return each.paths.steps.empty(); };
+  if (std::ranges::all_of(traffic_, is_forced)) return tolls;
+
+  std::vector<double> busy = busy_under(tolls);
   double norm = norm_of(busy);
   double stride = 1;
-  const double rounds = std::min<double>(kMostRounds, kMostSteps / static_cast<double>(steps));
+  const double rounds = std::min<double>(kMostRounds, most_rounds);
   for (int round = 0; round < rounds && norm > 0; ++round) {
     std::vector<double> slopes(tolls.size());
     for (std::size_t arc = 0; arc < tolls.size(); ++arc) {
-      slopes[arc] = loads.tw(arc) * std::pow(busy[arc] / norm, kNorm - 1);
+      slopes[arc] = tw(arc) * std::pow(busy[arc] / norm, kNorm - 1);
     }
     const double scale = stride / std::ranges::max(slopes);
     std::vector<float> tried = tolls;
     for (std::size_t arc = 0; arc < tolls.size(); ++arc) {
       tried[arc] += static_cast<float>(scale * slopes[arc]);
     }
-    std::vector<double> result = loads.under(tried);
+    std::vector<double> result = busy_under(tried);
     const double gain = 1 - norm_of(result) / norm;
     if (std::abs(gain) < kLeastGain) break;
     stride *= gain > 0 ? 1.3 : 0.4;

@@ -7,20 +7,39 @@
 
 namespace flitsim {
 
-/// The paths to one router, and by state how much traffic starts there.
-struct LoadedPaths {
-  PathGraph paths;
-  std::vector<float> injected;
+/// Finds a toll for each arc, such that the busiest links carry about as little as they can when
+/// every packet takes a path in proportion to exp(-tolls). Links that are alike get the same toll.
+class Balancer {
+ public:
+  Balancer(const RouterGraph& routers, const Graph& whole)
+      : routers_(routers), whole_(whole), fixed_(routers.arcs.size()) {}
 
-  /// Drops the states that no traffic reaches, and `paths.starts`.
-  void drop_idle_states();
+  /// Adds the paths to one router, and by state how much traffic starts there. Returns how many of
+  /// the steps that traffic takes.
+  std::size_t add(const PathGraph& paths, std::vector<float> injected);
+  /// Adds other traffic, by channel of `whole`.
+  void add_background(std::span<const double> words, double scale);
+  std::vector<float> find_tolls(double most_rounds) const;
+
+  /// Of the paths that were added in this position: the states at which traffic has a choice, and
+  /// those that follow. Tolls change nothing in the rest.
+  const PathGraph& choices(std::size_t position) const { return traffic_[position].paths; }
+
+ private:
+  struct LoadedPaths {
+    PathGraph paths;
+    std::vector<float> injected;
+  };
+
+  /// By arc, the time for which it is busy, or its medium is.
+  std::vector<double> busy_under(std::span<const float> tolls) const;
+  double tw(std::size_t arc) const { return routers_.speeds[routers_.arcs[arc].speed].tw; }
+
+  const RouterGraph& routers_;
+  const Graph& whole_;
+  std::vector<LoadedPaths> traffic_;
+  /// By arc, the words that cross it whatever the tolls.
+  std::vector<double> fixed_;
 };
-
-/// A toll for each arc, such that the busiest links carry about as little as they can when every
-/// packet takes a path in proportion to exp(-tolls). Links that are alike get the same toll.
-/// `background` is other traffic, by channel of `whole`, or empty.
-std::vector<float> balance_load(const RouterGraph& routers, const Graph& whole,
-                                std::span<const LoadedPaths> traffic,
-                                std::span<const double> background);
 
 }  // namespace flitsim

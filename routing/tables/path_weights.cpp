@@ -3,23 +3,66 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 namespace flitsim {
 namespace {
 
-/// Digits and arcs' weights stay within this factor of 1, so no product of them leaves a double.
+/// Weights and digits stay within about this factor of 1, so no product of them leaves a double.
 constexpr double kRange = 1e100;
+
+bool is_in_range(double weight) { return weight >= 1 / kRange && weight <= kRange; }
+
+template <class Number>
+void sum_paths(const PathGraph& paths, std::span<const double> arcs, std::vector<Number>& weights) {
+  weights.assign(paths.states.size(), Number(0));
+  weights[PathGraph::kArrived] = Number(1);
+  for (const auto& [from, to, arc] : paths.steps) {
+    weights[from] += weights[to] * Number(arcs[arc.index]);
+  }
+}
+
+template <class Number>
+void share_out(const PathGraph& paths, std::span<const double> arcs,
+               const std::vector<Number>& weights, std::span<const float> injected,
+               std::span<double> words) {
+  // By state: its flow, over its weight.
+  std::vector<Number> flows(weights.size());
+  for (std::size_t at = 0; at < flows.size(); ++at) flows[at] = Number(injected[at]) / weights[at];
+  for (std::size_t at = paths.steps.size(); at-- > 0;) {
+    const auto [from, to, arc] = paths.steps[at];
+    const Number flow = flows[from] * Number(arcs[arc.index]);
+    flows[to] += flow;
+    words[arc.index] += static_cast<double>(flow * weights[to]);
+  }
+}
 
 }  // namespace
 
-inline double PathWeights::Weight::digits_at(int other) const {
-  return exponent == other ? digits : std::ldexp(digits, exponent - other);
+PathWeights::Wide::Wide(double value, int scale) : digits(value), exponent(scale) {
+  if (is_in_range(value) || value == 0) return;
+  const int shift = std::ilogb(value);
+  digits = std::ldexp(value, -shift);
+  exponent += shift;
 }
 
-inline PathWeights::Weight PathWeights::by_way_of(const PathGraph::Step& step) const {
-  // `kArrived` wraps round to the first.
-  const Weight after = states_[step.to + 1U];
-  return {after.digits * arcs_[step.arc.index], after.exponent};
+PathWeights::Wide PathWeights::Wide::operator*(Wide other) const {
+  return Wide(digits * other.digits, exponent + other.exponent);
+}
+
+PathWeights::Wide PathWeights::Wide::operator/(Wide other) const {
+  return Wide(digits / other.digits, exponent - other.exponent);
+}
+
+void PathWeights::Wide::operator+=(Wide more) {
+  if (digits == 0 || (more.digits != 0 && more.exponent > exponent)) std::swap(*this, more);
+  if (more.digits == 0) return;
+  more.exponent -= exponent;
+  digits += static_cast<double>(more);
+}
+
+PathWeights::Wide::operator double() const {
+  return exponent == 0 ? digits : std::ldexp(digits, exponent);
 }
 
 PathWeights::PathWeights(std::span<const float> tolls) {
@@ -27,40 +70,26 @@ PathWeights::PathWeights(std::span<const float> tolls) {
   for (const double toll : tolls) arcs_.push_back(std::max(std::exp(-toll), 1 / kRange));
 }
 
-void PathWeights::find(const PathGraph& paths) {
-  states_.resize(paths.states.size() + 1);
-  auto made = states_.begin();
-  for (const PathGraph::State& state : paths.states) {
-    const std::span<const PathGraph::Step> steps = paths.steps_from(state);
-    Weight sum = by_way_of(steps.front());
-    for (const PathGraph::Step& step : steps.subspan(1)) {
-      const Weight more = by_way_of(step);
-      const int exponent = std::max(sum.exponent, more.exponent);
-      sum = {sum.digits_at(exponent) + more.digits_at(exponent), exponent};
-    }
-    if (sum.digits > kRange || sum.digits < 1 / kRange) [[unlikely]] {
-      const int shift = std::ilogb(sum.digits);
-      sum = {std::ldexp(sum.digits, -shift), sum.exponent + shift};
-    }
-    *++made = sum;
+[[gnu::flatten]] void PathWeights::find(const PathGraph& paths) {
+  wide_.clear();
+  sum_paths(paths, arcs_, plain_);
+  if (!std::ranges::all_of(plain_, [](double weight) { return is_in_range(weight); })) {
+    sum_paths(paths, arcs_, wide_);
   }
 }
 
 float PathWeights::worth(std::size_t state) const {
-  const auto [digits, exponent] = states_[state + 1];
+  if (wide_.empty()) return static_cast<float>(std::log(plain_[state]));
+  const auto [digits, exponent] = wide_[state];
   return static_cast<float>(std::log(digits) + exponent * std::numbers::ln2);
 }
 
-void PathWeights::spread(const PathGraph& paths, std::span<double> flows,
-                         std::span<double> words) const {
-  for (std::size_t at = flows.size(); at-- > 0;) {
-    const Weight whole = states_[at + 1];
-    const double scale = flows[at] / whole.digits;
-    for (const PathGraph::Step& step : paths.steps_from(paths.states[at])) {
-      const double flow = scale * by_way_of(step).digits_at(whole.exponent);
-      words[step.arc.index] += flow;
-      if (step.to != PathGraph::kArrived) flows[step.to] += flow;
-    }
+[[gnu::flatten]] void PathWeights::spread(const PathGraph& paths, std::span<const float> injected,
+                                          std::span<double> words) const {
+  if (wide_.empty()) {
+    share_out(paths, arcs_, plain_, injected, words);
+  } else {
+    share_out(paths, arcs_, wide_, injected, words);
   }
 }
 

@@ -19,23 +19,27 @@ class PathWeights {
   void find(const PathGraph& paths);
   /// The natural logarithm of the state's weight.
   float worth(std::size_t state) const;
-  /// Adds to each arc the words that cross it, if `flows` start in the states. It overwrites those.
-  void spread(const PathGraph& paths, std::span<double> flows, std::span<double> words) const;
+  /// Adds to each arc the words that cross it, if `injected` start in the states.
+  void spread(const PathGraph& paths, std::span<const float> injected,
+              std::span<double> words) const;
 
  private:
   /// `digits` times 2 to the power `exponent`, since a sum over paths can outgrow a double.
-  struct Weight {
-    double digits_at(int other) const;
+  struct Wide {
+    explicit Wide(double value = 0, int scale = 0);
+    Wide operator*(Wide other) const;
+    Wide operator/(Wide other) const;
+    void operator+=(Wide more);
+    explicit operator double() const;
 
-    double digits = 1;
-    int exponent = 0;
+    double digits;
+    int exponent;
   };
 
-  Weight by_way_of(const PathGraph::Step& step) const;
-
   std::vector<double> arcs_;
-  /// That of having arrived, and then by state.
-  std::vector<Weight> states_;
+  /// By state. `wide_` is empty unless some weight is too large or too small for `plain_`.
+  std::vector<double> plain_;
+  std::vector<Wide> wide_;
 };
 
 }  // namespace flitsim

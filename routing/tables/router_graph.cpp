@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/topology/reach.h"
 #include "routing/analysis/search.h"
@@ -90,6 +91,7 @@ RouterGraph::RouterGraph(const Topology& topology, const RouteTiming& timing)
   };
   relay_cost = 2 * static_cast<std::int64_t>(kResolution) * (routers + 1);
   std::vector<ChannelSpec> specs;
+  std::map<std::int64_t, std::uint32_t> class_of_cost;
   for (Vertex at; at.index < whole.vertices(); ++at.index) {
     if (!is_router(at)) {
       const Channel up = only_link(from, at);
@@ -103,9 +105,12 @@ RouterGraph::RouterGraph(const Topology& topology, const RouteTiming& timing)
     for (Port port; port.index < whole.degree(at); ++port.index) {
       const Channel channel = whole.channel(at, port);
       if (whole.failed(channel) || !is_router(whole.target(channel))) continue;
-      const auto [cost, speed] = costs[whole.link_class(channel)];
+      auto [cost, speed] = costs[whole.link_class(channel)];
+      if (is_host[router.index]) cost += relay_cost;
+      const auto [known, added] = class_of_cost.try_emplace(cost, cost_classes);
+      if (added) ++cost_classes;
       specs.push_back({router, Vertex{router_of[whole.target(channel).index]}});
-      arcs.push_back({channel, port, speed, cost + (is_host[router.index] ? relay_cost : 0)});
+      arcs.push_back({channel, port, speed, known->second, cost});
     }
   }
   graph = Graph(routers, 0, specs);

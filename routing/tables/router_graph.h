@@ -24,6 +24,8 @@ struct RouterGraph {
     Port port;
     /// A position in `speeds`.
     std::uint8_t speed = 0;
+    /// Arcs that have the same number, which is below `cost_classes`, have the same cost.
+    std::uint32_t cost_class = 0;
     /// What it adds to a path's time, and `relay_cost` if it leaves a host. Always above 0, so that
     /// the fewest links win a tie.
     std::int64_t cost = 0;
@@ -55,9 +57,9 @@ struct RouterGraph {
     return is_router(vertex) ? End{Vertex{router_of[vertex.index]}} : access[vertex.index].entry;
   }
   End exit(Node node) const { return is_router(node) ? entry(node) : access[node.index].exit; }
-  /// The hosts that a path of this cost passes through.
-  std::int64_t relays(Vertex start, std::int64_t cost) const {
-    return cost / relay_cost - (is_host[start.index] ? 1 : 0);
+  /// Whether a path of this cost passes through a host.
+  bool relays(Vertex start, std::int64_t cost) const {
+    return cost >= relay_cost && (!is_host[start.index] || cost >= 2 * relay_cost);
   }
 
   /// Among the routers. `incoming` is its reverse, with the arcs' numbers as link classes.
@@ -74,6 +76,7 @@ struct RouterGraph {
   std::vector<Speed> speeds;
   /// More than any path without a host costs.
   std::int64_t relay_cost = 0;
+  std::uint32_t cost_classes = 0;
   /// Whether every arc has an opposite.
   bool two_way = true;
 };

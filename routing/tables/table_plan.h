@@ -8,6 +8,7 @@
 #include "routing/algorithms/spread.h"
 #include "routing/tables/layers.h"
 #include "routing/tables/router_graph.h"
+#include "routing/tables/table_row.h"
 
 namespace flitsim {
 
@@ -38,6 +39,11 @@ struct TablePlan {
   TablePlan(const Topology& topology, const RouteTiming& timing, const TableRequest& request,
             const Place& place);
 
+  /// With every row made, for one speed.
+  std::size_t table_bytes() const {
+    return targets.size() * PackedPaths::size(routers.graph, static_cast<std::size_t>(phases));
+  }
+
   RouterGraph routers;
   /// The different ends of paths, in order.
   std::vector<RouterGraph::End> targets;
@@ -49,6 +55,8 @@ struct TablePlan {
   bool short_paths = false;
   /// By arc.
   std::vector<float> tolls;
+  /// By target: its row, if that was found on the way to the tolls.
+  std::vector<TargetRow> rows;
   /// False only if no packet ever has a choice of arcs, or of routers.
   bool offers_arcs = true;
   bool offers_routers = true;

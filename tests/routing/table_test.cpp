@@ -1,9 +1,12 @@
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "core/random.h"
 #include "routing/analysis/reachability.h"
 #include "routing/analysis/route_map.h"
 #include "routing/analysis/search.h"
+#include "routing/tables/path_weights.h"
 #include "tests/routing/routed.h"
 
 namespace flitsim {
@@ -178,6 +181,27 @@ TEST(ComputedTable, SpreadsItsPaths) {
   const double best = Routed("torus dims=12,12", "dimension_order").load(AllPairs(144)).peak;
   EXPECT_LE(Routed("torus dims=12,12", "table", 3).load(AllPairs(144)).peak, 1.1 * best);
   EXPECT_LE(Routed("fat_tree arity=4 levels=3", "table").load(AllPairs(64)).peak, 1.001 * 64);
+}
+
+TEST(PathWeights, HoldWhereTheyOutgrowADouble) {
+  // A chain of two arcs side by side, which doubles the paths, or tolls them, at every state.
+  constexpr std::uint32_t kStates = 3000;
+  PathGraph paths{std::vector<PathGraph::State>(kStates + 1), {}};
+  for (std::uint32_t from = 1; from <= kStates; ++from) {
+    for (const int arc : {0, 1}) paths.steps.push_back({from, from - 1, Channel{arc}});
+  }
+  std::vector<float> injected(kStates + 1);
+  injected.back() = 1;
+  for (const float toll : {0.0F, 4.0F}) {
+    PathWeights weights(std::vector{toll, toll + 1});
+    weights.find(paths);
+    const double both = 1 + std::exp(-1);
+    EXPECT_NEAR(weights.worth(kStates), kStates * (std::log(both) - toll), 0.01);
+    std::vector<double> words(2);
+    weights.spread(paths, injected, words);
+    EXPECT_NEAR(words[0], kStates / both, 1e-6);
+    EXPECT_NEAR(words[0] + words[1], kStates, 1e-6);
+  }
 }
 
 TEST(ComputedTable, RefusesANetworkPastItsLimit) {
