@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "core/read.h"
 #include "core/topology/families/multistage.h"
+#include "core/topology/product.h"
 #include "core/topology/reach.h"
 #include "routing/adapters/shrinking_header.h"
 #include "routing/adapters/switch_limits.h"
@@ -116,7 +117,11 @@ bool names_a_file(const Value::Entry& option) { return option.key == "file"; }
 /// These find a path wherever there is one, and every network that is accepted is connected.
 bool joins_every_pair(const Value& routing, const Topology& topology) {
   const std::string& name = routing.find("type")->text();
-  return nodes_may_relay(topology) && (name == "table" || name == "fault_tolerant");
+  if (name == "dimension_order") {
+    return topology.view<CartesianProduct>() != nullptr && !topology.graph.has_failures();
+  }
+  return nodes_may_relay(topology) &&
+         (name == "table" || name == "source" || name == "up_down" || name == "fault_tolerant");
 }
 
 bool drops_datelines(const Value::Entry& option) {
