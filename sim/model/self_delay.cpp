@@ -28,6 +28,25 @@ SelfDelay loss(Tick time, std::string_view term) {
   return time > kZero ? SelfDelay{time, term} : SelfDelay{};
 }
 
+/// These two are given the network's `pipeline_of`, which is too slow to ask for at each hop.
+Tick round_trip(const NetworkSetup& network, const Pipeline* stages, Channel channel, bool first,
+                bool last) {
+  const Timing& timing = network.timing;
+  const Graph& graph = *network.graph;
+  const LinkTiming& link = timing.links[graph.link_class(channel)];
+  Tick loop = link.th + link.credit_delay - timing.header_delay;
+  if (stages == nullptr) return last ? loop : loop + network.router->credit_loop(network);
+  loop += last ? link.tw * network.framing.flit.count : stages->switch_delay;
+  loop += graph.is_node(graph.source(channel)) ? stages->node_credit_processing
+                                               : stages->credit_processing;
+  return first ? loop : loop + stages->switch_delay + timing.switch_latency;
+}
+
+Tick delay_of_head(const NetworkSetup& network, const Pipeline* stages, bool first) {
+  if (stages == nullptr || first) return network.timing.header_delay;
+  return stages->route_delay + (stages->speculative ? kZero : stages->vc_delay);
+}
+
 /// A link of the path, and the router that sends on it.
 struct Hop {
   Tick th;
@@ -51,6 +70,7 @@ class LoneMessage {
         sent_(model.packets(size)),
         packet_flits_(network.framing.flits(sent_.first)),
         flits_((sent_.count - 1) * packet_flits_ + network.framing.flits(sent_.last)) {
+    hops_.reserve(route.path.size());
     for (std::size_t index = 0; index < route.path.size(); ++index) hops_.push_back(hop(index));
     const auto [fastest, slowest] = std::ranges::minmax(hops_, {}, &Hop::tw);
     const auto [shallowest, deepest] = std::ranges::minmax(hops_, {}, &Hop::buffer);
@@ -85,8 +105,8 @@ class LoneMessage {
     const bool first = index == 0;
     Hop made{link.th,
              link.tw,
-             credit_round_trip(network_, channel, first, index + 1 == route_.path.size()),
-             head_delay(network_, first),
+             round_trip(network_, stages_, channel, first, index + 1 == route_.path.size()),
+             delay_of_head(network_, stages_, first),
              route_.vcs.empty() || waits_for_empty_vcs() ? 1 : route_.vcs[index],
              network_.buffer_of(channel)};
     // A protected ring keeps room for one more packet, as if the buffer were shorter by that.
@@ -118,6 +138,11 @@ class LoneMessage {
     std::set<Vertex> routers;
     for (const Channel channel : route_.path) routers.insert(network_.graph->source(channel));
     return routers.size() < route_.path.size();
+  }
+  bool crosses_a_channel_twice() const {
+    std::vector<Channel> channels(route_.path.begin(), route_.path.end());
+    std::ranges::sort(channels);
+    return std::ranges::adjacent_find(channels) != channels.end();
   }
   Tick packet_time() const { return tw_ * sent_.first.count; }
   Tick longest_head_delay() const {
@@ -307,6 +332,7 @@ class LoneMessage {
   /// idle once the head is back, which takes D.
   SelfDelay with_second_crossing(const SelfDelay& stall) const {
     const Graph& graph = *network_.graph;
+    if (graph.media() == 0 && !crosses_a_channel_twice()) return stall;
     const Tick duration = tw_ * (sent_.first * (sent_.count - 1) + sent_.last).count;
     const Tick at_router = router_latency(network_);
     // How long after its due time the tail may still be on a link, or in the router beyond it.
@@ -372,22 +398,11 @@ Tick least_latency(const Timing& timing, Words size, std::int64_t hops) {
 }  // namespace
 
 Tick credit_round_trip(const NetworkSetup& network, Channel channel, bool first, bool last) {
-  const Timing& timing = network.timing;
-  const Graph& graph = *network.graph;
-  const LinkTiming& link = timing.links[graph.link_class(channel)];
-  Tick loop = link.th + link.credit_delay - timing.header_delay;
-  const Pipeline* stages = pipeline_of(network);
-  if (stages == nullptr) return last ? loop : loop + network.router->credit_loop(network);
-  loop += last ? link.tw * network.framing.flit.count : stages->switch_delay;
-  loop += graph.is_node(graph.source(channel)) ? stages->node_credit_processing
-                                               : stages->credit_processing;
-  return first ? loop : loop + stages->switch_delay + timing.switch_latency;
+  return round_trip(network, pipeline_of(network), channel, first, last);
 }
 
 Tick head_delay(const NetworkSetup& network, bool first) {
-  const Pipeline* stages = pipeline_of(network);
-  if (stages == nullptr || first) return network.timing.header_delay;
-  return stages->route_delay + (stages->speculative ? kZero : stages->vc_delay);
+  return delay_of_head(network, pipeline_of(network), first);
 }
 
 SelfDelay self_delay(const NetworkSetup& network, const LatencyModel& model, Words size,
