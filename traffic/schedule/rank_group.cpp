@@ -51,7 +51,7 @@ void await_launch(const JobState& state, Process& process, Tick now) {
   const Timing& timing = state.setup.timing;
   Words largest;
   for (const Operation& operation : step.operations) {
-    if (state.processes[operation.peer].node != process.node)
+    if (state.node_of[operation.peer] != process.node)
       largest = std::max(largest, Words{operation.amount});
   }
   if (largest == Words{0}) return;
@@ -95,7 +95,7 @@ JobState::JobState(const Job& given, std::uint32_t nodes, const WorkloadSetup& g
   const auto streams = static_cast<std::uint32_t>(job.streams);
   for (std::uint32_t rank = 0; rank < processes.size(); ++rank) {
     Process& process = processes[rank];
-    process.node = job.node_of(rank);
+    process.node = node_of.emplace_back(job.node_of(rank));
     process.stream = rank % streams;
     if (job.breakdown) process.phases.resize(job.breakdown->phases.size() + 1);
     if (process.stream == 0) rank_of[process.node.index] = rank;
@@ -209,7 +209,7 @@ void RankGroup::next_step(Rank rank) {
   const bool is_linked = !step.dependencies.empty();
   if (is_linked) link_dependencies(process);
   for (std::uint32_t index = 0; index < process.open; ++index) {
-    if (!is_linked || process.links[index].awaited == 0) ready_.push_back(index);
+    if (!is_linked || process.links[index].awaited == 0) ready_.push(index);
   }
 }
 
@@ -239,11 +239,7 @@ void RankGroup::settle_others() {
 
 /// Issues the rank's ready operations, and those that they make ready, in that order.
 void RankGroup::issue_ready(Rank rank) {
-  while (!ready_.empty()) {
-    issuing_.swap(ready_);
-    for (const std::uint32_t index : issuing_) issue(rank, index);
-    issuing_.clear();
-  }
+  while (!ready_.empty()) issue(rank, ready_.pop(1).front());
 }
 
 inline void RankGroup::issue(Rank rank, std::uint32_t index) {
@@ -396,7 +392,7 @@ inline void RankGroup::release(Process& process, std::uint32_t index, bool on_st
   for (std::uint32_t at = process.links[index].first_follower; at < last; ++at) {
     const Process::Follower follower = process.followers[at];
     if (follower.on_start == on_start && --process.links[follower.operation].awaited == 0) {
-      ready_.push_back(follower.operation);
+      ready_.push(follower.operation);
     }
   }
 }
@@ -417,7 +413,7 @@ inline void RankGroup::launch(Rank rank, std::uint32_t index) {
   Outgoing message{.ready = now() + state_.origin.ts(),
                    .number = (send * state_.processes.size()) + rank,
                    .size = Words{operation.amount},
-                   .destination = process_of(operation.peer).node,
+                   .destination = state_.node_of[operation.peer],
                    .tag = (step_and_tag << state_.stream_bits) | process.stream};
   if (job.breakdown) process.phases[process.current.phase].words += message.size;
   std::size_t calls = 2;

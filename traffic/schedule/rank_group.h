@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/event_heap.h"
+#include "core/fifo.h"
 #include "traffic/origin.h"
 #include "traffic/schedule/process.h"
 
@@ -45,6 +46,9 @@ struct JobState {
   unsigned step_bits;
   ScheduleRun::Watcher watcher;
   std::vector<Process> processes;
+  /// By rank. To read it from a peer's process would take a cache line from the thread that runs
+  /// it.
+  std::vector<Node> node_of;
   /// By node: its first stream.
   std::vector<std::uint32_t> rank_of;
 };
@@ -158,8 +162,7 @@ class alignas(64) RankGroup {
   /// The time of the last alarm that was set. Timers in a row often share one.
   Tick last_alarm_ = kNever;
   /// Operations of the rank being settled.
-  std::vector<std::uint32_t> ready_;
-  std::vector<std::uint32_t> issuing_;
+  Fifo<std::uint32_t> ready_;
   std::vector<Incoming> incoming_;
   std::vector<std::uint32_t> free_slots_;
   /// Rendezvous sends that have been taken and are about to end: each rank and operation.
