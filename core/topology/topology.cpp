@@ -58,8 +58,10 @@ std::vector<std::string_view> split_coordinates(const Value& value) {
 }
 
 std::optional<std::uint64_t> position_of(const Value& value, const Topology& topology) {
+  if (value.is_scalar() && value.text().find(',') == std::string::npos) {
+    return number_in(trim(value.text(), "()[] "));
+  }
   std::vector<std::string_view> parts = split_coordinates(value);
-  if (value.is_scalar() && parts.size() == 1) return number_in(parts.front());
   // The only node of a switch may go by the switch's coordinates.
   if (parts.size() > 1 && parts.size() + 1 == topology.shape.size() && topology.shape[0] == 1) {
     parts.insert(parts.begin(), "0");
