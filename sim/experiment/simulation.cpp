@@ -5,8 +5,10 @@
 #include <span>
 #include <utility>
 
+#include "core/real.h"
 #include "sim/config/buffers.h"
 #include "sim/config/protocol_settings.h"
+#include "sim/experiment/word_count.h"
 #include "traffic/shared_signals.h"
 
 namespace flitsim {
@@ -28,6 +30,21 @@ Tick longest_slice(const NetworkSetup& network) {
   const double ticks =
       packets * static_cast<double>(tw.count) * static_cast<double>(network.framing.packet->count);
   return Tick{std::llround(std::clamp(ticks, 1.0, static_cast<double>(kLastTick.count) / 2))};
+}
+
+/// The engine counts each flit at each router in 64 bits. A link's own count is bounded by time.
+void require_countable_flits(const NetworkSetup& setup, Network& network) {
+  // It would take days to simulate enough messages of this size.
+  constexpr Words kHarmless{1 << 24};
+  if (setup.framing.on_wire(setup.largest_message) <= kHarmless) return;
+  double words = 0;
+  for (Channel channel; channel.index < setup.graph->channels(); ++channel.index) {
+    words += real(network.carried(channel));
+  }
+  for (Node node; node.index < setup.graph->nodes(); ++node.index) {
+    words += real(network.ejected(node));
+  }
+  require_countable(words);
 }
 
 }  // namespace
@@ -120,6 +137,7 @@ void Simulation::advance_to(Tick time) {
     report_progress();
   }
   advance_network(target);
+  require_countable_flits(scenario_.network(), *network_);
   now_ = time;
   if (watched) report_progress();
 }

@@ -1,6 +1,8 @@
 #include "sim/experiment/sources.h"
 
+#include "core/real.h"
 #include "core/topology/link_timing.h"
+#include "sim/experiment/word_count.h"
 
 namespace flitsim {
 
@@ -59,6 +61,7 @@ void Sources::add_to_tallies(const Message& message) {
   const std::int64_t copies = message.group == nullptr ? 1 : std::ssize(*message.group);
   const Words words = framing_.on_wire(message.size);
   Tally& tally = tallies_[message.source.index];
+  require_countable(real(tally.injected) + (real(words) * static_cast<double>(copies)));
   tally.messages += copies;
   tally.words += words;
   tally.injected += words;
@@ -101,6 +104,9 @@ Sources::Tally Sources::tally(Node node) const {
 
 Sources::Tally Sources::total() const {
   Tally total;
+  double injected = 0;
+  for (const Tally& tally : tallies_) injected += real(tally.injected);
+  require_countable(injected);
   for (const std::atomic<std::int64_t>& words : answered_) total.words += Words{words.load()};
   for (const Tally& tally : tallies_) {
     total.messages += tally.messages;

@@ -148,3 +148,17 @@ def test_an_overloaded_torus_saturates_in_little_memory() -> None:
 def test_large_and_awkward_grids_deliver_everything(kind: str, dims: list[int]) -> None:
     done = confined("run", f"topology: {{type: {kind}, dims: {dims}}}\n{BATCH}", mebibytes=64)
     assert json.loads(done.stdout)["messages"]["delivered"] == math.prod(dims)
+
+
+@pytest.mark.parametrize(
+    "traffic",
+    [
+        # Past the limit on the links, and at the sources alone.
+        "type: permutation, function: bit_complement, count: 1000",
+        "type: permutation, function: identity, include_self: true, count: 4000",
+    ],
+)
+def test_more_words_than_can_be_counted(traffic: str) -> None:
+    size = 1 << 48
+    network = f"{MESH}switching: cut_through\nrouter: {{buffer: {size}}}\n"
+    assert_refused(confined("run", f"{network}traffic: {{{traffic}, size: {size}}}"), "2^62")
