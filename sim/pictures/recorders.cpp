@@ -148,22 +148,28 @@ void MessageRecorder::taken(const Message& message) {
 bool MessageRecorder::crossed(std::uint32_t /*thread*/, const Crossing& crossing) {
   if (std::ssize(flits_) == most_flits_) drop_flits();
   if (!keeps_flits_) return false;
-  flits_.push_back({row_of(crossing.message), crossing});
+  if (const auto row = row_of(crossing.message)) flits_.push_back({*row, crossing});
   return true;
 }
 
 void MessageRecorder::forwarded(std::uint32_t /*thread*/, const PacketHop& hop) {
   if (!keeps_hops_) return;
-  hops_.push_back(
-      {row_of(hop.message.id), hop.at, hop.from, hop.to, hop.ready, hop.start, hop.end});
+  const auto row = row_of(hop.message.id);
+  if (!row) return;
+  hops_.push_back({*row, hop.at, hop.from, hop.to, hop.ready, hop.start, hop.end});
   drop_if_full();
 }
 
 void MessageRecorder::delivered(const Delivery& delivery) {
-  const auto row = rows_.find(delivery.message.id);
-  if (row == rows_.end()) return;
-  messages_[row->second] =
+  const auto row = row_of(delivery.message.id);
+  if (!row) return;
+  messages_[*row] =
       record_of(delivery, model_.latency(delivery.message.size, delivery.hops, delivery.path));
+}
+
+std::optional<std::uint32_t> MessageRecorder::row_of(std::uint64_t message) const {
+  const auto found = rows_.find(message);
+  return found == rows_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void MessageRecorder::drop_flits() {

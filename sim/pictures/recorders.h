@@ -55,8 +55,8 @@ class MessageRecorder final : public Probe {
   };
   class Stays;
 
-  /// The row of a message that has been taken.
-  std::uint32_t row_of(std::uint64_t message) const { return rows_.at(message); }
+  /// Empty for a message past the limit, and for a protocol's control message.
+  std::optional<std::uint32_t> row_of(std::uint64_t message) const;
   bool is_full() const { return std::ssize(messages_) >= most_hops_; }
   void drop_flits();
   void drop_if_full();

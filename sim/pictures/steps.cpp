@@ -1,7 +1,6 @@
 #include "sim/pictures/steps.h"
 
 #include <algorithm>
-#include <deque>
 #include <iterator>
 #include <list>
 #include <map>
@@ -30,13 +29,16 @@ struct Transfer {
 };
 /// Messages of one step, of which none waits for another.
 struct Round {
+  std::int64_t step = 0;
   /// The step's number as in tables of messages, or "2.3" for the third of several rounds.
   std::string name;
   std::vector<Transfer> transfers;
 };
-/// When each message arrived, in the order sent: by entry of the traffic, source and destination.
-using Arrivals =
-    std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, std::deque<Tick>>;
+/// The messages that the run sent, in order: by entry of the traffic, step, source, destination and
+/// size.
+using Sent =
+    std::map<std::tuple<std::uint32_t, std::int64_t, std::uint32_t, std::uint32_t, std::int64_t>,
+             std::list<const MessageRecord*>>;
 
 /// As the destination of a multicast, which is recorded once.
 constexpr std::uint32_t kGroup = ~std::uint32_t{0};
@@ -102,7 +104,7 @@ class StepGraph {
     }
     for (int place = 0; auto& [number, transfers] : own) {
       const std::string part = own.size() > 1 ? '.' + std::to_string(++place) : "";
-      rounds.push_back({std::to_string(step + 1) + part, std::move(transfers)});
+      rounds.push_back({step, std::to_string(step + 1) + part, std::move(transfers)});
     }
   }
 
@@ -233,25 +235,30 @@ class Holdings {
   std::map<Slot, Origins> changes_;
 };
 
-/// The round's messages, each as [source, destination, words], and when the last of them arrived.
-Field describe_round(const Round& round, const ScheduleRun& run, Arrivals& arrivals) {
+/// Those of the round's messages that the run sent, each as [source, destination, words], and when
+/// the last of all arrived.
+Field describe_round(const Round& round, const ScheduleRun& run, Sent& sent) {
   Field arrows = Field::list();
   Tick end;
+  const MessageRecord* record = nullptr;
   for (const Transfer& transfer : round.transfers) {
-    const std::uint32_t from = run.job().node_of(transfer.from).index;
     const std::uint32_t to = run.job().node_of(transfer.to).index;
-    arrows.push(Field::list({from, to, transfer.words}));
-    if (transfer.copy > 1) continue;
-    std::deque<Tick>& times = arrivals[{run.setup().part, from, transfer.copy == 0 ? to : kGroup}];
-    end = std::max(end, times.empty() ? kNever : times.front());
-    if (!times.empty()) times.pop_front();
+    if (transfer.copy <= 1) {
+      auto& alike = sent[{run.setup().part, round.step, run.job().node_of(transfer.from).index,
+                          transfer.copy == 0 ? to : kGroup, transfer.words}];
+      record = alike.empty() ? nullptr : alike.front();
+      if (record != nullptr) alike.pop_front();
+    }
+    end = std::max(end, record == nullptr ? kNever : record->delivered);
+    if (record == nullptr) continue;
+    arrows.push(Field::list({record->message.source.index, to, record->message.size.count}));
   }
   return Field::object({{"name", round.name},
                         {"arrows", arrows},
                         {"end", end == kNever ? Field() : Field(end.count)}});
 }
 
-Field describe_job(const ScheduleRun& run, Arrivals& arrivals, std::int64_t& budget) {
+Field describe_job(const ScheduleRun& run, Sent& sent, std::int64_t& budget) {
   // The set of a block's origins grows with the ranks.
   constexpr Rank kMostFollowedRanks = 256;
   const Job& job = run.job();
@@ -277,7 +284,7 @@ Field describe_job(const ScheduleRun& run, Arrivals& arrivals, std::int64_t& bud
   if (!rounds) return described;
   Field steps = Field::list();
   for (const Round& round : *rounds) {
-    Field step = describe_round(round, run, arrivals);
+    Field step = describe_round(round, run, sent);
     if (holdings) holdings->play(round);
     step.set("changes", holdings ? holdings->take_changes() : Field::list());
     steps.push(std::move(step));
@@ -294,14 +301,20 @@ std::string steps_json(const Scenario& scenario, std::span<const MessageRecord> 
   const std::unique_ptr<TrafficRun> traffic =
       scenario.traffic()->start({scenario.clock(), scenario.timing()});
   const std::vector<ScheduleRun*> runs = traffic->schedules();
-  Arrivals arrivals;
-  for (const MessageRecord& record : runs.empty() ? messages.first(0) : messages) {
+  std::map<std::uint32_t, const ScheduleRun*> by_part;
+  for (const ScheduleRun* run : runs) by_part[run->setup().part] = run;
+  Sent sent;
+  for (const MessageRecord& record : messages) {
     const Message& message = record.message;
+    const auto run = by_part.find(message.part);
+    if (run == by_part.end()) continue;
     const std::uint32_t to = message.group == nullptr ? message.destination.index : kGroup;
-    arrivals[{message.part, message.source.index, to}].push_back(record.delivered);
+    sent[{message.part, run->second->step_of(message), message.source.index, to,
+          message.size.count}]
+        .push_back(&record);
   }
   Field jobs = Field::list();
-  for (const ScheduleRun* run : runs) jobs.push(describe_job(*run, arrivals, most_entries));
+  for (const ScheduleRun* run : runs) jobs.push(describe_job(*run, sent, most_entries));
   return to_json(jobs, -1);
 }
 

@@ -360,6 +360,27 @@ def test_a_collective_that_is_cut_short_shows_only_what_arrived(browser: Browser
     assert text(browser, "#holdings tr:nth-child(2) .chip") == "0 3"
 
 
+def test_a_step_has_arrows_only_for_messages_that_were_sent() -> None:
+    # The root sends to one node after another, for 16 cycles each.
+    config = collective("scatter", 4, algorithm="writes") | {"run": {"limit": 20}}
+    (run,) = scene("animate", config | {"router": {"ports": 1}})["runs"]
+    arrows = [arrow for step in run["jobs"][0]["steps"] for arrow in step["arrows"]]
+    sent = zip(*(run["messages"][key] for key in ("source", "destination", "size")), strict=True)
+    assert len(arrows) == 2
+    assert sorted(arrows) == sorted(map(list, sent))
+
+
+def test_a_collective_with_handshakes_plays(browser: Browser) -> None:
+    timing = {"protocols": [{"rendezvous": True, "acknowledge": True, "efficiency": 0.8}]}
+    config = collective("all_gather", 4, algorithm="ring") | {"timing": timing}
+    (run,) = scene("animate", config)["runs"]
+    assert [len(step["arrows"]) for step in run["jobs"][0]["steps"]] == [4, 4, 4]
+    assert len(run["flits"]["start"]) == 12 * 20
+    show(browser, config)
+    browser.press("End")
+    assert text(browser, "#holdings h3") == "After step 3"
+
+
 def test_every_packet_of_a_long_message_counts_in_its_waits(browser: Browser) -> None:
     both = [{"src": source, "dst": 2, "size": 3000} for source in (0, 1)]
     config = {

@@ -77,9 +77,10 @@ def _network(described: dict[str, Any], labels: str) -> dict[str, Any]:
 def _played(job: dict[str, Any], recorded: dict[str, Any]) -> dict[str, Any]:
     """The job, up to the first step of which a message did not arrive."""
     steps = job["steps"]
-    if recorded["messages"] is None:
-        return job if recorded["status"] == "completed" else job | {"steps": None}
     for place, step in enumerate(steps or []):
+        if step["end"] is None and recorded["messages"] is None:
+            # It may have arrived after the last message that was recorded.
+            return job | {"start": None, "steps": None}
         if step["end"] is None:
             return job | {"steps": [*steps[:place], step | {"changes": [], "unfinished": True}]}
     return job

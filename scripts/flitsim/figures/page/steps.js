@@ -148,7 +148,7 @@ export function describeStep(run, job, wanted) {
     parts.push(element(
       "p", "", `${counted(arrows.length, "message")}, ${counted(words, "word")} in all${time}.`));
     if (unfinished) {
-      parts.push(element("p", "", "Not all of them arrived. The blocks are as they were before."));
+      parts.push(element("p", "", "The step did not finish. The blocks are as they were before."));
     }
   }
   const held = holdings(job, done);
