@@ -72,8 +72,9 @@ void link_dependencies(Process& process) {
   std::uint32_t end = 0;
   for (Process::Links& links : process.links) links.first_follower = end += links.first_follower;
   process.followers.resize(all.size());
-  for (auto each = all.rbegin(); each != all.rend(); ++each) {
-    process.followers[--process.links[each->before].first_follower] = {each->after, each->on_start};
+  for (std::size_t at = all.size(); at-- > 0;) {
+    const auto [before, after, on_start] = all[at];
+    process.followers[--process.links[before].first_follower] = {after, on_start};
   }
 }
 
