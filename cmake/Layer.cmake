@@ -1,5 +1,6 @@
 include_guard()
 include("${CMAKE_CURRENT_LIST_DIR}/Components.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/Unity.cmake")
 
 function(flitsim_set_warnings target)
   # Contracting a*b+c would make results depend on the processor.
@@ -11,6 +12,10 @@ function(flitsim_set_warnings target)
     target_compile_options(${target} PRIVATE
                            "$<$<CONFIG:Release>:-Wno-restrict;-Wno-stringop-overflow>"
                            "$<$<CONFIG:Release>:-Wno-array-bounds;-Wno-maybe-uninitialized>")
+  endif()
+  # GCC takes a file of a unit for a header, where a member of a private type would be a fault.
+  if(CMAKE_UNITY_BUILD)
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   endif()
   # Newer Clangs report what libstdc++ 12 calls inside std::stable_sort.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
@@ -44,6 +49,7 @@ function(flitsim_layer name)
   target_compile_features(flitsim_${name} PUBLIC cxx_std_20)
   flitsim_set_warnings(flitsim_${name})
   flitsim_precompile(flitsim_${name} ${name})
+  flitsim_unite(flitsim_${name} ${sources})
   # Only the engine gains from -O3, which takes half as long again to compile.
   if(NOT name STREQUAL "switching")
     target_compile_options(flitsim_${name} PRIVATE $<$<CONFIG:Release>:-O2>)

@@ -14,7 +14,11 @@ function(flitsim_tests folder)
   # Optimising test bodies takes far longer than running them.
   target_compile_options(${folder}_tests PRIVATE -O0)
   flitsim_set_warnings(${folder}_tests)
-  flitsim_precompile(${folder}_tests ${folder} <gmock/gmock.h>)
+  flitsim_unite(${folder}_tests ${sources})
+  # One or two units do not repay it.
+  if(NOT CMAKE_UNITY_BUILD)
+    flitsim_precompile(${folder}_tests ${folder} <gmock/gmock.h>)
+  endif()
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${folder})
 endfunction()
 
@@ -29,6 +33,7 @@ get_property(built_in GLOBAL PROPERTY flitsim_component_files)
 flitsim_gather_components(example gathered ${examples})
 set_property(GLOBAL PROPERTY flitsim_component_files "${built_in}")
 target_sources(sim_tests PRIVATE ${examples} "${gathered}")
+flitsim_unite(sim_tests ${examples})
 
 # The reference engine is optimised, because it runs for longer than that takes.
 file(GLOB reference_sources CONFIGURE_DEPENDS switching/reference/*.cpp)
@@ -36,12 +41,6 @@ add_library(reference_engine STATIC ${reference_sources})
 target_link_libraries(reference_engine PRIVATE flitsim_switching GTest::gmock)
 target_compile_options(reference_engine PRIVATE -O2)
 flitsim_set_warnings(reference_engine)
+flitsim_unite(reference_engine ${reference_sources})
 target_link_libraries(switching_tests PRIVATE reference_engine)
 target_link_libraries(sim_tests PRIVATE reference_engine)
-
-# Tests of long runs, for CI to take from the release build without the rest of sim_tests.
-add_executable(long_run_tests EXCLUDE_FROM_ALL sim/sandbox.cpp
-               sim/booksim_agreement_test.cpp sim/statistics_test.cpp sim/verdict_test.cpp)
-target_link_libraries(long_run_tests PRIVATE flitsim_sim GTest::gtest_main GTest::gmock)
-target_compile_definitions(long_run_tests PRIVATE FLITSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_compile_options(long_run_tests PRIVATE -O0)

@@ -173,13 +173,13 @@ TEST(Limit, LongBurstsAreNotTakenForSaturation) {
   }
 }
 
-struct Case {
+struct VerdictCase {
   const char* name;
   std::string config;
   const char* run;
 };
 
-class Coverage : public testing::TestWithParam<Case> {};
+class Coverage : public testing::TestWithParam<VerdictCase> {};
 
 /// The long run is as long as all the others together.
 TEST_P(Coverage, NineIntervalsInTenHoldALongRunsMean) {
@@ -205,19 +205,21 @@ TEST_P(Coverage, NineIntervalsInTenHoldALongRunsMean) {
 INSTANTIATE_TEST_SUITE_P(
     Workloads, Coverage,
     testing::Values(
-        Case{"Bursty",
-             kMesh2 + "timing: {ts: 10, th: 2}\n"
-                      "traffic: {type: uniform, load: 0.1, injection: {type: on_off, burst: 200}}",
-             "{}"},
-        Case{"HeavyTailed",
-             kMesh2 + "traffic: {type: uniform, load: 0.05, size: [{size: 2, weight: 199}, 256]}",
-             "{limit: 400000}"},
-        Case{"LargeStartup",
-             kMesh2 + "timing: {ts: 1000}\ntraffic: {type: uniform, load: 0.5, size: 4}",
-             "{precision: 0.05}"},
-        Case{"NearSaturation",
-             kLine3 + "traffic: {type: permutation, map: [2, 2, 2], load: 0.45, size: 4}",
-             "{limit: 100000}"}),
+        VerdictCase{
+            "Bursty",
+            kMesh2 + "timing: {ts: 10, th: 2}\n"
+                     "traffic: {type: uniform, load: 0.1, injection: {type: on_off, burst: 200}}",
+            "{}"},
+        VerdictCase{
+            "HeavyTailed",
+            kMesh2 + "traffic: {type: uniform, load: 0.05, size: [{size: 2, weight: 199}, 256]}",
+            "{limit: 400000}"},
+        VerdictCase{"LargeStartup",
+                    kMesh2 + "timing: {ts: 1000}\ntraffic: {type: uniform, load: 0.5, size: 4}",
+                    "{precision: 0.05}"},
+        VerdictCase{"NearSaturation",
+                    kLine3 + "traffic: {type: permutation, map: [2, 2, 2], load: 0.45, size: 4}",
+                    "{limit: 100000}"}),
     [](const auto& test) { return test.param.name; });
 
 TEST(Saturate, NeverExceedsTheBoundAndSaysHowRoughItIs) {
