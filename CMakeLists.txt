@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(flitsim VERSION 0.1.0 LANGUAGES CXX
+project(flitsim VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "A flit-level interconnection network simulator")
 
 set(CMAKE_CXX_STANDARD 20)

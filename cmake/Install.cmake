@@ -34,7 +34,8 @@ install(TARGETS ${layers} EXPORT flitsim ARCHIVE COMPONENT dev
 set(package "${CMAKE_INSTALL_LIBDIR}/cmake/flitsim")
 get_property(component_files GLOBAL PROPERTY flitsim_component_files)
 configure_file(cmake/flitsimConfig.cmake.in package/flitsimConfig.cmake @ONLY)
-write_basic_package_version_file(package/flitsimConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# A project that follows the docs of an earlier release still builds.
+write_basic_package_version_file(package/flitsimConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT flitsim NAMESPACE flitsim:: FILE flitsimTargets.cmake DESTINATION "${package}"
         COMPONENT dev)
 install(FILES "${PROJECT_BINARY_DIR}/package/flitsimConfig.cmake"
