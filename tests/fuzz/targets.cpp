@@ -11,9 +11,12 @@
 
 #include "core/read.h"
 #include "sim/booksim/translation.h"
+#include "sim/fit/free_key.h"
 #include "sim/fit/measurements.h"
 #include "sim/model/expression.h"
+#include "sim/output/log.h"
 #include "sim/scale/curves.h"
+#include "sim/sweep/checked_plan.h"
 #include "sim/sweep/condition.h"
 #include "sim/sweep/plan.h"
 #include "tests/fuzz/short_run.h"
@@ -96,6 +99,21 @@ void read_sweep(const std::string& text) {
   }
 }
 
+/// The input is the keys that make a sweep a search. Each point is built, and none is run.
+void read_search(const std::string& text) {
+  static const Config kBase{
+      parse_yaml("topology: {type: ring, nodes: 4}\ntraffic: {type: uniform, load: 0.1}\n"
+                 "sweep: {router.vcs: [1, 2]}",
+                 "config")};
+  const Value keys = parse_yaml(text, "input");
+  if (!keys.is_map()) keys.reject("a map");
+  std::ostringstream remarks;
+  Log log(remarks, false);
+  const CheckedPlan plan({kBase, read_axes(kBase.root), test_registry()}, DesignSearch::read(keys),
+                         1, log);
+  plan.costs(plan.kept().front());
+}
+
 void read_scale(const std::string& text) {
   const Value root = parse_yaml(text, "input");
   if (!root.is_map()) root.reject("a map");
@@ -125,6 +143,20 @@ void run_measurements(const std::string& text) {
                  "config")};
   const Measurements table = read_measurements(folder.write("input", text), kBase);
   run_briefly(table.rows.front().applied_to(kBase, test_registry()));
+}
+
+/// The input is the argument of `fit --free`. The config is then simulated as a fit would start it.
+void run_free_keys(const std::string& text) {
+  static const Config kBase{parse_yaml(
+      "topology: {type: complete, nodes: 4}\ntraffic: {type: uniform, count: 1}\n"
+      "timing: {th: 1us, bandwidth: 4GB/s, protocols: [{up_to: 64B, ts: 1us}, {ts: 2us}]}",
+      "config")};
+  static const Measurements kTable{{{.time = 3000}}, true};
+  Config config = kBase;
+  for (const FreeKey& key : read_free_keys({text}, {}, config, kTable, test_registry())) {
+    key.text(1, 3);
+  }
+  run_briefly(config);
 }
 
 void run_costs(const std::string& text) {
@@ -250,6 +282,10 @@ std::vector<FuzzTarget> make_targets() {
        read_quantity},
       {"yaml", examples("basics/", {"a: &a {x: [1, ~]}\nb: {<<: *a, 'y': \"2\"}\n"}), read_yaml},
       {"sweep", examples("sweeps/"), read_sweep},
+      {"search",
+       {"where: [vcs * buffer <= 64, diameter < 3]\npareto: [links, max saturation]\n",
+        "where: true\nmeasure: saturation\nsimulate: 1\npareto: [latency.mean, min router.vcs]\n"},
+       read_search},
       {"scale",
        {"topology: {type: ring, nodes: 4}\ntraffic: {type: program, name: matvec_1d, n: 8}\n"
         "scale:\n  nodes: {from: 1, to: 4, factor: 2}\n  mode: [strong, weak]\n  isoefficiency: "
@@ -272,6 +308,7 @@ std::vector<FuzzTarget> make_targets() {
         "800 200 float sum -1 9.50 0.1 0.1 0\n",
         "traffic.op;traffic.size;time (us)\nscatter;64B;2,5\nall_reduce;4;3\n"},
        run_measurements},
+      {"free_keys", {"timing.th,bandwidth", "timing.protocols.0.ts router.buffer"}, run_free_keys},
       {"costs",
        {"type: dsent_22nm\nfrequency: 2GHz\nbuffer_write: 0.004*bits*sqrt(vcs*depth)\n",
         "link_length: 1.5*distance\nlink_traversal: 0.5pJ/bit\nlink_area: 0\n"},
