@@ -20,6 +20,8 @@ class EventLane {
   void push(const Event& event) { events_.push(event); }
   void reserve(std::size_t more) { events_.reserve(more); }
   void put_if(bool wanted, const Event& event) { events_.put_if(wanted, event); }
+  /// Only to be appended to.
+  Fifo<Event>& events() { return events_; }
 
   /// Stamps the events pushed since the last call, which were made at `now`.
   void seal(Tick now) {

@@ -34,11 +34,14 @@ struct Instant {
 template <class Event>
 class EventQueue {
  public:
-  /// Does nothing if the delay has a lane, or if all lanes are taken.
-  void add_lane(Tick delay) {
-    if (find_lane(delay) == nullptr && lane_count_ < kMostLanes) {
-      lanes_[lane_count_++].set_delay(delay);
+  /// Returns the delay's lane, which it may have had before. Null if all lanes are taken.
+  EventLane<Event>* add_lane(Tick delay) {
+    EventLane<Event>* lane = find_lane(delay);
+    if (lane == nullptr && lane_count_ < kMostLanes) {
+      lane = &lanes_[lane_count_++];
+      lane->set_delay(delay);
     }
+    return lane;
   }
   /// The lane that was added first, for a caller that knows its delay.
   EventLane<Event>& first_lane() { return lanes_[0]; }
@@ -95,7 +98,7 @@ class EventQueue {
   }
 
  private:
-  static constexpr std::size_t kMostLanes = 8;
+  static constexpr std::size_t kMostLanes = 16;
 
   // NOLINTNEXTLINE(performance-unnecessary-value-param): most events then stay in registers.
   [[gnu::noinline]] void push_elsewhere(Tick now, Tick delay, Event event) {

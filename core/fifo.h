@@ -97,6 +97,12 @@ class Appender {
     *back_ = item;
     back_ += wanted;
   }
+  /// Adds an item for the caller to fill in. A large one that was put together elsewhere would be
+  /// read back whole, which stalls the processor.
+  Item& add() {
+    assert(back_ != fifo_.end_);
+    return *back_++;
+  }
 
  private:
   Fifo<Item>& fifo_;

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -109,6 +110,7 @@ class Allocator {
  public:
   static constexpr std::string_view kKind = "allocator";
   using Context = Setting;
+  enum class Side : std::uint8_t { inputs, outputs };
 
   virtual ~Allocator() = default;
 
@@ -125,6 +127,9 @@ class Allocator {
   /// under numbers that keep each router's ports in order, and need not see an input that has no
   /// rival for the outputs that it asks for.
   virtual bool is_separable() const { return false; }
+  /// Set if it is separable and makes one iteration, to the side whose arbiters choose first. A
+  /// router may then keep the arbiters in its own ports, and not call `allocate`.
+  virtual std::optional<Side> first_of_two_ranks() const { return std::nullopt; }
 };
 
 }  // namespace flitsim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -168,6 +169,11 @@ class Observer {
   virtual void delivered_on(std::uint32_t /*thread*/, const Delivery& /*delivery*/) {}
   /// Returns whether it wants more. While it does, every flit is simulated by itself.
   virtual bool crossed(std::uint32_t /*thread*/, const Crossing& /*crossing*/) { return false; }
+  /// The same for flits that start together.
+  virtual bool crossed_together(std::uint32_t thread, std::span<const Crossing> crossings) {
+    return std::ranges::all_of(crossings,
+                               [&](const Crossing& each) { return crossed(thread, each); });
+  }
   virtual void forwarded(std::uint32_t /*thread*/, const PacketHop& /*hop*/) {}
 };
 
@@ -225,10 +231,18 @@ struct FrontPacket {
 /// The buffers of a network that stands still.
 class Buffers {
  public:
+  struct Held {
+    Channel channel;
+    int vc = 0;
+    std::int64_t flits = 0;
+  };
+
   virtual ~Buffers() = default;
   /// The flits that have been sent to the VC and have not left it. Where the traffic has
   /// multicasts, only those that have arrived.
   virtual std::int64_t flits(Channel channel, int vc) const = 0;
+  /// The same for every VC that has any, in order.
+  virtual void list_held(std::vector<Held>& out) const = 0;
   virtual std::optional<FrontPacket> front(Channel channel, int vc) const = 0;
   /// One for each of the node's source queues that has one.
   virtual std::vector<FrontPacket> fronts(Node node) const = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/branchless.h"
 #include "core/real.h"
 #include "sim/booksim/translation.h"
 
@@ -31,6 +32,9 @@ Statistics::Statistics(const Settings& settings, const Scenario& scenario, std::
       classes_(read_classes(settings)),
       crossing_(graph_.channels() * vcs_),
       batch_size_(batch_size) {
+  // A search that meets another packet first costs a mispredicted branch.
+  constexpr float kSparse = 0.125F;
+  packets_.max_load_factor(kSparse);
   for (std::size_t index = 0; index < classes_.size(); ++index) {
     classes_[index].has_replies = read_flag(settings.of_class("use_read_write", index));
     classes_[index].measured = read_flag(settings.of_class("measure_stats", index));
@@ -38,11 +42,13 @@ Statistics::Statistics(const Settings& settings, const Scenario& scenario, std::
   }
 }
 
-bool Statistics::crossed(std::uint32_t /*thread*/, const Crossing& flit) {
-  if (flit.channel < first_from_switch_) {
-    injected(flit);
-  } else if (graph_.is_node(graph_.target(flit.channel))) {
-    ejected(flit);
+bool Statistics::crossed_together(std::uint32_t /*thread*/, std::span<const Crossing> flits) {
+  for (const Crossing& flit : flits) {
+    if (flit.channel < first_from_switch_) {
+      injected(flit);
+    } else if (graph_.is_node(graph_.target(flit.channel))) {
+      ejected(flit);
+    }
   }
   return true;
 }
@@ -55,8 +61,8 @@ void Statistics::clear(Tick now) {
   }
 }
 
-void Statistics::count(NodeCounts& node, Figures::Name name) const {
-  if (end_ == kNever) ++node.counts[name - Figures::injected_packets];
+void Statistics::count(NodeCounts& node, Figures::Name name, bool wanted) const {
+  if (end_ == kNever) node.counts[name - Figures::injected_packets] += std::int64_t{wanted};
 }
 
 /// Within a class, a request's id is even and its reply has the next.
@@ -96,13 +102,13 @@ void Statistics::taken(const Message& message) {
   of.backlog_created += __int128_t{flits} * packet.created.count;
 }
 
-Statistics::Packet& Statistics::packet_of(const Crossing& flit) {
+inline Statistics::Packet& Statistics::packet_of(const Crossing& flit) {
   Packet*& packet = crossing_[flit.channel.index * vcs_ + static_cast<std::size_t>(flit.vc)];
   if (flit.head) packet = &packets_.at(flit.message);
   return *packet;
 }
 
-void Statistics::injected(const Crossing& flit) {
+inline void Statistics::injected(const Crossing& flit) {
   Packet& packet = packet_of(flit);
   Class& of = classes_[packet.traffic_class];
   NodeCounts& node = of.nodes[packet.source.index];
@@ -112,10 +118,10 @@ void Statistics::injected(const Crossing& flit) {
     count(node, Figures::injected_packets);
     if (++node.sent_in_batch == batch_size_) ++nodes_done_;
   }
-  if (flit.tail) node.queue_free = flit.end;
+  node.queue_free = choose(flit.tail, flit.end, node.queue_free);
 }
 
-void Statistics::ejected(const Crossing& flit) {
+inline void Statistics::ejected(const Crossing& flit) {
   Packet& packet = packet_of(flit);
   Class& of = classes_[packet.traffic_class];
   NodeCounts& node = of.nodes[graph_.target(flit.channel).index];
@@ -123,7 +129,7 @@ void Statistics::ejected(const Crossing& flit) {
   of.samples[Figures::flit_latency].add(real(arrived - packet.injected[packet.arrived++]));
   count(node, Figures::accepted_flits);
   if (flit.head) packet.head_arrived = arrived;
-  if (flit.tail) count(node, Figures::accepted_packets);
+  count(node, Figures::accepted_packets, flit.tail);
   --of.backlog;
   of.backlog_created -= packet.created.count;
 }

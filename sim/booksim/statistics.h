@@ -53,7 +53,7 @@ class Statistics final : public Probe {
     return {.delivered = true, .crossed = true, .taken = true, .only_at_nodes = true};
   }
   void taken(const Message& message) override;
-  bool crossed(std::uint32_t thread, const Crossing& flit) override;
+  bool crossed_together(std::uint32_t thread, std::span<const Crossing> flits) override;
   void delivered(const Delivery& delivery) override;
 
   /// Forgets what has been measured.
@@ -118,7 +118,7 @@ class Statistics final : public Probe {
   void injected(const Crossing& flit);
   void ejected(const Crossing& flit);
   void follow_batch(const Delivery& delivery, Class& of);
-  void count(NodeCounts& node, Figures::Name name) const;
+  void count(NodeCounts& node, Figures::Name name, bool wanted = true) const;
 
   const Graph& graph_;
   /// Nodes come first, and so do their channels.

@@ -258,8 +258,12 @@ void Simulation::delivered(const Delivery& delivery) {
 }
 
 bool Simulation::crossed(std::uint32_t thread, const Crossing& crossing) {
+  return crossed_together(thread, {&crossing, 1});
+}
+
+bool Simulation::crossed_together(std::uint32_t thread, std::span<const Crossing> crossings) {
   bool wanted = false;
-  for (Probe* probe : subscribers_.crossed) wanted |= probe->crossed(thread, crossing);
+  for (Probe* probe : subscribers_.crossed) wanted |= probe->crossed_together(thread, crossings);
   return wanted;
 }
 

@@ -124,6 +124,7 @@ class Simulation final : private Observer {
   void delivered(const Delivery& delivery) override;
   void delivered_on(std::uint32_t thread, const Delivery& delivery) override;
   bool crossed(std::uint32_t thread, const Crossing& crossing) override;
+  bool crossed_together(std::uint32_t thread, std::span<const Crossing> crossings) override;
   void forwarded(std::uint32_t thread, const PacketHop& hop) override;
   void count(std::uint32_t thread, const Delivery& delivery, std::optional<Tick> handshake);
   void measure(const Delivery& delivery, Tick model, DeliveryTotals& into);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -87,6 +89,10 @@ class Probe {
   /// A flit starts across a link. Returns whether the probe wants more: while any does, every flit
   /// is simulated by itself. A probe that has declined may still be called.
   virtual bool crossed(std::uint32_t /*thread*/, const Crossing& /*flit*/) { return false; }
+  /// The same for flits that start together, which a probe may take faster in a loop of its own.
+  virtual bool crossed_together(std::uint32_t thread, std::span<const Crossing> flits) {
+    return std::ranges::all_of(flits, [&](const Crossing& flit) { return crossed(thread, flit); });
+  }
   /// A message has reached the front of its source queue.
   virtual void taken(const Message& /*message*/) {}
   /// Asked before the run and after each sample, which it must then be later than.

@@ -91,6 +91,10 @@ class Separable final : public Allocator {
 
   bool heeds_priority() const override { return kHeedsPriority; }
   bool is_separable() const override { return true; }
+  std::optional<Side> first_of_two_ranks() const override {
+    if (iterations_ > 1) return std::nullopt;
+    return kInputFirst ? Side::inputs : Side::outputs;
+  }
 
  private:
   /// Only the first iteration moves the pointers, or a request could be passed over for ever.

@@ -81,20 +81,18 @@ inline void Ejection<F>::receive(const Arrived& arrived) {
 
 template <class F>
 inline void Ejection<F>::reassemble(PacketId id) {
-  const Packet<F>& ended = fabric_.packets[id];
+  Packet<F>& ended = fabric_.packets[id];
   const TransferId transfer = ended.transfer;
   Transfer<F>& whole = fabric_.transfers[transfer];
   if (ended.first) {
     whole.source_wait = ended.source_wait;
     whole.head_wait = ended.waited - ended.source_wait;
   }
-  if constexpr (F::kGeneral) {
+  if constexpr (F::kAnyDelay) {
+    const auto rank = [](const Trail& trail) { return std::pair(trail.path.size(), trail.number); };
     if (fabric_.layout.paths &&
-        (whole.extended.path.empty() ||
-         std::pair(std::size_t{ended.hops}, ended.extended.number) <
-             std::pair(whole.extended.path.size(), whole.extended.path_packet))) {
-      whole.extended.path = ended.extended.path;
-      whole.extended.path_packet = ended.extended.number;
+        (whole.trail.path.empty() || rank(ended.trail) < rank(whole.trail))) {
+      std::swap(whole.trail, ended.trail);
     }
   }
   take_in(ended, 1);
@@ -148,9 +146,10 @@ void Ejection<F>::retire(std::span<const TransferId> ids) {
 /// Its path is valid until the next call.
 template <class F>
 inline Delivery Ejection<F>::delivery_of(const Transfer<F>& whole) {
-  if constexpr (F::kGeneral) {
-    path_.clear();
-    for (const VcId taken : whole.extended.path) path_.push_back(Channel{kernel_.link_of(taken)});
+  if constexpr (F::kAnyDelay) {
+    path_.resize(whole.trail.path.size());
+    std::ranges::transform(whole.trail.path, path_.begin(),
+                           [&](VcId taken) { return Channel{kernel_.link_of(taken)}; });
   }
   return {.message = whole.message,
           .delivered = whole.delivered,

@@ -190,7 +190,7 @@ inline TransferId Injection<F>::make_transfer(const Message& message) {
   made.due = message.size;
   made.extra_word_hops = 0;
   made.hops = kNone;
-  if constexpr (F::kGeneral) made.extended.path.clear();
+  if constexpr (F::kAnyDelay) made.trail.path.clear();
   return id;
 }
 
@@ -219,13 +219,15 @@ inline PacketId Injection<F>::make_packet(VcId queue) {
   made.hops = 0;
   made.first = number == 0;
   made.waiting = made.unhindered = made.behind = made.several = false;
+  if constexpr (F::kAnyDelay) {
+    made.trail.number = number;
+    made.trail.path.clear();
+  }
   if constexpr (F::kGeneral) {
     auto& more = made.extended;
-    more.number = number;
     more.awaited = fabric_.layout.awaits ? std::min(flits, setup.mode->awaited(flits)) : 0;
     more.traffic_class = message.traffic_class;
     more.stored = true;
-    more.path.clear();
     more.tail_in = more.slowest_tw = Tick{0};
   }
   return id;

@@ -169,6 +169,18 @@ class Engine final : public Network {
     std::int64_t flits(Channel channel, int vc) const override {
       return flits_of(id_of(channel.index, vc));
     }
+    void list_held(std::vector<Held>& out) const override {
+      const std::uint32_t vc_bits = fabric_.layout.vc_bits;
+      const VcId end = id_of(fabric_.layout.channels, 0);
+      const bool has_copies = fabric_.setup.multicast;
+      for (VcId id = 0; id < end; ++id) {
+        if (fabric_.vcs[id].buffered == 0 && fabric_.vcs[id].front == kNone && !has_copies)
+          continue;
+        if (const std::int64_t flits = flits_of(id); flits != 0) {
+          out.push_back({Channel{id >> vc_bits}, static_cast<int>(id % (1U << vc_bits)), flits});
+        }
+      }
+    }
     std::optional<FrontPacket> front(Channel channel, int vc) const override {
       return front_of(id_of(channel.index, vc));
     }

@@ -130,10 +130,10 @@ void Fabric<F>::connect_channels() {
         link.input.reach = {.local = false, .far = sender};
         link.output.reach = {.local = false, .far = receiver};
       }
-      if constexpr (F::kGeneral) {
-        link.input.extended.link_class = graph.link_class(channel);
+      if constexpr (F::kAnyDelay) {
+        link.input.link_class = static_cast<F::LinkClass>(graph.link_class(channel));
         for (VcId vc = 0; vc < 1U << layout.vc_bits; ++vc) {
-          vcs[channel.index << layout.vc_bits | vc].credits = setup.buffer_of(channel);
+          vcs[channel.index << layout.vc_bits | vc].credits = depths[link.input.link_class];
         }
       }
     }
@@ -150,8 +150,8 @@ void Fabric<F>::connect_terminals() {
       for (VcId vc = id << layout.vc_bits; vc < (id + 1) << layout.vc_bits; ++vc) {
         vcs[vc].credits = kEndlessCredits;
       }
-      if constexpr (F::kGeneral) {
-        link.input.extended.link_class = static_cast<std::uint32_t>(timings.size() - 1);
+      if constexpr (F::kAnyDelay) {
+        link.input.link_class = static_cast<F::LinkClass>(timings.size() - 1);
       }
     }
   }

@@ -27,9 +27,11 @@ struct NoRouterState {
 struct Plain : NoRouterState {
   static constexpr bool kGeneral = false;
   static constexpr bool kAnyMode = false;
+  static constexpr bool kAnyDelay = false;
   static constexpr std::size_t kVcAlignment = 32;
   using Count = std::int32_t;
   using Mask = std::uint16_t;
+  using LinkClass = std::uint16_t;
 };
 
 /// The same in the other switching modes too. A head needs room for one flit or for all, and awaits
@@ -38,13 +40,20 @@ struct Uniform : Plain {
   static constexpr bool kAnyMode = true;
 };
 
+/// A plain network whose links may differ in all but their speed. Packets can record their paths.
+struct EqualSpeeds : Plain {
+  static constexpr bool kAnyDelay = true;
+};
+
 /// Any network.
 struct General : NoRouterState {
   static constexpr bool kGeneral = true;
   static constexpr bool kAnyMode = true;
+  static constexpr bool kAnyDelay = true;
   static constexpr std::size_t kVcAlignment = 8;
   using Count = std::int64_t;
   using Mask = std::uint64_t;
+  using LinkClass = std::uint32_t;
 };
 
 /// A member that takes no room in a plain network.
@@ -52,6 +61,8 @@ template <class Member>
 struct Absent {};
 template <class Features, class Member>
 using IfGeneral = std::conditional_t<Features::kGeneral, Member, Absent<Member>>;
+template <class Features, class Member>
+using IfAnyDelay = std::conditional_t<Features::kAnyDelay, Member, Absent<Member>>;
 
 /// A channel's number, or after the channels a terminal's: a node's injection and ejection port.
 using LinkId = std::uint32_t;

@@ -80,13 +80,13 @@ class Kernel {
   }
   Output<F>& wire(LinkId link) const { return output(wire_of(link)); }
   const LinkTiming& timing(LinkId link) const {
-    if constexpr (kGeneral) return fabric_.timings[input(link).extended.link_class];
+    if constexpr (F::kAnyDelay) return timings_[input(link).link_class];
     return base_;
   }
   Words flit_words() const { return flit_; }
   /// Of each VC at the link's far end.
   Count buffer_slots(LinkId link) const {
-    if constexpr (kGeneral) return fabric_.depths[input(link).extended.link_class];
+    if constexpr (F::kAnyDelay) return fabric_.depths[input(link).link_class];
     return buffer_;
   }
 
@@ -101,8 +101,8 @@ class Kernel {
     head.waited += wait;
     head.source_wait += wait * (head.hops == 0);
     head.hops += crosses;
-    if constexpr (kGeneral) {
-      if (crosses && layout().paths) head.extended.path.push_back(to);
+    if constexpr (F::kAnyDelay) {
+      if (crosses && layout().paths) head.trail.path.push_back(to);
     }
   }
 
@@ -207,6 +207,7 @@ class Kernel {
   // compiler knows that to store an id cannot change them.
   Link<F>* links_;
   Vc<F>* vcs_;
+  const LinkTiming* timings_;
   std::size_t vc_bits_;
   std::size_t vc_index_mask_;
   std::size_t channels_;
@@ -231,6 +232,7 @@ template <class F>
 Kernel<F>::Kernel(const PartitionSetup<F>& given)
     : links_(given.fabric.links.data()),
       vcs_(given.fabric.vcs.data()),
+      timings_(given.fabric.timings.data()),
       vc_bits_(given.fabric.layout.vc_bits),
       vc_index_mask_((1U << vc_bits_) - 1),
       channels_(given.fabric.layout.channels),

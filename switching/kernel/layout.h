@@ -33,6 +33,8 @@ struct Layout {
   /// Whether the `Plain` features will do, and whether only the mode may stand in their way.
   bool plain = false;
   bool uniform = false;
+  /// Whether the `EqualSpeeds` features will do.
+  bool plain_but_for_delays = false;
   /// Whether all links have the same timing, and whether they have the same time per word.
   bool equal_links = false;
   bool equal_speeds = false;

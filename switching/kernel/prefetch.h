@@ -2,33 +2,18 @@
 
 #include <cstddef>
 
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
-
 namespace flitsim::engine {
-
-#ifdef __x86_64__
-/// Compilers emit `prefetchw` only if told to, since the oldest processors lack it.
-inline const bool kHasPrefetchw = []() noexcept {
-  unsigned unused = 0;
-  unsigned features = 0;
-  __get_cpuid(0x80000001, &unused, &unused, &features, &unused);
-  return (features & bit_PRFCHW) != 0;
-}();
-#endif
 
 /// Asks for a line to write to. One that another core has written then moves once and not twice.
 inline void fetch_line(const char* line) {
 #ifdef __x86_64__
-  if (kHasPrefetchw) {
-    asm volatile("prefetchw (%0)" : : "r"(line));
-    return;
-  }
-#endif
+  // Compilers emit it only if told to. An Intel Core that lacks it does nothing.
+  asm volatile("prefetchw (%0)" : : "r"(line));
+#else
   __builtin_prefetch(line, 1);
   // GCC takes a function that only prefetches to have no effect, and drops the calls to it.
   asm volatile("");
+#endif
 }
 
 template <class Item>

@@ -37,12 +37,12 @@ struct Output : F::OutputState {
     bool held = false;
   };
 
+  Reach reach;
   /// The queue of heads that wait for the wire, if any do.
   std::uint32_t waiters = kNone;
   F::Mask free_vcs = 0;
   /// The VC after the last one given out.
   std::uint16_t next_vc = 0;
-  Reach reach;
   Tick busy_until;
   Words carried;
   [[no_unique_address]] IfGeneral<F, Extended> extended;
@@ -54,12 +54,12 @@ struct Input : F::InputState {
   struct Extended {
     /// Where the node has several ejection ports, the one that this input tries first.
     LinkId ejection = 0;
-    std::uint32_t link_class = 0;
     /// For an input that a router has added, the link that its packet came by.
     LinkId came_by = 0;
   };
 
   Reach reach;
+  [[no_unique_address]] IfAnyDelay<F, typename F::LinkClass> link_class{};
   Vertex vertex;
   /// The link on that vertex's port 0, which spares a large network a look at its graph.
   LinkId port_zero = 0;
@@ -131,19 +131,24 @@ struct alignas(F::kVcAlignment) Vc : F::VcState {
   [[no_unique_address]] IfGeneral<F, Extended> extended;
 };
 
+/// The way that a packet has come.
+struct Trail {
+  /// The packet's position in its message.
+  std::int64_t number = 0;
+  /// Head: the VCs taken so far, if anything needs them.
+  std::vector<VcId> path;
+};
+
 /// A packet in flight. Its head and its tail may be in different partitions, so each field that
 /// changes belongs to one of them.
 template <class F>
-struct alignas(F::kGeneral ? 8 : 64) Packet : F::PacketState {
+struct alignas(F::kAnyDelay ? 8 : 64) Packet : F::PacketState {
   struct Extended {
-    std::int64_t number = 0;
     /// The flits that a router awaits before it sends the head on.
     F::Count awaited = 0;
     std::uint32_t traffic_class = 0;
     /// Head: whether those flits are in the same buffer.
     bool stored = false;
-    /// Head: the VCs taken so far, if anything needs them.
-    std::vector<VcId> path;
     /// Tail: when its trailing edge reaches its router, and the slowest link that it has crossed.
     Tick tail_in;
     Tick slowest_tw;
@@ -173,6 +178,7 @@ struct alignas(F::kGeneral ? 8 : 64) Packet : F::PacketState {
   bool several : 1 = false;
   /// Head: the links crossed.
   std::uint32_t hops : 27 = 0;
+  [[no_unique_address]] IfAnyDelay<F, Trail> trail;
   [[no_unique_address]] IfGeneral<F, Extended> extended;
 };
 
@@ -181,12 +187,6 @@ static_assert(sizeof(Packet<Plain>) == 64);
 /// A message in flight. Once it is made, only the destination writes to it.
 template <class F>
 struct Transfer : F::TransferState {
-  struct Extended {
-    std::vector<VcId> path;
-    /// The packet that took that path. The earliest wins a tie.
-    std::int64_t path_packet = 0;
-  };
-
   Message message;
   Tick delivered;
   Tick source_wait;
@@ -196,7 +196,8 @@ struct Transfer : F::TransferState {
   /// Over the payload that has arrived, the links that each word crossed beyond `hops`.
   double extra_word_hops = 0;
   std::uint32_t hops = kNone;
-  [[no_unique_address]] IfGeneral<F, Extended> extended;
+  /// Of the packet with the shortest path. The earliest wins a tie.
+  [[no_unique_address]] IfAnyDelay<F, Trail> trail;
 };
 
 /// The message that a source queue is cutting into packets.

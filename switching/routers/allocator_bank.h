@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -48,18 +47,9 @@ class AllocatorBank {
   std::uint32_t per_output() const { return per_output_; }
   bool is_separable() const { return is_separable_; }
 
-  /// What a separable allocator does if one input asks for some outputs, given as a mask from
-  /// `first` on, and no other does. Returns the position in the mask of the one that is granted.
-  std::uint32_t grant_unrivalled(std::uint32_t input, std::uint32_t first, std::uint64_t wanted) {
-    std::uint32_t& pointer = inputs_[input].word;
-    const std::uint32_t skipped = pointer - first < per_output_ ? pointer - first : 0;
-    const auto from_pointer =
-        static_cast<std::uint32_t>(std::countr_zero(std::rotr(wanted, static_cast<int>(skipped))));
-    const std::uint32_t position = (skipped + from_pointer) % kMostVcs;
-    pointer = first + position + 1;
-    outputs_[first + position].word = input + 1;
-    return position;
-  }
+  /// What a separable allocator remembers at a port.
+  std::uint32_t& input_word(std::uint32_t input) { return inputs_[input].word; }
+  std::uint32_t& output_word(std::uint32_t output) { return outputs_[output].word; }
 
  private:
   friend class Allocation;

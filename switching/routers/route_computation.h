@@ -271,8 +271,13 @@ template <class F>
 [[gnu::noinline]] const Candidate& RouteComputation<F>::draw_by_weight(
     std::span<const Candidate> found, const Packet<F>& head) {
   std::uint64_t total = 0;
-  for (const Candidate& candidate : found) total += candidate.weight;
+  std::uint64_t bits = 0;
+  for (const Candidate& candidate : found) {
+    total += candidate.weight;
+    bits |= candidate.weight;
+  }
   std::uint64_t point = scale_below(bits_for_hop(head), total);
+  if (bits == 1 && total == found.size()) return found[point];
   for (const Candidate& candidate : found) {
     if (point < candidate.weight) return candidate;
     point -= candidate.weight;
@@ -375,14 +380,13 @@ template <class F>
 std::uint32_t RouteComputation<F>::list_ejection_ports(VcId id, const Packet<F>& head) {
   const std::uint32_t number = lists_.take();
   lists_[number].clear();
-  if constexpr (F::kGeneral) {
-    const Input<F>& in = kernel_.input(kernel_.link_of(id));
-    const LinkId first = kernel_.fabric().first_terminal(in.vertex);
-    const std::uint32_t ports = kernel_.fabric().end_terminal(in.vertex) - first;
-    for (std::uint32_t i = 0; i < (kernel_.setup().ports == kAllPorts ? 1 : ports); ++i) {
-      lists_[number].push_back(
-          {.link = first + (in.extended.ejection - first + i) % ports, .vcs = all_vcs(head)});
-    }
+  const Input<F>& in = kernel_.input(kernel_.link_of(id));
+  const LinkId first = kernel_.fabric().first_terminal(in.vertex);
+  const std::uint32_t ports = kernel_.fabric().end_terminal(in.vertex) - first;
+  std::uint32_t own = 0;
+  if constexpr (F::kGeneral) own = in.extended.ejection - first;
+  for (std::uint32_t i = 0; i < (kernel_.setup().ports == kAllPorts ? 1 : ports); ++i) {
+    lists_[number].push_back({.link = first + (own + i) % ports, .vcs = all_vcs(head)});
   }
   return number;
 }

@@ -269,6 +269,48 @@ Tally expect_agreement_of(std::uint64_t count, const Make& make) {
   return tally;
 }
 
+/// Takes out of a pipelined case what needs the general instance. A `plain` one also loses what
+/// needs the instance for equal speeds.
+Case compact_pipeline(std::uint64_t seed, bool plain) {
+  Case tried = random_case(seed, {.general = !plain, .most_messages = 100, .pipelined = true});
+  Random chance(seed, 2, Purpose::data);
+  NetworkSetup& setup = tried.setup;
+  setup.classes.clear();
+  setup.queues = setup.ports = 1;
+  setup.oldest_first = false;
+  setup.mode = wormhole();
+  setup.flow_control = credit_flow_control();
+  setup.timing.switch_latency = Tick{static_cast<std::int64_t>(chance.below(3))};
+  for (LinkTiming& link : setup.timing.links) link.tw = setup.timing.base.tw;
+  for (Script::Line& line : tried.lines) line.message.part = line.message.traffic_class = 0;
+
+  Pipeline stages = *pipeline_of(setup);
+  stages.holds_switch = false;
+  stages.output_speedup = 1;
+  stages.output_buffer = 0;
+  stages.direct_injection = chance.below(2) == 0;
+  if (plain) {
+    const Tick cycle = setup.timing.base.tw * setup.framing.flit.count;
+    stages.vc_delay = std::min(stages.vc_delay, cycle);
+    stages.switch_delay = std::min(stages.switch_delay, cycle);
+    stages.input_speedup = 1;
+    stages.switch_tw = Tick{0};
+  } else if (chance.below(2) == 0) {
+    stages.lookahead = Tick{1};
+  }
+  stages.clocked = stages.switch_tw > Tick{0};
+  tried.use_pipeline(stages);
+  return tried;
+}
+
+TEST(ReferenceAgreement, PipelinedRoutersInPlainNetworks) {
+  expect_agreement_of(250, [](std::uint64_t seed) { return compact_pipeline(seed, true); });
+}
+
+TEST(ReferenceAgreement, PipelinedRoutersOverLinksOfEqualSpeeds) {
+  expect_agreement_of(250, [](std::uint64_t seed) { return compact_pipeline(seed, false); });
+}
+
 TEST(ReferenceAgreement, HeadersThatShrink) {
   expect_agreement_of(150, [](std::uint64_t seed) {
     Case tried = random_case(seed, {.general = true});

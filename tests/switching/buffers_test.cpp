@@ -30,6 +30,13 @@ Reading read(Network& network, const NetworkSetup& setup) {
         if (const auto packet = buffers.front(channel, vc)) add(*packet);
       }
     }
+    std::vector<Buffers::Held> held;
+    buffers.list_held(held);
+    std::vector<std::int64_t> listed(reading.flits.size());
+    for (const auto [channel, vc, flits] : held) {
+      listed.at(static_cast<std::size_t>(std::int64_t{channel.index} * setup.vcs + vc)) = flits;
+    }
+    EXPECT_EQ(listed, reading.flits);
     for (Node node; node.index < setup.graph->nodes(); ++node.index) {
       for (const FrontPacket& packet : buffers.fronts(node)) add(packet);
     }

@@ -2,7 +2,12 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+#include <set>
+#include <tuple>
+
 #include "core/error.h"
+#include "tests/soak.h"
 #include "tests/switching/random_case.h"
 
 namespace flitsim {
@@ -135,6 +140,39 @@ TEST(LongMessages, CostNoMoreInPacketsIfNothingDisturbsThem) {
                   ElementsAre(14 * 30 + (kHuge + (mode->stores() ? 13 * kPacket : 0)) * 2));
     }
   }
+}
+
+TEST(Network, ReportsTheSameHopsInEveryInstance) {
+  struct Hops final : Observer {
+    void delivered(const Delivery& /*delivery*/) override {}
+    void forwarded(std::uint32_t /*thread*/, const PacketHop& hop) override {
+      const auto number = [](std::optional<Channel> link) { return link ? link->index + 1 : 0; };
+      all.emplace(hop.message.id, number(hop.from), number(hop.to), hop.ready.count,
+                  hop.start.count, hop.end.count);
+    }
+    std::multiset<std::tuple<std::uint64_t, std::uint32_t, std::uint32_t, std::int64_t,
+                             std::int64_t, std::int64_t>>
+        all;
+  };
+  const std::array<CaseKind, 3> kinds{{{.bursts = true},
+                                       {.longest_message = 60, .most_messages = 30},
+                                       {.most_messages = 60, .uniform = true}}};
+  std::size_t compared = 0;
+  for (std::uint64_t seed = 0; seed < seeds(90); ++seed) {
+    Case tried = random_case(seed, kinds.at(seed % kinds.size()));
+    tried.setup.report_hops = tried.setup.report_every_packet = true;
+    const auto hops = [&](bool general) {
+      tried.setup.record_paths = general;
+      Script script = tried.script();
+      Hops observer;
+      make_network(tried.setup, script, observer)->advance_until(kNever);
+      return std::move(observer.all);
+    };
+    const auto found = hops(false);
+    ASSERT_EQ(found, hops(true)) << "seed " << seed;
+    compared += found.size();
+  }
+  EXPECT_GT(compared, 5000);
 }
 
 TEST(Network, RefusesToRunPastTheLastTick) {

@@ -145,42 +145,6 @@ TEST(PipelinedRouter, ClocksBatchesInjectionAndLookaheadAgreeWithTheReference) {
   EXPECT_THAT(mattered, testing::Each(testing::Gt(2)));
 }
 
-/// Takes out of a case all that the compact instance of the router lacks.
-void make_plain(Case& tried, std::uint64_t seed) {
-  NetworkSetup& setup = tried.setup;
-  setup.classes.clear();
-  setup.queues = 1;
-  setup.oldest_first = false;
-  setup.timing.switch_latency = Tick{static_cast<std::int64_t>(seed % 3)};
-  for (Script::Line& line : tried.lines) line.message.part = line.message.traffic_class = 0;
-  const Pipeline given = *pipeline_of(setup);
-  const Tick cycle = setup.timing.base.tw * setup.framing.flit.count;
-  tried.use_pipeline({.vc_allocator = given.vc_allocator,
-                      .switch_allocator = given.switch_allocator,
-                      .route_delay = given.route_delay,
-                      .vc_delay = std::min(given.vc_delay, cycle),
-                      .switch_delay = std::min(given.switch_delay, cycle),
-                      .credit_processing = given.credit_processing,
-                      .node_credit_processing = given.node_credit_processing,
-                      .speculative = given.speculative,
-                      .waits_for_tail_credit = given.waits_for_tail_credit,
-                      .credit_before_vc = given.credit_before_vc,
-                      .direct_injection = seed % 4 < 2});
-}
-
-TEST(PipelinedRouter, TheCompactInstanceAgreesWithTheReference) {
-  for (std::uint64_t seed = 0; seed < seeds(300); ++seed) {
-    SCOPED_TRACE(testing::Message() << "seed " << seed);
-    Case tried = random_case(seed, {.most_messages = 100, .pipelined = true});
-    make_plain(tried, seed);
-    Script script = tried.script();
-    Recorder expected(tried.setup.record_paths);
-    run_reference(tried.setup, script, expected, kNever);
-    tried.setup.threads = seed % 11 == 0 ? 2 : 1;
-    ASSERT_EQ(deliveries(tried), expected.rows);
-  }
-}
-
 /// The reference steps one router after another, but shows each the credits from before any moved.
 TEST(PipelinedRouter, AGlobalViewDoesNotDependOnTheOrderOfRouters) {
   int mattered = 0;

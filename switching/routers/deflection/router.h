@@ -85,7 +85,7 @@ class Deflection final : public InputBufferedRouter<Deflection, Features> {
   auto rank_at(VcId queue) const {
     const Message& message = front_message(queue);
     return std::tuple(-priority_of(queue).level, message.created, message.id,
-                      front(queue).extended.number, front(queue).flits - vc(queue).remaining);
+                      front(queue).trail.number, front(queue).flits - vc(queue).remaining);
   }
 
   std::vector<Switch>& switches_;
@@ -207,7 +207,7 @@ inline PacketId Deflection::make_flit(VcId queue) {
   flit.destination = whole.destination;
   flit.transfer = whole.transfer;
   flit.hops = 0;
-  flit.extended.path.clear();
+  flit.trail.path.clear();
   return id;
 }
 
@@ -309,7 +309,7 @@ inline void Deflection::eject(Vertex at, LinkId port, PacketId id) {
   }
   if (whole.ejected == 0 || flit.hops < whole.hops) {
     whole.hops = flit.hops;
-    std::swap(whole.extended.path, flit.extended.path);
+    std::swap(whole.trail.path, flit.trail.path);
   }
   const Count header = setup().framing.header.count;
   const Count up_to_end = flit_words().count * number_of(flit) + flit.tail_words;

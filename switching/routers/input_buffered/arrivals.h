@@ -39,14 +39,16 @@ inline void InputBufferedRouter<Self, F>::receive_timers(std::span<const Timer> 
 template <class Self, class F>
 [[gnu::noinline]] void InputBufferedRouter<Self, F>::receive_credits(
     std::span<const CreditArrival> credits) {
-  credited_.reserve(credits.size());
-  const auto count = [&](CreditArrival credit) {
-    Vc<F>& to = vc(credit.vc);
-    to.credits += credit.count;
-    credited_.put_if(to.credit_waiter != kNone, credit.vc);
-    self().on_credit_counted(credit);
-  };
-  this->visit(credits, [&](CreditArrival credit) { fetch_early(vc(credit.vc)); }, count);
+  {
+    Appender credited(credited_, credits.size());
+    const auto count = [&](CreditArrival credit) {
+      Vc<F>& to = vc(credit.vc);
+      to.credits += credit.count;
+      credited.put_if(to.credit_waiter != kNone, credit.vc);
+      self().on_credit_counted(credit);
+    };
+    this->visit(credits, [&](CreditArrival credit) { fetch_early(vc(credit.vc)); }, count);
+  }
   for (const VcId id : credited_.pop_all()) on_credit(id);
 }
 

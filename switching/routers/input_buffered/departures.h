@@ -85,8 +85,7 @@ template <class Self, class F>
 inline void InputBufferedRouter<Self, F>::note_hop(VcId id, Tick start, Tick wait) {
   Packet<F>& head = front(id);
   this->count_hop(head, vc(id).out, wait);
-  if constexpr (F::kGeneral) {
-    if (!setup().report_hops) return;
+  if (reports_hops_) [[unlikely]] {
     // `ready` holds the time at which the packet before it had left.
     HopTimes& times = this->fabric().hop_times[id];
     const Tick behind_others =
@@ -136,14 +135,20 @@ template <class Self, class F>
                                                                  Tick end, Tick arrival) {
   if (!reports_flits_ || is_terminal(link_of(to))) return;
   reports_flits_ =
-      this->observer().crossed(this->thread(), {.message = this->front_message(from).id,
-                                                .channel = Channel{link_of(to)},
-                                                .vc = static_cast<int>(index_of(to)),
-                                                .head = vc(from).remaining == front(from).flits,
-                                                .tail = vc(from).remaining == 1,
-                                                .start = start,
-                                                .end = end,
-                                                .arrival = arrival});
+      this->observer().crossed(this->thread(), crossing_of(from, to, start, end, arrival));
+}
+
+template <class Self, class F>
+inline Crossing InputBufferedRouter<Self, F>::crossing_of(VcId from, VcId to, Tick start, Tick end,
+                                                          Tick arrival) const {
+  return {.message = this->front_message(from).id,
+          .channel = Channel{link_of(to)},
+          .vc = static_cast<int>(index_of(to)),
+          .head = vc(from).remaining == front(from).flits,
+          .tail = vc(from).remaining == 1,
+          .start = start,
+          .end = end,
+          .arrival = arrival};
 }
 
 template <class Self, class F>
@@ -169,10 +174,10 @@ inline void InputBufferedRouter<Self, F>::reserve_tails(std::size_t tails) {
 template <class Self, class F>
 inline void InputBufferedRouter<Self, F>::end_packet(VcId from, VcId to, Tick done, Tick end) {
   const bool ejected = is_terminal(link_of(to));
-  if constexpr (F::kGeneral) {
-    if (setup().report_hops) report_hop(from, to, done, end);
-    wire(link_of(to)).extended.held = false;
+  if (reports_hops_) [[unlikely]] {
+    report_hop(from, to, done, end);
   }
+  if constexpr (F::kGeneral) wire(link_of(to)).extended.held = false;
   Vc<F>& buffer = vc(from);
   const PacketId ended = std::exchange(buffer.front, kNone);
   buffer.stage = Stage::idle;

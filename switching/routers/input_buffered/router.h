@@ -162,6 +162,11 @@ class InputBufferedRouter : public Kernel<F> {
   void send_flit(VcId from, VcId to, Tick start, Tick end, Tick flight);
   /// Tells the observer of a flit that is about to be sent, if `reports_flits`.
   void report_flit(VcId from, VcId to, Tick start, Tick end, Tick arrival);
+  /// The same for several, none of which is being ejected.
+  void report_flits(std::span<const Crossing> flits) {
+    reports_flits_ = this->observer().crossed_together(this->thread(), flits);
+  }
+  Crossing crossing_of(VcId from, VcId to, Tick start, Tick end, Tick arrival) const;
   /// Tells the observer of the front packet, as `end_packet` does if hops are reported.
   void report_hop(VcId from, VcId to, Tick done, Tick end);
   bool reports_flits() const { return reports_flits_; }
@@ -225,6 +230,7 @@ class InputBufferedRouter : public Kernel<F> {
   /// The `Vc::remaining` at which the front flit may be short: 1, or 0 if flits are one word.
   std::int64_t short_flit_at_;
   bool reports_flits_;
+  bool reports_hops_;
   std::int64_t flit_visits_ = 0;
   std::int64_t allocations_ = 0;
   Fifo<VcId> credited_;
@@ -242,6 +248,7 @@ InputBufferedRouter<Self, F>::InputBufferedRouter(const PartitionSetup<F>& given
     : Base(given),
       short_flit_at_(this->flit_words() > Words{1} ? 1 : 0),
       reports_flits_(setup().report_flits),
+      reports_hops_(setup().report_hops),
       routes_(*this),
       waiting_heads_(*this, routes_),
       injection_(*this, given),

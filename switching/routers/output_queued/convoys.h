@@ -374,9 +374,9 @@ void Convoys<Router>::go_on(StreamId id) {
   if (packets.time_of(stream.joined + 1) == now()) {
     const PacketId made = copy_of(stream.like);
     Packet<F>& head = router_.packet(made);
-    head.extended.number += ++stream.joined;
-    head.random_bits = router_.injection().random_bits(router_.transfer(head.transfer).message,
-                                                       head.extended.number);
+    head.trail.number += ++stream.joined;
+    head.random_bits =
+        router_.injection().random_bits(router_.transfer(head.transfer).message, head.trail.number);
     router_.add_from_stream(vc_at(packets, stream.joined), made, id, now() + stream.trailing);
   }
   set_timer(id, packets.time_of(stream.joined + 1));

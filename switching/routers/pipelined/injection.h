@@ -19,25 +19,37 @@ inline void Pipelined<Kind>::wake_source(VcId queue) {
 /// busy can do nothing.
 template <class Kind>
 [[gnu::noinline]] void Pipelined<Kind>::inject_directly(std::span<const VcId> sources) {
+  busy_sources_.reserve(sources.size());
   for (const VcId first : sources) {
     vc(first).scheduled = false;
-    const LinkId own = link_of(first);
-    if (!kGeneral || setup().ports == 1) {
-      if (inject_at(first, own)) sleep_until(sources_, first, switch_input(own, 0).free_at);
-      continue;
+    if (kGeneral && setup().ports != 1) {
+      inject_at_each_port(first);
+    } else {
+      busy_sources_.put_if(inject_at(first, link_of(first)), first);
     }
-    for (LinkId port = own; port < this->fabric().end_terminal(input(own).vertex); ++port) {
-      if (inject_at(first, port)) wake_at(switch_input(port, 0).free_at, first);
-      end_packets();
-    }
+  }
+  send_granted();
+  for (const VcId first : busy_sources_.pop_all()) {
+    sleep_until(sources_, first, injection_port(link_of(first)).free_at);
   }
   end_packets();
 }
 
-/// Returns whether the port is now busy.
+template <class Kind>
+void Pipelined<Kind>::inject_at_each_port(VcId first_queue) {
+  const LinkId own = link_of(first_queue);
+  for (LinkId port = own; port < this->fabric().end_terminal(input(own).vertex); ++port) {
+    if (!inject_at(first_queue, port)) continue;
+    send_granted();
+    wake_at(injection_port(port).free_at, first_queue);
+    end_packets();
+  }
+}
+
+/// Returns whether the port is busy, or has been granted.
 template <class Kind>
 inline bool Pipelined<Kind>::inject_at(VcId first_queue, LinkId port) {
-  const SwitchInput<Kind>& in = switch_input(port, 0);
+  const SwitchInput<Kind>& in = injection_port(port);
   if (in.free_at > now()) return true;
   const VcId winner = pick_queue(first_queue, in);
   if (winner == kNone) return false;
@@ -45,12 +57,11 @@ inline bool Pipelined<Kind>::inject_at(VcId first_queue, LinkId port) {
   Lane& lane = vc(winner);
   if (wants_vc(lane.stage)) {
     const Route<F> way = routes().of(winner)[0];
-    lane.last_vc = std::exchange(lane.settled_vc, kMostVcs);
+    lane.last_vc = lane.settled_vc;
+    lane.settled_vc = kMostVcs;
     grant_vc(winner, vc_of(way.link, lane.last_vc), way.escape);
   }
-  tails_.reserve(1);
-  this->count_visits(1);
-  send_one({winner, lane.out});
+  grants_.add(lane.list, {winner, lane.out});
   return true;
 }
 

@@ -13,7 +13,7 @@ namespace flitsim::engine::pipelined {
 /// A head chooses as it arrives, even behind another packet, so that older counts can be forgotten.
 template <class Kind>
 inline void Pipelined<Kind>::receive_head(const HeadArrival<F>& arrival) {
-  if constexpr (kGeneral) {
+  if constexpr (kAnyTiming) {
     if (looks_ahead()) {
       Packet<F>& head = this->packet(arrival.packet);
       const Tick seen =
@@ -28,7 +28,7 @@ inline void Pipelined<Kind>::receive_head(const HeadArrival<F>& arrival) {
 
 template <class Kind>
 inline void Pipelined<Kind>::route(VcId id, Packet<F>& head) {
-  if constexpr (kGeneral) {
+  if constexpr (kAnyTiming) {
     if (looks_ahead() && !is_terminal(link_of(id))) {
       routes().adopt(id, head.routes_ahead);
       return;

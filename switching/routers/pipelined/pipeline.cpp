@@ -20,14 +20,19 @@ Layout layout_of(NetworkSetup network) {
   return Layout(network);
 }
 
-/// Whether the compact instance will do: the network is a plain one, the switch runs at the speed
-/// of the links, each allocation fits in a cycle, and a flit needs only a credit and free ports.
-bool is_plain(const NetworkSetup& network, const Layout& layout, const Pipeline& stages) {
-  return layout.plain && !network.oldest_first && stages.switch_tw == Tick{0} &&
-         stages.input_speedup == 1 && stages.output_speedup == 1 &&
-         std::max(stages.vc_delay, stages.switch_delay) <= cycle_time(network, stages) &&
+/// Whether the `EqualSpeeds` features will do: a flit needs only a credit and free ports.
+bool is_compact(const NetworkSetup& network, const Layout& layout, const Pipeline& stages) {
+  return layout.plain_but_for_delays && !network.oldest_first && stages.output_speedup == 1 &&
          !stages.holds_switch && stages.output_buffer == 0 && !stages.batches &&
-         !looks_ahead(network, stages);
+         (stages.clocked || stages.switch_tw == Tick{0});
+}
+
+/// Whether the `Plain` ones will too: the links are equal, the switch runs at their speed, and each
+/// allocation fits in a cycle.
+bool is_plain(const NetworkSetup& network, const Layout& layout, const Pipeline& stages) {
+  return is_compact(network, layout, stages) && layout.plain && stages.switch_tw == Tick{0} &&
+         stages.input_speedup == 1 && !looks_ahead(network, stages) &&
+         std::max(stages.vc_delay, stages.switch_delay) <= cycle_time(network, stages);
 }
 
 /// At best, each flit time that matters starts together with a cycle.
@@ -80,13 +85,15 @@ std::unique_ptr<Network> PipelinedType::make(const NetworkSetup& network, Worklo
                                              Observer& observer) const {
   Layout layout = layout_of(network);
   layout.require_ids_fit();
-  Make& instance = is_plain(network, layout, stages_) ? make_plain : make_general;
+  Make& instance = is_plain(network, layout, stages_)     ? make_plain
+                   : is_compact(network, layout, stages_) ? make_equal_speeds
+                                                          : make_general;
   return instance(network, std::move(layout), stages_, workload, observer);
 }
 
 std::uint64_t PipelinedType::memory(const NetworkSetup& network) const {
   const Layout layout = layout_of(network);
-  return (is_plain(network, layout, stages_)
+  return (is_compact(network, layout, stages_)
               ? Fabric<Features<Plain>>::bytes_needed(network, layout)
               : Fabric<Features<General>>::bytes_needed(network, layout)) +
          PipelineState::bytes_needed(network, layout, stages_);

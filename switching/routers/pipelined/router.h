@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,13 +24,15 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   using Base = InputBufferedRouter<Pipelined, F>;
   using Lane = Vc<F>;
   static constexpr bool kGeneral = F::kGeneral;
+  /// Whether the switch may have speedups, a clock, lookahead, and stages longer than a cycle.
+  static constexpr bool kAnyTiming = F::kAnyDelay;
 
  public:
   using Base::bit, Base::front, Base::index_of, Base::input, Base::is_terminal, Base::layout,
       Base::link_of, Base::now, Base::output, Base::routes, Base::setup, Base::timing, Base::vc,
       Base::vc_of, Base::waiting_heads, Base::wake_at;
   using Count = F::Count;
-  using Shared = PipelineState;
+  using Shared = SharedState<Kind>;
 
   Pipelined(const PartitionSetup<F>& given, Shared& shared);
 
@@ -85,15 +88,6 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
     std::uint32_t input = 0;
     std::uint32_t output = 0;
   };
-  /// A lane's front flit may cross the switch.
-  struct Grant {
-    VcId from = kNone;
-    VcId to = kNone;
-  };
-  /// The lists in which grants are sent. Only a plain network has irregular ones.
-  static constexpr std::uint16_t kHeads = 0;
-  static constexpr std::uint16_t kBodies = 1;
-  static constexpr std::uint16_t kIrregular = 2;
   /// When a granted flit's allocation ends, when it is across the switch and at its link, and when
   /// its credit may leave.
   struct Passage {
@@ -102,6 +96,16 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
     Tick at_link;
     Tick credit_leaves;
   };
+  /// The times of a list of regular flits.
+  struct Departure {
+    Tick crossed;
+    Tick start;
+    Tick end;
+    Tick arrival;
+    Tick credit_leaves;
+    /// When the lane may next make a request.
+    Tick ready;
+  };
   struct Tail {
     VcId from = kNone;
     VcId to = kNone;
@@ -109,6 +113,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   };
 
   // schedule.h
+  void set_up_links();
   void add_event_lanes();
   void list_now(WorkList& list, VcId id);
   /// The lane cannot act before `time`, which is in the future, and ignores wake-ups until then.
@@ -119,7 +124,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   bool is_turn(WorkList& list, VcId id, Tick delay);
   void put_off(Lane& lane, Tick delay);
   Tick stage_end(bool passes, Tick start, Tick delay) const;
-  void start_routing(Lane& lane);
+  void start_routing(Lane& lane, Tick arrived);
   void route_batches(std::span<const VcId> heads);
   Passage passage_of(VcId id, bool held);
   Passage clocked_passage(Tick start) const;
@@ -130,6 +135,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   // injection.h
   void wake_source(VcId queue);
   void inject_directly(std::span<const VcId> sources);
+  void inject_at_each_port(VcId first_queue);
   bool inject_at(VcId first_queue, LinkId port);
   VcId pick_queue(VcId first_queue, const SwitchInput<Kind>& port);
   bool can_inject(VcId id, const SwitchInput<Kind>& port);
@@ -152,37 +158,60 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   VcMask open_vcs(VcId id, const Route<F>& way);
   void ask_for_vcs(VcId id, LinkId link, VcMask open, bool escape);
   void allocate_vcs();
+  VcId grant_unrivalled(const VcRequest& request);
   void match_rivals(std::span<VcRequest> requests);
   void grant_vc(VcId id, VcId to, bool escape);
 
-  // switch_allocation.h
+  // switch_requests.h
   Connection connection(VcId id, LinkId to);
-  SwitchInput<Kind>& switch_input(LinkId link, std::uint32_t which);
+  Connection connection_apart(VcId id, LinkId to);
+  SwitchInput<Kind>& switch_input(LinkId link, std::uint32_t number);
+  SwitchInput<Kind>& injection_port(LinkId port);
+  template <Arbitration kBy>
+  auto& switch_requests();
+  template <Arbitration kBy>
+  void make_request(auto& request, Grant wanted, Connection way, bool certain);
   void request_switch(std::span<const VcId> lanes);
+  template <Arbitration kBy>
+  void request_at_once(std::span<const VcId> lanes);
+  void request_or_sleep(VcId id);
   bool may_request(VcId id, Connection way);
   bool speculate(VcId id, LinkId link, VcMask open);
-  Request switch_request(VcId id, VcId to, Connection way, bool certain) const;
+  void ask_for_switch(Grant wanted, Connection way, bool certain);
+  std::uint16_t output_number(VcId id, LinkId to) const;
   static bool is_held(Connection way);
   Tick output_has_room_at(LinkId link);
   void continue_held(VcId id, Connection way);
+
+  // switch_allocation.h
   void allocate_switch();
-  void settle_speculation(const Request& request);
+  void settle_speculation(Grant grant);
+  void retry(VcId id);
+  void move_arbiters(VcId id, Connection way, std::uint16_t number, bool allocated);
   void occupy(Connection way, LinkId link, Tick until, VcId holder);
   void end_hold(Connection way, LinkId link, Tick until);
 
   // traversal.h
   void send_granted();
-  void send_in_order();
+  void send_in_order(Fifo<Grant>& all);
   template <bool kHead>
   void send_all(std::span<const Grant> grants);
   template <bool kHead>
-  void send_regular(std::span<const Grant> grants);
-  void send_one(Grant grant);
-  template <bool kHead>
   void send(Grant grant);
   void plan_next_flit(VcId id);
-  void return_credit(VcId id, Tick leaves);
+  Tick queue_credit(LinkId link, Tick leaves);
+  Tick credit_delay(LinkId link) const;
   void end_packets();
+
+  // regular_flits.h
+  Departure departure_of(Grant grant);
+  template <class Event>
+  Fifo<Event>* list_for(EventQueue<Event>& queue, Tick due, bool is_sent, Fifo<Event>& unsent);
+  template <bool kHead>
+  void send_regular(std::span<const Grant> grants);
+  std::span<const Grant> keep_regular(std::span<const Grant> grants, Departure times,
+                                      Fifo<Grant>& irregular);
+  void report_regular(std::span<const Grant> grants, Departure times);
 
   RouterState& router_of(VcId id) { return state_.routers[input(link_of(id)).vertex.index]; }
   bool injects_directly(VcId id) const { return id >= first_direct_lane_; }
@@ -198,12 +227,11 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   bool is_reported(LinkId link) const {
     return (link < node_links_) | (input(link).vertex.index < reported_vertices_);
   }
-  static std::uint16_t grant_list(const Lane& lane) {
-    return static_cast<std::uint16_t>(
-        std::max(int{lane.has_sent}, kIrregular * int{!kGeneral && !lane.is_regular}));
-  }
-  bool looks_ahead() const { return kGeneral && !state_.credit_history.empty(); }
-  bool is_clocked(bool passes) const { return kGeneral && options_.clocked && passes; }
+  bool looks_ahead() const { return kAnyTiming && !state_.credit_history.empty(); }
+  bool is_clocked(bool passes) const { return kAnyTiming && options_.clocked && passes; }
+  /// Whether a lane that is blocked in a stage of this delay may ask only now and then.
+  bool has_turns(Tick delay) const { return kAnyTiming && delay > cycle_ && !options_.clocked; }
+  bool has_own_speed() const { return kAnyTiming && options_.switch_tw > Tick{0}; }
   static Tick paid(bool passes, Tick delay) { return delay * std::int64_t{passes}; }
   static Priority priority(const Lane& lane) {
     if constexpr (kGeneral) return lane.general.priority;
@@ -211,7 +239,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   }
 
   Pipeline options_;
-  PipelineState& state_;
+  Shared& state_;
   Tick latency_;
   Tick switch_latency_;
   /// The shortest time for a full flit on a link, and in the switch.
@@ -229,6 +257,8 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   bool has_priorities_;
   /// Whether a flit needs more than a credit and free ports to ask for the switch.
   bool has_further_conditions_;
+  /// Whether a lane's way through the switch is other than its own input and its link's output.
+  bool has_ports_apart_;
   /// Whether the order in which one router's flits are sent matters.
   bool sends_in_order_;
 
@@ -240,6 +270,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   EventQueue<VcId> freed_vcs_;
   /// A node that injects directly is listed as its first queue.
   WorkList sources_;
+  Fifo<VcId> busy_sources_;
   WorkList heads_;
   Choosers choosers_;
   std::vector<VcRequest> vc_requests_;
@@ -247,17 +278,25 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   Fifo<std::uint32_t> rivals_;
   Allocation vc_allocation_;
   WorkList flits_;
-  Allocation switch_allocation_;
-  Fifo<VcId> losers_;
-  std::array<Fifo<Grant>, 3> grants_;
-  Fifo<Grant> reported_;
-  Fifo<VcId> node_credits_;
+  Fifo<VcId> unready_;
+  Arbitration arbitration_;
+  /// Empty if the ports' own arbiters serve.
+  std::optional<Allocation> switch_allocation_;
+  PortArbiters<Kind> arbiters_;
+  Grants grants_;
   Fifo<Tail> tails_;
 
   // Scratch space.
   std::vector<std::uint32_t> open_routes_;
   std::vector<LinkId> open_route_links_;
   std::vector<VcId> batch_;
+  Fifo<Grant> regular_;
+  Fifo<Crossing> crossings_;
+  /// They take the events that a terminal does not have.
+  Fifo<HeadArrival<F>> unsent_heads_;
+  Fifo<FlitArrival<F>> unsent_bodies_;
+  Fifo<CreditArrival> unsent_credits_;
+  Fifo<VcId> unlisted_;
 };
 
 }  // namespace flitsim::engine::pipelined

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "switching/routers/pipelined/router.h"
 
@@ -28,15 +30,57 @@ Pipelined<Kind>::Pipelined(const PartitionSetup<F>& given, Shared& shared)
       has_priorities_(setup().has_priorities()),
       has_further_conditions_(options_.holds_switch || layout().holds_link ||
                               options_.output_buffer > 0),
+      has_ports_apart_(options_.output_speedup > 1 ||
+                       (options_.direct_injection && setup().ports != 1)),
       sends_in_order_(options_.output_speedup > 1 ||
                       (options_.batches && (options_.holds_switch || layout().holds_link))),
       vc_allocation_(shared.vc_allocators, has_priorities_),
-      switch_allocation_(shared.switch_allocators, has_priorities_ || options_.speculative) {
+      arbitration_(shared.switch_allocators ? Arbitration::allocator
+                   : options_.switch_allocator->first_of_two_ranks() == Allocator::Side::inputs
+                       ? Arbitration::inputs_first
+                       : Arbitration::outputs_first),
+      arbiters_(options_.switch_allocator->heeds_priority()) {
+  if (shared.switch_allocators) {
+    switch_allocation_.emplace(*shared.switch_allocators, has_priorities_ || options_.speculative);
+  }
   if (options_.direct_injection) this->injection().use_first_port_only();
   add_event_lanes();
-  if (given.index != 0) return;
+  if (given.index == 0) set_up_links();
+  grants_.resize(state_.link_kinds);
+}
+
+/// Numbers the lanes and sorts the links into kinds, for all partitions.
+template <class Kind>
+void Pipelined<Kind>::set_up_links() {
+  const bool has_regular_flits = layout().equal_speeds && !layout().awaits &&
+                                 !has_further_conditions_ && !has_ports_apart_ &&
+                                 !options_.batches && (options_.clocked || !has_own_speed());
+  const auto speedup = static_cast<std::uint32_t>(options_.input_speedup);
+  std::vector<std::tuple<const LinkTiming*, bool, bool, bool>> kinds(1);
   for (LinkId link = 0; link < layout().links; ++link) {
-    input(link).place = shared.ports.among_inputs[link];
+    const std::uint32_t place = state_.ports.among_inputs[link];
+    for (VcId id = vc_of(link, 0); link_of(id) == link; ++id) {
+      vc(id).row = place * state_.vc_allocators.per_input() + index_of(id);
+      vc(id).port = place * speedup + (is_terminal(link) ? 0 : index_of(id) % speedup);
+    }
+    if (!has_regular_flits || output(link).reach.remote()) continue;
+    const std::tuple kind(&timing(link), is_terminal(link), link < node_links_,
+                          this->graph().is_node(input(link).vertex));
+    const auto number = std::ranges::find(kinds, kind) - kinds.begin();
+    if (number == static_cast<std::ptrdiff_t>(LinkKind::most)) continue;
+    if (number == std::ssize(kinds)) kinds.push_back(kind);
+    output(link).kind = static_cast<LinkKind>(number);
+  }
+  state_.link_kinds = static_cast<std::uint32_t>(kinds.size());
+
+  // An output's arbiter starts at its router's first input.
+  const Graph& graph = this->graph();
+  for (Vertex at; at.index < graph.vertices(); ++at.index) {
+    const auto first = static_cast<std::uint16_t>(state_.ports.first_input[at.index] * speedup);
+    for (Port port; port.index < graph.degree(at); ++port.index) {
+      output(graph.channel(at, port).index).pointer = first;
+    }
+    if (graph.is_node(at)) output(this->fabric().first_terminal(at)).pointer = first;
   }
 }
 
@@ -93,6 +137,7 @@ inline void Pipelined<Kind>::step() {
   request_switch(flits_.take(now()));
   allocate_switch();
   send_granted();
+  end_packets();
 }
 
 template <class Kind>
@@ -131,10 +176,8 @@ inline void Pipelined<Kind>::receive_body(const FlitArrival<F>& arrival) {
   const bool wakes = (lane.buffered++ == 0) & !lane.scheduled;
   lane.scheduled |= wakes;
   flits_.now.put_if(wakes, arrival.vc);
-  if constexpr (kGeneral) {
-    if (wakes) lane.ready = std::max(lane.ready, now());
-    this->note_trailing_edge(arrival);
-  }
+  if constexpr (kAnyTiming) lane.ready = std::max(lane.ready, now() * std::int64_t{wakes});
+  this->note_trailing_edge(arrival);
 }
 
 /// Heads that inject directly are in no queue of waiting heads.

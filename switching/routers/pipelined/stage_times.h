@@ -23,7 +23,7 @@ inline bool Pipelined<Kind>::is_ready(WorkList& list, VcId id) {
 template <class Kind>
 inline bool Pipelined<Kind>::is_turn(WorkList& list, VcId id, Tick delay) {
   const Lane& lane = vc(id);
-  if (!kGeneral || delay <= cycle_ || !lane.passes || options_.clocked) return true;
+  if (!has_turns(delay) || !lane.passes) return true;
   const Tick turn = lane.ready + round_up(now() - lane.ready, delay);
   if (turn > now()) sleep_until(list, id, turn);
   return turn <= now();
@@ -32,7 +32,8 @@ inline bool Pipelined<Kind>::is_turn(WorkList& list, VcId id, Tick delay) {
 template <class Kind>
 inline void Pipelined<Kind>::put_off(Lane& lane, Tick delay) {
   const Tick next = now() + cycle_;
-  lane.ready = kGeneral ? std::max({lane.ready, stage_end(lane.passes, now(), delay), next}) : next;
+  lane.ready =
+      kAnyTiming ? std::max({lane.ready, stage_end(lane.passes, now(), delay), next}) : next;
 }
 
 /// A clocked stage counts the flit time in which it starts, and needs one cycle of its last.
@@ -46,12 +47,12 @@ inline Tick Pipelined<Kind>::stage_end(bool passes, Tick start, Tick delay) cons
 
 /// Without batches, a head's routing is settled as it enters.
 template <class Kind>
-inline void Pipelined<Kind>::start_routing(Lane& lane) {
-  lane.ready = std::max({lane.ready, lane.arrived, now()});
+inline void Pipelined<Kind>::start_routing(Lane& lane, Tick arrived) {
+  lane.ready = Tick{std::max({lane.ready.count, arrived.count, now().count})};
+  if (is_clocked(lane.passes)) {
+    lane.ready = round_up(std::max(lane.ready, round_up(arrived, beat_)), cycle_);
+  }
   if constexpr (kGeneral) {
-    if (is_clocked(lane.passes)) {
-      lane.ready = round_up(std::max(lane.ready, round_up(lane.arrived, beat_)), cycle_);
-    }
     lane.general.awaits_batch = options_.batches && lane.passes && options_.route_delay > Tick{0};
     if (lane.general.awaits_batch) return;
   }
@@ -116,9 +117,12 @@ inline Tick Pipelined<Kind>::on_clock(Tick granted, Tick time) const {
 /// The switch may be faster than the links, but they keep their beat.
 template <class Kind>
 inline Tick Pipelined<Kind>::in_phase(const Lane& lane, Tick time) const {
-  if (!kGeneral || options_.switch_tw == Tick{0} || !lane.passes) return time;
-  return options_.clocked ? on_clock(now(), time)
-                          : lane.arrived + round_up(time - lane.arrived, beat_);
+  if (!has_own_speed() || !lane.passes) return time;
+  if constexpr (kGeneral) {
+    const Tick arrived = lane.general.arrived;
+    if (!options_.clocked) return arrived + round_up(time - arrived, beat_);
+  }
+  return on_clock(now(), time);
 }
 
 }  // namespace flitsim::engine::pipelined

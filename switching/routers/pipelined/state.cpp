@@ -1,6 +1,7 @@
 #include "switching/routers/pipelined/state.h"
 
 #include <algorithm>
+#include <span>
 
 namespace flitsim::engine::pipelined {
 namespace {
@@ -11,9 +12,14 @@ std::uint32_t lanes_per_input(const NetworkSetup& setup) {
   return std::max(count(setup.vcs), setup.queues);
 }
 
-/// The switch ports that do not fit in the links' records.
-std::uint64_t ports_apart(const Layout& layout, int speedup) {
-  return speedup > 1 ? layout.links * count(speedup) : 0;
+bool suits_port_arbiters(const NetworkSetup& setup, const Pipeline& stages,
+                         const PortNumbers& ports) {
+  const auto are_few = [](std::span<const std::uint32_t> numbers, int speedup) {
+    return (std::ranges::max(numbers) + std::int64_t{1}) * speedup < kMostArbitratedPorts;
+  };
+  return stages.switch_allocator->first_of_two_ranks() && !setup.has_priorities() &&
+         setup.ports == 1 && stages.output_speedup == 1 && lanes_per_input(setup) <= kMostVcs &&
+         are_few(ports.input, stages.input_speedup) && are_few(ports.output, 1);
 }
 
 }  // namespace
@@ -36,14 +42,14 @@ PipelineState::PipelineState(const NetworkSetup& setup, const Layout& layout,
     : options(stages),
       ports(*setup.graph, layout),
       vc_allocators(*stages.vc_allocator, ports, lanes_per_input(setup), count(setup.vcs)),
-      switch_allocators(*stages.switch_allocator, ports, count(stages.input_speedup),
-                        count(stages.output_speedup)),
       routers(setup.graph->vertices()),
-      switch_inputs(ports_apart(layout, stages.input_speedup)),
-      switch_outputs(ports_apart(layout, stages.output_speedup)),
       credit_queues(stages.switch_tw > Tick{0} ? layout.channels : 0),
       credit_history(looks_ahead(setup, stages) ? layout.channels : 0),
       output_queues(stages.output_buffer > 0 ? layout.channels : 0) {
+  if (!suits_port_arbiters(setup, stages, ports)) {
+    switch_allocators.emplace(*stages.switch_allocator, ports, count(stages.input_speedup),
+                              count(stages.output_speedup));
+  }
   // Nodes come first, and so do their channels.
   for (Node node; stages.direct_injection && node.index < setup.graph->nodes(); ++node.index) {
     sources.insert(sources.end(), setup.graph->degree(node),

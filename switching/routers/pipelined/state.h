@@ -2,42 +2,26 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "routing/routing.h"
 #include "switching/kernel/layout.h"
 #include "switching/kernel/state.h"
 #include "switching/routers/allocator_bank.h"
+#include "switching/routers/pipelined/grants.h"
 #include "switching/routers/pipelined/pipeline.h"
+#include "switching/routers/pipelined/switch_ports.h"
 
 namespace flitsim::engine::pipelined {
 
-/// A switch port that a packet keeps.
-struct Hold {
-  VcId holder = kNone;
-  /// The first of the lanes that sleep until it is given up.
-  VcId first_waiter = kNone;
-};
-
-/// An input or an output of a switch.
-template <class Kind>
-struct SwitchPort {
-  Tick free_at;
-  [[no_unique_address]] IfGeneral<Kind, Hold> hold;
-};
-
-template <class Kind>
-struct SwitchInput : SwitchPort<Kind> {
-  /// In a link's record: the link's place among the inputs of all routers.
-  std::uint32_t place = 0;
-  /// The lane after the last one granted.
-  std::uint16_t next_lane = 0;
-};
+/// How many heads ask for a link's VCs in this instant.
+enum class Asking : std::uint8_t { none, one, several };
 
 /// What the pipelined router adds to the kernel's records. An input VC or a source queue is a
 /// *lane*.
 ///
-/// With `Plain` features the pipeline is also a simple one, as `is_plain` in pipeline.cpp defines.
+/// The simpler features are for simpler pipelines too, as pipeline.cpp defines.
 template <class Kind>
 struct Features : Kind {
   /// A link has its own switch input and output, which serve unless that side has a speedup.
@@ -45,12 +29,14 @@ struct Features : Kind {
   struct OutputState : SwitchPort<Kind> {
     /// The free VCs whose last tail is still in the switch's allocator, or crossing.
     Kind::Mask closed_vcs = 0;
-    /// The heads that ask for its VCs in this instant, counted up to 2.
-    std::uint16_t asking = 0;
+    Asking asking = Asking::none;
+    LinkKind kind{};
   };
 
   struct GeneralLane {
     Priority priority;
+    /// When the front packet's head arrived.
+    Tick arrived;
     /// The next lane that waits for the same `Hold`.
     VcId next_waiter = kNone;
     bool awaits_batch = false;
@@ -59,33 +45,38 @@ struct Features : Kind {
     [[no_unique_address]] IfGeneral<Kind, GeneralLane> general;
     /// When its front flit may next make a request.
     Tick ready;
-    /// When the front packet's head arrived.
-    Tick arrived;
+    /// A separable VC allocator's words for it as an input, and at its sender as an output.
+    std::uint32_t input_word = 0;
+    std::uint32_t output_word = 0;
+    /// Its number as an input of the VC allocators, and that of its input of the switch allocators.
+    std::uint32_t row = 0;
+    std::uint32_t port = 0;
+    /// Once it holds a VC: the list of `Grants` that its next flit goes to.
+    std::uint16_t list = 0;
+    /// Once it holds a VC: its output's number for `PortArbiters`.
+    std::uint16_t output = 0;
     /// With direct injection: the VC that its last packet took, and the one that its head has
     /// settled on. `kMostVcs` is none.
-    std::uint16_t last_vc = kMostVcs;
-    std::uint16_t settled_vc = kMostVcs;
+    std::uint16_t last_vc : 8 = kMostVcs;
+    std::uint16_t settled_vc : 8 = kMostVcs;
     /// Whether it is listed to be looked at, now or at a time before which it cannot act.
     bool scheduled = false;
     /// Whether the front packet goes from link to link, and so pays the delays.
     bool passes = false;
-    /// Whether the front packet's head has left.
-    bool has_sent = false;
-    /// In a plain network: whether its flits pass, are of one word, and stay in the partition.
-    bool is_regular = false;
     /// Whether it counts among `RouterState::blocked_choosers`.
     bool is_blocked_chooser = false;
   };
 
-  struct GeneralPacket {
+  struct LookaheadPacket {
     /// Head: with lookahead, the list of its routes from this router on.
     std::uint32_t routes_ahead = kNone;
   };
-  using PacketState = IfGeneral<Kind, GeneralPacket>;
+  using PacketState = IfAnyDelay<Kind, LookaheadPacket>;
 };
 
 static_assert(sizeof(Link<Features<Plain>>) == 64 && sizeof(Vc<Features<Plain>>) == 64 &&
               sizeof(Packet<Features<Plain>>) == 64);
+static_assert(sizeof(Link<Features<EqualSpeeds>>) == 64 && sizeof(Vc<Features<EqualSpeeds>>) == 64);
 
 /// The credits of flits that won the switch together go back together.
 struct CreditQueue {
@@ -123,24 +114,41 @@ struct PipelineState {
 
   static std::uint64_t bytes_needed(const NetworkSetup& setup, const Layout& layout,
                                     const Pipeline& stages);
+  /// The switch ports that do not fit in the links' records.
+  static std::uint64_t ports_apart(const Layout& layout, int speedup) {
+    return speedup > 1 ? layout.links * static_cast<std::uint64_t>(speedup) : 0;
+  }
 
   Pipeline options;
   PortNumbers ports;
   AllocatorBank vc_allocators;
-  AllocatorBank switch_allocators;
+  /// Empty if `PortArbiters` take their place.
+  std::optional<AllocatorBank> switch_allocators;
+  /// How many kinds of link there are.
+  std::uint32_t link_kinds = 0;
   /// By vertex.
   std::vector<RouterState> routers;
   /// With direct injection, by channel out of a node: the node's first source queue.
   std::vector<VcId> sources;
-  /// With a speedup on that side, by the switch allocators' numbers.
-  std::vector<SwitchInput<General>> switch_inputs;
-  std::vector<SwitchPort<General>> switch_outputs;
   /// By channel, with internal speedup: the credits that it carries back.
   std::vector<CreditQueue> credit_queues;
   /// By channel, if lookahead changes anything: the recent counts.
   std::vector<std::vector<CreditsInUse>> credit_history;
   /// By channel, if their length is limited.
   std::vector<std::vector<QueuedFlit>> output_queues;
+};
+
+/// What all partitions share.
+template <class Kind>
+struct SharedState : PipelineState {
+  SharedState(const NetworkSetup& setup, const Layout& layout, const Pipeline& stages)
+      : PipelineState(setup, layout, stages),
+        switch_inputs(ports_apart(layout, stages.input_speedup)),
+        switch_outputs(ports_apart(layout, stages.output_speedup)) {}
+
+  /// With a speedup on that side, by the switch allocators' numbers.
+  std::vector<SwitchInput<Kind>> switch_inputs;
+  std::vector<SwitchPort<Kind>> switch_outputs;
 };
 
 inline Tick round_up(Tick time, Tick step) { return step * divide_up(time.count, step.count); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/branchless.h"
 #include "switching/routers/pipelined/router.h"
 
 // A granted flit crosses the switch and queues for its link. Nothing can overtake it there, so the
@@ -10,35 +11,32 @@
 
 namespace flitsim::engine::pipelined {
 
+/// The caller ends the packets whose tails have gone.
 template <class Kind>
-inline void Pipelined<Kind>::send_granted() {
-  const std::size_t flits =
-      grants_[kHeads].size() + grants_[kBodies].size() + grants_[kIrregular].size();
+[[gnu::noinline]] void Pipelined<Kind>::send_granted() {
+  for (const std::uint32_t list : grants_.take_filled()) {
+    if (list <= Grants::kLosers) continue;
+    const std::span<const Grant> grants = grants_[list].pop_all();
+    Grants::is_of_heads(list) ? send_regular<true>(grants) : send_regular<false>(grants);
+  }
+  Fifo<Grant>& heads = grants_.irregular(true);
+  Fifo<Grant>& bodies = grants_.irregular(false);
+  const std::size_t flits = heads.size() + bodies.size();
   if (flits == 0) return;
   tails_.reserve(flits);
-  flits_.later.first_lane().reserve(flits);
   this->count_visits(static_cast<std::int64_t>(flits));
-  if constexpr (!kGeneral) {
-    send_regular<true>(grants_[kHeads].pop_all());
-    send_regular<false>(grants_[kBodies].pop_all());
-    for (const Grant grant : grants_[kIrregular].pop_all()) {
-      send_one(grant);
-      plan_next_flit(grant.from);
-    }
-  } else if (sends_in_order_) {
-    send_in_order();
+  if (kGeneral && sends_in_order_) {
+    bodies.append(heads.pop_all());
+    send_in_order(bodies);
   } else {
-    send_all<true>(grants_[kHeads].pop_all());
-    send_all<false>(grants_[kBodies].pop_all());
+    send_all<true>(heads.pop_all());
+    send_all<false>(bodies.pop_all());
   }
-  end_packets();
 }
 
 /// Flits that reach one link or one batch together join it in the order of their switch outputs.
 template <class Kind>
-void Pipelined<Kind>::send_in_order() {
-  Fifo<Grant>& all = grants_[kBodies];
-  all.append(grants_[kHeads].pop_all());
+void Pipelined<Kind>::send_in_order(Fifo<Grant>& all) {
   const std::span grants(&all[0], all.size());
   const auto port = [&](const Grant& grant) {
     return connection(grant.from, link_of(grant.to)).output;
@@ -54,8 +52,8 @@ void Pipelined<Kind>::send_in_order() {
     }
   }
   for (const Grant& grant : all.pop_all()) {
-    send_one(grant);
-    plan_next_flit(grant.from);
+    Grants::is_of_heads(vc(grant.from).list) ? send_all<true>({&grant, 1})
+                                             : send_all<false>({&grant, 1});
   }
 }
 
@@ -64,76 +62,8 @@ template <bool kHead>
 [[gnu::noinline]] void Pipelined<Kind>::send_all(std::span<const Grant> grants) {
   for (const Grant& grant : grants) {
     send<kHead>(grant);
-    plan_next_flit(grant.from);
+    if (!injects_directly(grant.from)) plan_next_flit(grant.from);
   }
-}
-
-/// What `send` comes to for regular flits, as passes that have no branch. All of them have the same
-/// times, since no flit that won the switch earlier can still be on the link when one gets there.
-template <class Kind>
-template <bool kHead>
-[[gnu::noinline]] void Pipelined<Kind>::send_regular(std::span<const Grant> grants) {
-  if (grants.empty()) return;
-  const Tick crossed = now() + cycle_;
-  const Tick allocated = now() + options_.switch_delay;
-  const Tick start = allocated + switch_latency_;
-  const Tick end = start + cycle_;
-  if (this->reports_flits()) {
-    reported_.reserve(grants.size());
-    for (const Grant grant : grants) reported_.put_if(is_reported(link_of(grant.to)), grant);
-    for (const Grant grant : reported_.items()) fetch_early(this->front_message(grant.from).id);
-    for (const auto [from, to] : reported_.pop_all()) {
-      this->report_flit(from, to, start, end, start + timing(link_of(to)).th);
-    }
-  }
-
-  Agenda<F>& events = this->agenda();
-  kHead ? events.heads.first_lane().reserve(grants.size())
-        : events.bodies.first_lane().reserve(grants.size());
-  for (const auto [from, to] : grants) {
-    Output<F>& out = output(link_of(to));
-    Input<F>& in = input(link_of(from));
-    Lane& lane = vc(from);
-    out.free_at = in.free_at = lane.ready = crossed;
-    out.busy_until = end;
-    out.carried += Words{1};
-    in.next_lane = static_cast<std::uint16_t>(index_of(from) + 1);
-    --vc(to).credits;
-    --lane.remaining;
-    --lane.buffered;
-    if constexpr (kHead) {
-      lane.has_sent = true;
-      this->note_hop(from, start, start - lane.arrived - latency_);
-      events.heads.first_lane().put_if(true, {{to}, lane.front});
-    } else {
-      events.bodies.first_lane().put_if(true, {to});
-    }
-  }
-
-  const std::size_t slower_links =
-      options_.node_credit_processing == options_.credit_processing ? 0 : node_links_;
-  events.credits.first_lane().reserve(grants.size());
-  node_credits_.reserve(grants.size());
-  for (const auto [from, to] : grants) {
-    const bool to_node = link_of(from) < slower_links;
-    events.credits.first_lane().put_if(!to_node, {from});
-    node_credits_.put_if(to_node, from);
-  }
-  for (const VcId id : node_credits_.pop_all()) return_credit(id, allocated);
-
-  for (const auto [from, to] : grants) {
-    Lane& lane = vc(from);
-    const bool is_tail = lane.remaining == 0;
-    const bool goes_on = (lane.buffered > 0) & !is_tail;
-    lane.scheduled = goes_on;
-    flits_.later.first_lane().put_if(goes_on, from);
-    tails_.put_if(is_tail, {from, to, end});
-  }
-}
-
-template <class Kind>
-[[gnu::noinline, gnu::flatten]] void Pipelined<Kind>::send_one(Grant grant) {
-  vc(grant.from).has_sent ? send<false>(grant) : send<true>(grant);
 }
 
 /// The caller counts the visit, and has reserved room in `tails_`.
@@ -146,7 +76,7 @@ template <bool kHead>
   Lane& lane = vc(id);
   const LinkTiming& out = this->pace(id, to);
 
-  const bool speeds = kGeneral && lane.passes && options_.switch_tw > Tick{0};
+  const bool speeds = has_own_speed() && lane.passes;
   const Tick crossed =
       now() + (speeds ? options_.switch_tw : out.tw) * this->front_words(lane).count;
   const Connection way = connection(id, link);
@@ -155,24 +85,27 @@ template <bool kHead>
   const Passage passage = passage_of(id, held);
   const Tick start = std::max(passage.at_link, output(link).busy_until);
   const Tick end = this->flit_end(id, to, start, passage.at_link - now(), latency_);
-  if (kGeneral && !is_terminal(link)) {
-    if (options_.output_buffer > 0) state_.output_queues[link].push_back({passage.across, start});
-    if (looks_ahead()) note_credits_in_use(link, 1);
+  if (kGeneral && options_.output_buffer > 0 && !is_terminal(link)) {
+    state_.output_queues[link].push_back({passage.across, start});
   }
+  if (looks_ahead() && !is_terminal(link)) note_credits_in_use(link, 1);
 
   if (this->reports_flits() && is_reported(link) && !is_terminal(link)) {
     this->report_flit(id, to, start, end, start + out.th);
   }
   if constexpr (kHead) {
-    lane.has_sent = true;
-    this->note_hop(id, start, start - lane.arrived - paid(lane.passes, latency_));
+    ++lane.list;
+    this->note_hop(id, start, start - front(id).arrived - paid(lane.passes, latency_));
   }
   this->template send_flit<kHead>(id, to, start, end, start + out.th - now());
   --lane.remaining;
   --lane.buffered;
-  return_credit(id, is_terminal(link) ? end : passage.credit_leaves);
+  if (!is_terminal(link_of(id))) {
+    const Tick leaves = queue_credit(link_of(id), is_terminal(link) ? end : passage.credit_leaves);
+    this->send_credit({id}, leaves - now() + credit_delay(link_of(id)));
+  }
 
-  if (!held) way.in.next_lane = static_cast<std::uint16_t>(index_of(id) + 1);
+  if (!held) move_arbiters(id, way, lane.output, !injects_directly(id));
   const bool keeps_coming = options_.holds_switch && lane.buffered > 0 && !injects_directly(id);
   const bool holds = kGeneral && (keeps_coming || layout().holds_link) && lane.remaining > 0;
   occupy(way, link, crossed, holds ? id : kNone);
@@ -180,35 +113,38 @@ template <bool kHead>
   tails_.put_if(lane.remaining == 0, {id, to, end});
 }
 
-/// A lane that lacks its packet's next flit sleeps until that arrives. The end of a hold may have
-/// used up the room that the caller has reserved.
+/// A lane that lacks its packet's next flit sleeps until that arrives.
 template <class Kind>
 [[gnu::always_inline]] inline void Pipelined<Kind>::plan_next_flit(VcId id) {
   Lane& lane = vc(id);
   lane.scheduled = std::min(lane.remaining, lane.buffered) > 0;
-  if constexpr (kGeneral) flits_.later.first_lane().reserve(1);
+  flits_.later.first_lane().reserve(1);
   flits_.later.put_if(lane.scheduled, now(), lane.ready - now(), id);
 }
 
-/// Behind a switch that is faster than the link, credits queue: those of one grant go back in each
-/// flit time.
+/// When a credit leaves that is ready to at `leaves`. Behind a switch that is faster than the link,
+/// credits queue: those of one grant go back in each flit time. To ask twice changes nothing.
 template <class Kind>
-[[gnu::always_inline]] inline void Pipelined<Kind>::return_credit(VcId id, Tick leaves) {
-  const LinkId link = link_of(id);
-  if (is_terminal(link)) return;
-  if (kGeneral && options_.switch_tw > Tick{0}) {
-    CreditQueue& queue = state_.credit_queues[link];
-    if (std::exchange(queue.last_grant, now()) != now()) queue.earliest = queue.free_from;
-    leaves = std::max(leaves, queue.earliest);
-    queue.free_from = std::max(queue.free_from, leaves + beat_);
-  }
-  const Tick processing =
-      link < node_links_ ? options_.node_credit_processing : options_.credit_processing;
-  this->send_credit({id}, leaves - now() + timing(link).credit_delay + processing);
+inline Tick Pipelined<Kind>::queue_credit(LinkId link, Tick leaves) {
+  if (!has_own_speed()) return leaves;
+  CreditQueue& queue = state_.credit_queues[link];
+  queue.earliest = choose(queue.last_grant == now(), queue.earliest, queue.free_from);
+  queue.last_grant = now();
+  leaves = std::max(leaves, queue.earliest);
+  queue.free_from = std::max(queue.free_from, leaves + beat_);
+  return leaves;
+}
+
+/// From when a credit leaves until it counts.
+template <class Kind>
+inline Tick Pipelined<Kind>::credit_delay(LinkId link) const {
+  return timing(link).credit_delay +
+         (link < node_links_ ? options_.node_credit_processing : options_.credit_processing);
 }
 
 template <class Kind>
 [[gnu::noinline]] void Pipelined<Kind>::end_packets() {
+  if (tails_.empty()) return;
   this->reserve_tails(tails_.size());
   for (const Tail& tail : tails_.pop_all()) {
     this->end_packet(tail.from, tail.to, vc(tail.from).ready, tail.end);

@@ -4,6 +4,7 @@
 #include <bit>
 #include <functional>
 
+#include "core/branchless.h"
 #include "switching/routers/pipelined/router.h"
 
 // A head is routed, picks one route, and asks for every open VC that it may take on that link.
@@ -19,12 +20,11 @@ inline void Pipelined<Kind>::on_head(VcId id) {
   Lane& lane = vc(id);
   lane.stage = routes().is_listed(lane) ? Stage::choosing : Stage::head;
   lane.passes = !is_terminal(link_of(id)) & !routes().ejects(lane);
-  lane.has_sent = false;
-  lane.arrived = front(id).arrived;
   if constexpr (kGeneral) {
+    lane.general.arrived = front(id).arrived;
     if (has_priorities_) lane.general.priority = this->priority_of(id);
   }
-  start_routing(lane);
+  start_routing(lane, front(id).arrived);
   if (injects_directly(id)) {
     // A queue that is ready later has just sent a tail, which has its node looked at again.
     if (lane.ready <= now()) wake_source(id);
@@ -131,7 +131,7 @@ std::uint32_t Pipelined<Kind>::select_route(VcId id, bool has_company) {
   if (has_company) {
     routes().rotate_by_chance(id, open);
     open = pass_over_wanted(
-        open, [&](std::uint32_t which) { return output(ways[which].link).asking > 0; });
+        open, [&](std::uint32_t which) { return output(ways[which].link).asking != Asking::none; });
   }
   if (open.size() == 1) return open.front();
   open_route_links_.clear();
@@ -185,8 +185,8 @@ inline void Pipelined<Kind>::ask_for_vcs(VcId id, LinkId link, VcMask open, bool
     waiting_heads().note_failure(id);
     return;
   }
-  std::uint16_t& asking = output(link).asking;
-  asking = asking == 0 ? 1 : 2;
+  Asking& asking = output(link).asking;
+  asking = asking == Asking::none ? Asking::one : Asking::several;
   const bool speculates = options_.speculative && vc(id).passes && options_.vc_delay > Tick{0} &&
                           speculate(id, link, open);
   vc_requests_.emplace_back() = {id, link, static_cast<F::Mask>(open), escape, speculates};
@@ -200,7 +200,7 @@ template <class Kind>
   // The losers join their queues first, so that a grant wakes those that it lets go.
   waiting_heads().admit(std::identity());
   for (const VcRequest& request : requests) {
-    output(request.link).asking = 0;
+    output(request.link).asking = Asking::none;
     const VcId id = request.lane;
     if (request.granted == kNone) continue;
     grant_vc(id, request.granted, request.escape);
@@ -210,32 +210,60 @@ template <class Kind>
   vc_requests_.clear();
 }
 
+/// What a separable allocator does for a head that has no rival for its link.
+template <class Kind>
+inline VcId Pipelined<Kind>::grant_unrivalled(const VcRequest& request) {
+  Lane& lane = vc(request.lane);
+  const std::uint32_t vcs = vc_allocation_.bank().per_output();
+  const std::uint32_t first_column = request.link * vcs;
+  const std::uint32_t pointer = lane.input_word - first_column;
+  const std::uint32_t index = this->first_from(request.open, choose(pointer < vcs, pointer, 0U));
+  const VcId to = vc_of(request.link, index);
+  lane.input_word = first_column + index + 1;
+  vc(to).output_word = lane.row + 1;
+  return to;
+}
+
 /// Sets `VcRequest::granted`, and puts off the losers. Only a head that has a rival for its link
-/// makes a request for each VC, unless the allocator must see them all.
+/// makes a request for each VC, unless the allocator must see them all. A separable one is lent the
+/// words that the lanes keep.
 template <class Kind>
 inline void Pipelined<Kind>::match_rivals(std::span<VcRequest> requests) {
   AllocatorBank& bank = vc_allocation_.bank();
-  for (std::uint32_t position = 0; position < requests.size(); ++position) {
-    VcRequest& request = requests[position];
-    const std::uint32_t row =
-        input(link_of(request.lane)).place * bank.per_input() + index_of(request.lane);
-    const std::uint32_t first_column = request.link * bank.per_output();
-    if (output(request.link).asking == 1 && bank.is_separable()) {
-      request.granted = vc_of(request.link, bank.grant_unrivalled(row, first_column, request.open));
-      continue;
+  const bool is_separable = bank.is_separable();
+  {
+    Appender rivals(rivals_, requests.size());
+    for (std::uint32_t position = 0; position < requests.size(); ++position) {
+      VcRequest& request = requests[position];
+      if (is_separable && output(request.link).asking == Asking::one) {
+        request.granted = grant_unrivalled(request);
+      } else {
+        rivals.put_if(true, position);
+      }
     }
-    rivals_.push(position);
+  }
+  if (rivals_.empty()) return;
+  for (const std::uint32_t position : rivals_.items()) {
+    const VcRequest& request = requests[position];
+    const Lane& lane = vc(request.lane);
+    if (is_separable) bank.input_word(lane.row) = lane.input_word;
     for (VcMask left = request.open; left != 0; left &= left - 1) {
-      vc_allocation_.requests().push({.input = row,
-                                      .output = first_column + lowest(left),
-                                      .priority = priority(vc(request.lane)),
+      const std::uint32_t column = request.link * bank.per_output() + lowest(left);
+      const VcId to = vc_of(request.link, lowest(left));
+      if (is_separable) bank.output_word(column) = vc(to).output_word;
+      vc_allocation_.requests().push({.input = lane.row,
+                                      .output = column,
+                                      .priority = priority(lane),
                                       .from = position,
-                                      .to = vc_of(request.link, lowest(left))});
+                                      .to = to});
     }
   }
   for (const Request& cell : vc_allocation_.run()) {
-    VcId& granted = requests[cell.from].granted;
-    granted = cell.granted ? cell.to : granted;
+    VcRequest& request = requests[cell.from];
+    request.granted = choose(cell.granted, cell.to, request.granted);
+    if (!is_separable) continue;
+    vc(request.lane).input_word = bank.input_word(cell.input);
+    vc(cell.to).output_word = bank.output_word(cell.output);
   }
   for (const std::uint32_t position : rivals_.pop_all()) {
     const VcRequest& request = requests[position];
@@ -263,10 +291,8 @@ inline void Pipelined<Kind>::grant_vc(VcId id, VcId to, bool escape) {
   if (looks_ahead() && credits != vc(to).credits) {
     note_credits_in_use(link_of(to), credits - vc(to).credits);
   }
-  if constexpr (!kGeneral) {
-    lane.is_regular = lane.passes & input(link_of(id)).reach.local &
-                      output(link_of(to)).reach.local & (this->flit_words() == Words{1});
-  }
+  lane.output = output_number(id, link_of(to));
+  lane.list = grants_.list_of_heads(output(link_of(id)).kind, output(link_of(to)).kind);
   lane.ready = stage_end(lane.passes, now(), options_.vc_delay);
 }
 

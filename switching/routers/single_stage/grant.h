@@ -96,10 +96,11 @@ template <bool kHead>
         this->prefetch(winner.from);
         this->prefetch(winner.to);
       }
+      for (std::size_t i = 0; kHead && i < piece.size(); ++i) fetch_early(front(piece[i].from));
     }
     if constexpr (kHead) take_vcs(piece);
     if (this->reports_flits()) [[unlikely]] {
-      report_flits(piece);
+      report_winners(piece);
     } else {
       piece = fast_forward_.template before_send<kHead>(piece);
     }

@@ -154,11 +154,11 @@ void Multicast<Router, F>::make_copy(VcId id, PacketId original, std::span<const
   copy.state = ends_next ? 0 : kDetour;
   auto& more = copy.extended;
   more.stored = copy.hops == 0 || more.awaited == 0;
-  if (!more.path.empty()) more.path.back() = router_.vc_of(lead.came_by, 0);
+  if (!copy.trail.path.empty()) copy.trail.path.back() = router_.vc_of(lead.came_by, 0);
 
   const LinkId link = take_input();
   router_.input(link).extended.came_by = lead.came_by;
-  router_.input(link).extended.link_class = router_.input(lead.came_by).extended.link_class;
+  router_.input(link).link_class = router_.input(lead.came_by).link_class;
   router_.fabric().place(router_.input(link), router_.input(lead.came_by).vertex);
   const VcId buffer = router_.vc_of(link, 0);
   Vc<F>& vc = router_.vc(buffer) = {};
@@ -190,7 +190,7 @@ inline void Multicast<Router, F>::rank_new_copies() {
   if (new_copies_.empty()) return;
   std::ranges::sort(new_copies_, {}, [&](VcId id) {
     const Packet<F>& copy = router_.front(id);
-    return std::tuple(router_.front_message(id).id, copy.extended.number, copy.destination);
+    return std::tuple(router_.front_message(id).id, copy.trail.number, copy.destination);
   });
   for (const VcId id : new_copies_) {
     router_.input(router_.link_of(id)).general.rank =

@@ -120,8 +120,9 @@ inline void SingleStage<F, Shortcut>::claim_output(SwitchRequest request,
   const auto own =
       static_cast<std::int64_t>(std::uint64_t{distance} << kPlaceBits | (2 * list.size() + kHead));
   const std::int64_t rival = out.best_claim.count;
-  out.best_claim = Claim{std::min(rival, own)};
-  losers.put_if(rival != kNoClaim.count, static_cast<RequestPlace>(std::max(rival, own)));
+  const std::int64_t best = std::min(rival, own);
+  out.best_claim = Claim{best};
+  losers.put_if(rival != kNoClaim.count, static_cast<RequestPlace>(rival ^ own ^ best));
   list.put_if(true, request);
 }
 

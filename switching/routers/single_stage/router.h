@@ -205,7 +205,7 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
 
   template <bool kHead>
   void send_all(std::span<const SwitchRequest> winners);
-  void report_flits(std::span<const SwitchRequest> winners);
+  void report_winners(std::span<const SwitchRequest> winners);
   template <bool kAnyPacket>
   void plan_next_request(const SwitchRequest& granted);
   void occupy_input(VcId from, Count flits, Tick end);

@@ -41,7 +41,7 @@ template <bool kHead>
 }
 
 template <class F, template <class, class> class Shortcut>
-[[gnu::noinline]] void SingleStage<F, Shortcut>::report_flits(
+[[gnu::noinline]] void SingleStage<F, Shortcut>::report_winners(
     std::span<const SwitchRequest> winners) {
   for (const SwitchRequest winner : winners) {
     if constexpr (kGeneral) {

@@ -20,7 +20,9 @@ struct KnownAllocator final : Allocator {
   std::size_t extra_words(std::size_t inputs, std::size_t outputs) const override {
     return real->extra_words(inputs, outputs);
   }
+  bool heeds_priority() const override { return real->heeds_priority(); }
   bool is_separable() const override { return real->is_separable(); }
+  std::optional<Side> first_of_two_ranks() const override { return real->first_of_two_ranks(); }
 
   Scheme scheme;
   int iterations;

@@ -81,7 +81,7 @@ class Convoys {
   static std::int64_t& packets_in(Packet<F>& record) { return record.source_wait.count; }
   void count_off(VcId id, Packet<F>& record, std::int64_t packets) const {
     packets_in(record) -= packets;
-    if constexpr (F::kGeneral) record.extended.number += packets;
+    if constexpr (F::kGeneral) record.trail.number += packets;
     record.arrived += flit_time(id) * (record.flits * packets);
   }
   void rotate_ejection_vc(VcId id, std::int64_t packets);
@@ -190,7 +190,7 @@ PacketId Convoys<Router, F>::first_packet(VcId id, PacketId next) {
   head.next = next;
   if constexpr (F::kGeneral) {
     const Message& message = router_.transfer(head.transfer).message;
-    head.random_bits = router_.injection().random_bits(message, head.extended.number);
+    head.random_bits = router_.injection().random_bits(message, head.trail.number);
   }
   note_whole_packet(id, head);
   count_off(id, record, 1);

@@ -116,6 +116,7 @@ class Trains : public NoFastForward<Router, F> {
   void note_streaks(std::span<const SwitchRequest> bodies);
   bool has_rival_vc(VcId id) const;
   void start_open(const Streak& streak);
+  std::int64_t shortest_whole() const { return router_.layout().holds_link ? 1 : kShortestTrain; }
   bool take_packet(SwitchRequest head);
   bool start_whole(SwitchRequest head, std::int64_t followers);
   void start(VcId from);
@@ -260,14 +261,14 @@ inline bool Trains<Router, F>::take_packet(SwitchRequest head) {
     bursts_.send(head);
     return true;
   }
-  return has_whole_ && start_whole(head, 0);
+  return has_whole_ && router_.vc(head.from).remaining > shortest_whole() && start_whole(head, 0);
 }
 
 template <class Router, class F>
 [[gnu::noinline]] bool Trains<Router, F>::start_whole(SwitchRequest head, std::int64_t followers) {
   const LinkId id = router_.link_of(head.from);
   const bool holds_link = router_.layout().holds_link;
-  const std::int64_t shortest = holds_link ? 1 : kShortestTrain;
+  const std::int64_t shortest = shortest_whole();
   const std::int64_t flits = router_.vc(head.from).remaining;
   if (flits * (followers + 1) <= shortest) return false;
   Train& train = shared_.trains[id];
