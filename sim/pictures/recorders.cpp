@@ -270,15 +270,14 @@ void LoadRecorder::sampled(const Sample& sample) {
     busy[channel.index] = static_cast<float>(time.count) / static_cast<float>(length.count);
   }
   std::vector<float>& full = buffers_.emplace_back(shown_.size());
-  sample.network.read_buffers([&](const Buffers& buffers) {
-    for (Channel channel; channel.index < shown_.size(); ++channel.index) {
-      const std::int64_t slots = capacities_[channel.index];
-      std::int64_t most = 0;
-      for (int vc = 0; vc < network_.vcs; ++vc) most = std::max(most, buffers.flits(channel, vc));
-      if (slots == 0) continue;
-      full[channel.index] = static_cast<float>(std::min(most, slots)) / static_cast<float>(slots);
-    }
-  });
+  std::vector<Buffers::Held> held;
+  sample.network.read_buffers([&](const Buffers& buffers) { buffers.list_held(held); });
+  for (const auto [channel, vc, flits] : held) {
+    const std::int64_t slots = capacities_[channel.index];
+    if (slots == 0) continue;
+    const float share = static_cast<float>(std::min(flits, slots)) / static_cast<float>(slots);
+    full[channel.index] = std::max(full[channel.index], share);
+  }
   start_ = sample.time;
   if (links_.size() < most_ || sample.last) return;
   join_pairs(links_);

@@ -124,17 +124,17 @@ class Occupancy final : public Probe {
     const auto weight = static_cast<double>(every_.count);
     std::vector<std::int64_t> by_router(by_router_.size());
     std::int64_t all = 0;
-    auto totals = buffers_.begin();
-    for (Channel channel; channel.index < graph_.channels(); ++channel.index) {
-      for (int vc = 0; vc < network_.vcs; ++vc, ++totals) {
-        const std::int64_t flits = buffers.flits(channel, vc);
-        all += flits;
-        if (!by_router.empty()) by_router[graph_.target(channel).index] += flits;
-        if (!measuring || flits == 0) continue;
-        totals->flit_time += weight * static_cast<double>(flits);
-        totals->full_time += flits >= capacities_[channel.index] ? weight : 0;
-        totals->most = std::max(totals->most, flits);
-      }
+    held_.clear();
+    buffers.list_held(held_);
+    for (const auto [channel, vc, flits] : held_) {
+      all += flits;
+      if (!by_router.empty()) by_router[graph_.target(channel).index] += flits;
+      if (!measuring) continue;
+      Totals& totals =
+          buffers_[static_cast<std::size_t>(std::int64_t{channel.index} * network_.vcs + vc)];
+      totals.flit_time += weight * static_cast<double>(flits);
+      totals.full_time += flits >= capacities_[channel.index] ? weight : 0;
+      totals.most = std::max(totals.most, flits);
     }
     time_ += measuring ? weight : 0;
     samples_ += measuring ? 1 : 0;
@@ -165,6 +165,7 @@ class Occupancy final : public Probe {
 
   std::vector<std::int64_t> by_router_;
   std::vector<Change> changes_;
+  std::vector<Buffers::Held> held_;
 };
 
 }  // namespace
