@@ -198,16 +198,13 @@ std::string format_job(const TimedJob& result, const Scenario& scenario) {
   const JobModel& model = result.model;
   const Figures figures(result, scenario);
   const TimeUnit unit(clock, result.time);
-  const auto exact = [&](Tick time) {
-    return unit.is_clocks_own() ? clock.format(time) : unit.number(time);
-  };
   // A formula's numbers are in the clock's own unit.
   const auto worked = [&](const std::string& numbers) {
     return std::vector<std::string>{"", "",
                                     "= " + numbers + (unit.is_clocks_own() ? "" : ", in ns")};
   };
   Rows rows{
-      {"model", exact(model.reported),
+      {"model", unit.exact(model.reported),
        model.numbers.empty() ? "the critical path, if no message delays another" : model.formula}};
   if (!model.numbers.empty()) rows.push_back(worked(model.numbers));
   if (figures.textbook) {
@@ -215,13 +212,14 @@ std::string format_job(const TimedJob& result, const Scenario& scenario) {
                 {{"textbook", unit.number(figures.textbook_time), figures.textbook->symbols()},
                  worked(figures.textbook->numbers())});
   }
-  rows.push_back({"simulated", exact(result.reported), verdict(result)});
+  rows.push_back({"simulated", unit.exact(result.reported), verdict(result)});
   if (const std::optional<Stopwatch>& stopwatch = result.job->stopwatch) {
     rows.push_back({"", "", describe(*stopwatch)});
-    rows.push_back({"whole run", exact(result.time), "to which the counts and means below belong"});
+    rows.push_back(
+        {"whole run", unit.exact(result.time), "to which the counts and means below belong"});
   }
   const std::string since =
-      result.start == Tick{0} ? "" : " from its start at " + exact(result.start);
+      result.start == Tick{0} ? "" : " from its start at " + unit.exact(result.start);
   std::string text = fmt::format(
       "\nTime of {}, in {}{}\n{}\n  ",
       result.job->title + (result.runs > 1 ? fmt::format(", {} times", result.runs) : ""),

@@ -251,6 +251,31 @@ TEST(Machines, PredictRowsThatTheyWereNotFittedOn) {
                            {"traffic.ranks=9", "traffic.size=4KiB", "traffic.algorithm.chunks=4"}) /
                   3586,
               1, 0.15);
+  // These need the barrier's skew, the receiver's copy, and the VCs of the last hop.
+  EXPECT_NEAR(
+      machine_time("marenostrum5-mpi", {"traffic.op=broadcast", "traffic.size=256B"}) / 20'067, 1,
+      0.15);
+  EXPECT_NEAR(
+      machine_time("marenostrum5-mpi", {"traffic.op=all_to_all", "traffic.size=4KiB"}) / 20'908, 1,
+      0.15);
+  EXPECT_NEAR(machine_time("wormhole", {"traffic.ranks=4", "traffic.size=32KiB",
+                                        "traffic.algorithm.chunks=4"}) /
+                  7889,
+              1, 0.15);
+}
+
+TEST(Machines, TakeTheirBenchmarksNamesAndPrintShortTimes) {
+  const auto summary = [](const char* op, const char* algorithm) {
+    return Sandbox()
+        .command("run", "extends: marenostrum5-mpi",
+                 setting({op, algorithm, "traffic.ranks=4", "traffic.total_size=32B"}))
+        .out;
+  };
+  EXPECT_THAT(summary("traffic.op=scatter", "traffic.algorithm=linear_nb"),
+              HasSubstr("scatter by direct"));
+  EXPECT_THAT(summary("traffic.op=bcast", "traffic.algorithm=binomial"),
+              testing::AllOf(HasSubstr("broadcast by binomial_tree"),
+                             testing::ContainsRegex("simulated +[0-9.]{1,10}  exactly")));
 }
 
 TEST(Machines, FewerRanksTakeTheCornerOfABlockOfNodes) {

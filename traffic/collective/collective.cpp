@@ -38,6 +38,7 @@ constexpr auto kOpNames = std::to_array<OpName>({
     {"one_to_all_personalized", Op::scatter},
     {"prefix_sum", Op::scan},
     {"circular_shift", Op::shift},
+    {"bcast", Op::broadcast},
 });
 
 std::int64_t count_blocks(Op op, Rank ranks) {

@@ -334,7 +334,7 @@ void register_direct(Registry& registry) {
   registry.add<Plan>({"direct",
                       "each rank sends straight to all that need its data, without waiting",
                       {kChunks},
-                      {"linear"}},
+                      {"linear", "linear_nb"}},
                      build_direct);
   registry.add<Plan>({"hierarchical",
                       "one exchange within each server or switch, and another between them",
