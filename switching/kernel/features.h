@@ -27,6 +27,7 @@ struct NoRouterState {
 struct Plain : NoRouterState {
   static constexpr bool kGeneral = false;
   static constexpr bool kAnyMode = false;
+  /// Whether links may differ in timing and depth, and packets may record their paths.
   static constexpr bool kAnyDelay = false;
   static constexpr std::size_t kVcAlignment = 32;
   using Count = std::int32_t;
@@ -40,7 +41,7 @@ struct Uniform : Plain {
   static constexpr bool kAnyMode = true;
 };
 
-/// A plain network whose links may differ in all but their speed. Packets can record their paths.
+/// A plain network whose links may differ in all but their speed.
 struct EqualSpeeds : Plain {
   static constexpr bool kAnyDelay = true;
 };

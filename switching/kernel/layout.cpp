@@ -40,17 +40,17 @@ Layout::Layout(const NetworkSetup& setup)
   const auto fits = [](std::int64_t count) {
     return count < std::numeric_limits<Plain::Count>::max() / 2;
   };
-  const bool is_compact = equal_speeds && timing.switch_latency == Tick{0} &&
-                          !setup.flow_control->adds_room() && !shares_media && setup.ports == 1 &&
-                          setup.queues == 1 && !setup.endpoint_queues && setup.classes.empty() &&
-                          !setup.multicast &&
-                          setup.vcs <= std::numeric_limits<Plain::Mask>::digits &&
-                          fits(std::max({longest, setup.buffer, setup.framing.flit.count})) &&
-                          std::ranges::all_of(setup.link_buffers, fits) &&
-                          timing.links.size() <= std::numeric_limits<Plain::LinkClass>::max();
-  uniform =
-      is_compact && !paths && timing.links.front() == timing.base && setup.link_buffers.empty();
-  plain_but_for_delays = is_compact && !holds_link && !holds_path && !awaits && !needs_room;
+  const bool has_simple_parts = equal_speeds && timing.switch_latency == Tick{0} &&
+                                !setup.flow_control->adds_room() && !shares_media &&
+                                setup.ports == 1 && setup.queues == 1 && !setup.endpoint_queues &&
+                                setup.classes.empty() && !setup.multicast &&
+                                setup.vcs <= std::numeric_limits<Plain::Mask>::digits &&
+                                fits(std::max({longest, setup.buffer, setup.framing.flit.count})) &&
+                                std::ranges::all_of(setup.link_buffers, fits) &&
+                                timing.links.size() <= std::numeric_limits<Plain::LinkClass>::max();
+  uniform = has_simple_parts && !paths && timing.links.front() == timing.base &&
+            setup.link_buffers.empty();
+  plain_but_for_delays = has_simple_parts && !holds_link && !holds_path && !awaits && !needs_room;
   plain = uniform && plain_but_for_delays;
   // A circuit, a shared medium, a multicast and a global view each act at a distance with no delay.
   splits = !holds_path && !shares_media && !setup.multicast && !hears_reports &&

@@ -277,6 +277,7 @@ template <class F>
     bits |= candidate.weight;
   }
   std::uint64_t point = scale_below(bits_for_hop(head), total);
+  // Usually every weight is 1.
   if (bits == 1 && total == found.size()) return found[point];
   for (const Candidate& candidate : found) {
     if (point < candidate.weight) return candidate;

@@ -311,6 +311,25 @@ TEST(ReferenceAgreement, PipelinedRoutersOverLinksOfEqualSpeeds) {
   expect_agreement_of(250, [](std::uint64_t seed) { return compact_pipeline(seed, false); });
 }
 
+TEST(ReferenceAgreement, PipelinedRoutersWithADelayForEachLink) {
+  expect_agreement_of(40, [](std::uint64_t seed) {
+    Case tried = compact_pipeline(seed, false);
+    const Graph mesh = make_mesh(4, 4);
+    NetworkSetup& setup = tried.setup;
+    std::vector<ChannelSpec> channels;
+    setup.timing.links.assign(mesh.channels(), setup.timing.base);
+    setup.link_buffers.clear();
+    for (Channel channel; channel.index < mesh.channels(); ++channel.index) {
+      channels.push_back({mesh.source(channel), mesh.target(channel), channel.index});
+      setup.timing.links[channel.index].th = Tick{1 + channel.index};
+    }
+    *tried.graph = Graph(mesh.nodes(), 0, channels);
+    tried.routing = std::make_unique<ShortestPaths>(*tried.graph, ShortestPaths::Style{});
+    setup.routing = tried.routing.get();
+    return tried;
+  });
+}
+
 TEST(ReferenceAgreement, HeadersThatShrink) {
   expect_agreement_of(150, [](std::uint64_t seed) {
     Case tried = random_case(seed, {.general = true});

@@ -46,6 +46,7 @@ class Grants {
     return static_cast<std::uint16_t>(2 * (in * kinds_ + out) * std::uint32_t{in * out != 0});
   }
   static bool is_of_heads(std::uint32_t list) { return list % 2 == 0; }
+  static std::uint16_t of_bodies(std::uint16_t heads) { return heads | 1U; }
 
   Fifo<Grant>& operator[](std::uint32_t list) { return lists_[list]; }
   Fifo<Grant>& irregular(bool heads) { return lists_[heads ? 0 : 1]; }

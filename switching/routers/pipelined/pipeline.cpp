@@ -20,11 +20,9 @@ Layout layout_of(NetworkSetup network) {
   return Layout(network);
 }
 
-/// Whether the `EqualSpeeds` features will do: a flit needs only a credit and free ports.
+/// Whether the `EqualSpeeds` features will do.
 bool is_compact(const NetworkSetup& network, const Layout& layout, const Pipeline& stages) {
-  return layout.plain_but_for_delays && !network.oldest_first && stages.output_speedup == 1 &&
-         !stages.holds_switch && stages.output_buffer == 0 && !stages.batches &&
-         (stages.clocked || stages.switch_tw == Tick{0});
+  return layout.plain_but_for_delays && !network.oldest_first && stages.treats_flits_alike();
 }
 
 /// Whether the `Plain` ones will too: the links are equal, the switch runs at their speed, and each

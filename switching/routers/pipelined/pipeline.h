@@ -41,6 +41,13 @@ struct Pipeline {
   std::optional<Tick> lookahead;
   /// A flit asks for the switch only while fewer than this wait for its link. 0 is no limit.
   std::int64_t output_buffer = 0;
+
+  /// Whether a flit needs only a credit and its link's ports, and takes as long as any other that
+  /// is granted with it.
+  bool treats_flits_alike() const {
+    return output_speedup == 1 && !holds_switch && output_buffer == 0 && !batches &&
+           (clocked || switch_tw == Tick{0});
+  }
 };
 
 /// Pipelined routers whose settings are known in ticks.

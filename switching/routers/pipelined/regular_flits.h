@@ -66,6 +66,7 @@ template <bool kHead>
   // there or the switch is faster than the link.
   if (!passes || has_own_speed() || words > Words{1}) {
     grants = keep_regular(grants, times, grants_.irregular(kHead));
+    if (grants.empty()) return;
   }
   this->count_visits(std::ssize(grants));
   if (this->reports_flits() && !ejects && is_reported(way_out)) report_regular(grants, times);
@@ -92,7 +93,7 @@ template <bool kHead>
     FlitArrival<F> flit{.vc = to};
     if constexpr (kGeneral) flit.extended.hold = times.end - times.start;
     if constexpr (kHead) {
-      ++lane.list;
+      lane.list = Grants::of_bodies(lane.list);
       this->note_hop(from, times.start, unhindered_arrival - front(from).arrived);
       sent.put_if(true, {flit, lane.front});
     } else {

@@ -112,6 +112,7 @@ struct RouterState {
 struct PipelineState {
   PipelineState(const NetworkSetup& setup, const Layout& layout, const Pipeline& stages);
 
+  /// An upper bound.
   static std::uint64_t bytes_needed(const NetworkSetup& setup, const Layout& layout,
                                     const Pipeline& stages);
   /// The switch ports that do not fit in the links' records.

@@ -94,7 +94,7 @@ template <bool kHead>
     this->report_flit(id, to, start, end, start + out.th);
   }
   if constexpr (kHead) {
-    ++lane.list;
+    lane.list = Grants::of_bodies(lane.list);
     this->note_hop(id, start, start - front(id).arrived - paid(lane.passes, latency_));
   }
   this->template send_flit<kHead>(id, to, start, end, start + out.th - now());

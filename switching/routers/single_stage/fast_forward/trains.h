@@ -261,6 +261,7 @@ inline bool Trains<Router, F>::take_packet(SwitchRequest head) {
     bursts_.send(head);
     return true;
   }
+  // A short packet is not worth the call.
   return has_whole_ && router_.vc(head.from).remaining > shortest_whole() && start_whole(head, 0);
 }
 
