@@ -68,7 +68,7 @@ class TorusOrder final : public Routing, public TerminalVcs {
     const std::uint32_t here = grid_.coordinate(at, dimension);
     const bool wrapping = (header.state & kWraps) != 0;
     RingHop hop(ring, here, there, odd != (there & alternate_), wrapping);
-    RouteState state = odd;
+    RouteState state = (header.state & kLaterTie) != 0 ? kOddSum | kLaterTie : 0;
     if (after_dateline_) {
       const std::uint32_t next = (here + (hop.down ? ring.extent - 1 : 1)) % ring.extent;
       const bool crossed = wrapping || (next < here) != hop.down;
@@ -86,11 +86,11 @@ class TorusOrder final : public Routing, public TerminalVcs {
     const Grid::Point from = grid_.point(source);
     const Grid::Point to = grid_.point(destination);
     if (!has_ties_ || !grid_.odd_sum(from, to)) return 0;
-    for (std::uint32_t dimension = 0; dimension < grid_.dimensions(); ++dimension) {
+    for (std::uint32_t dimension = grid_.dimensions(); dimension-- > 0;) {
       const std::uint32_t here = grid_.coordinate(from, dimension);
       const std::uint32_t there = grid_.coordinate(to, dimension);
       if (2 * (std::max(here, there) - std::min(here, there)) == grid_.extent(dimension))
-        return kOddSum;
+        return dimension == grid_.first_difference(from, to) ? kOddSum : kOddSum | kLaterTie;
     }
     return 0;
   }
@@ -106,6 +106,8 @@ class TorusOrder final : public Routing, public TerminalVcs {
   static constexpr RouteState kWraps = 2;
   /// The last hop left a ring whose dateline the packet had crossed.
   static constexpr RouteState kLeftCrossed = 4;
+  /// Without it, `kOddSum` matters only for the first hop.
+  static constexpr RouteState kLaterTie = 8;
 
   const Grid& grid_;
   bool one_way_;
