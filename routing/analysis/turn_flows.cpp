@@ -188,12 +188,16 @@ class TurnCounter {
 
   [[gnu::noinline]] void add(const RouteFlows& flows) {
     unrouted_[flows.destination.index] += flows.entered.unrouted;
-    if (flows.part == Part::whole && flows.entered.senders == 1) add_same_pair(flows);
     if (flows.part == Part::single_phase) {
       add_single_phase(flows);
       return;
     }
     find_columns(flows);
+    if (flows.part == Part::whole && flows.entered.senders == 1 && flows.map.size() > 0) {
+      const bool one_path =
+          flows.shares.size() == flows.map.size() && flows.map.starts(flows.map.stop(0).at) == 1;
+      one_path ? add_own_pair(flows) : add_same_pair(flows);
+    }
     const bool second = flows.part == Part::second_phase;
     const std::uint32_t starting = second ? kStartsPhase : kFromSource;
     // The second phase has the upper half of the classes.
@@ -226,21 +230,27 @@ class TurnCounter {
   }
 
   void finish(TurnFlows& out) {
-    const auto list = [&](std::uint32_t from, std::uint32_t to, double flow) {
+    const auto list = [&](std::uint32_t from, std::uint32_t to, double flow, double squares = 0) {
       if (flow <= 0) return;
       const auto pairs = same_pair_.find({from, to});
-      out.turns.push_back({from, to, flow, pairs == same_pair_.end() ? 0 : pairs->second / flow});
+      out.turns.push_back(
+          {from, to, flow, pairs == same_pair_.end() ? 0 : pairs->second / flow, squares / flow});
     };
     join_phases();
     for (Channel from; from.index < graph_.channels(); ++from.index) {
       if (rows_[from.index] == kNoRow) continue;
       const double* const sums = row(from);
+      const auto squares = [&](std::uint32_t column) {
+        const std::size_t place = rows_[from.index] + column;
+        return place < squares_.size() ? squares_[place] : 0;
+      };
       const Vertex at = graph_.target(from);
       for (Port port; port.index < graph_.degree(at); ++port.index) {
         const std::uint32_t to = graph_.channel(at, port).index;
-        list(from.index, to, sums[column_of(port)] + (sums[kUsualSplit] * usual_[to].share));
+        list(from.index, to, sums[column_of(port)] + (sums[kUsualSplit] * usual_[to].share),
+             squares(column_of(port)));
       }
-      list(from.index, port_of(at), sums[kEjected]);
+      list(from.index, port_of(at), sums[kEjected], squares(kEjected));
       for (std::uint32_t vc_class = 0; vc_class <= classes_; ++vc_class) {
         if (sums[kClasses + vc_class] == 0) continue;
         out.vc_classes.push_back(
@@ -360,10 +370,15 @@ class TurnCounter {
     }
   }
 
+  void add_own_pair(const RouteFlows& flows) {
+    squares_.resize(table_.size());
+    const double square = flows.leaving[0] * flows.leaving[0];
+    for (const RouteMap::Hop& hop : flows.map.hops())
+      squares_[rows_[hop.channel.index] + columns_[entry_of(hop.to)]] += square;
+  }
+
   void add_same_pair(const RouteFlows& flows) {
     const RouteMap& map = flows.map;
-    if (map.size() == 0) return;
-    if (flows.shares.size() == map.size() && map.starts(map.stop(0).at) == 1) return;
     std::map<Ends, double> turns;
     std::map<std::uint32_t, double> outputs;
     const auto count = [&](Channel from, std::uint32_t to, double flow) {
@@ -412,6 +427,8 @@ class TurnCounter {
   std::uint32_t classes_;
   /// A row of columns for each channel that is in use.
   std::vector<double> table_;
+  /// In the same places, as far as it reaches: `Turn::own_pair` times the flow.
+  std::vector<double> squares_;
   /// By channel: where its row starts, and its column in the rows of the channels before it.
   std::vector<std::size_t> rows_;
   std::vector<Usual> usual_;

@@ -20,6 +20,9 @@ struct TurnFlows {
     /// The flow to the same output from other inputs that has the same source and destination, on
     /// average over this flow. It is counted only for destinations that have one sender.
     double same_pair = 0;
+    /// The flow from one source to one destination, on average over this flow. It is counted only
+    /// for destinations that have one sender, and one path from it.
+    double own_pair = 0;
   };
   /// What may use one class of a channel's VCs.
   struct VcClass {

@@ -190,6 +190,17 @@ TEST(TurnFlows, EqualTheSumsOverAllPaths) {
   }
 }
 
+TEST(TurnFlows, KnowTheSizeOfTheFlowsOfAPermutation) {
+  const Routed line("line nodes=5", "dimension_order");
+  const Timing timing{.base = {.tw = Tick{2}}, .links = {{.tw = Tick{2}}}};
+  const std::vector<std::uint32_t> kinds(line.topology().graph.channels());
+  const TurnFlows flows = turn_flows({line.topology(), line.routing(), Mapping({3, 4}), timing},
+                                     kinds, false, [](std::size_t) {});
+  EXPECT_EQ(std::ranges::max(flows.turns, {}, &TurnFlows::Turn::flow).flow, 1);
+  for (const TurnFlows::Turn& turn : flows.turns)
+    EXPECT_EQ(turn.own_pair, turn.from < kinds.size() ? 0.5 : 0);
+}
+
 TEST(ChannelLoad, NamesALoopOfTheRouting) {
   const Routed ring("ring nodes=5", "dimension_order");
   const Altered circling(ring.routing(),

@@ -189,6 +189,35 @@ TEST(Prediction, SharingHidesStallsOnLongPaths) {
   EXPECT_NEAR(predict(config)["latency.mean"].number(), simulated, 0.1 * simulated);
 }
 
+TEST(Prediction, FlowsThatTakeTurnsFillTheirLinks) {
+  // Two flows share each link, and one of them meets a new flow on the next.
+  const std::string config =
+      "topology: {type: torus, dims: [6, 2]}, router: {vcs: 2}, run: {limit: 4000}, "
+      "traffic: {type: permutation, function: {type: shift, by: 2}, size: 8, load: 0.1}";
+  const double simulated =
+      Sandbox().json("saturate", "{" + config + "}")["saturation_load"].number();
+  EXPECT_NEAR(predict(config)["saturation_load"].number(), simulated, 0.1 * simulated);
+}
+
+TEST(Prediction, HeadDelaysInARowDoNotAddUp) {
+  for (const int size : {2, 4, 16}) {
+    const Field result = predict(
+        fmt::format("topology: {{type: line, nodes: 2, terminals: true}}, router: {{vcs: 1, "
+                    "buffer: 8, pipeline: "
+                    "{{route_delay: 1, vc_delay: 1}}}}, traffic: {{type: uniform, size: {}}}",
+                    size));
+    EXPECT_NEAR(size / result["saturation_load"].number(), size + 2, 0.005 * (size + 2));
+  }
+}
+
+TEST(Prediction, ASharedInputDrawsMessagesOut) {
+  const std::string config =
+      "topology: {type: fat_tree, arity: 4, levels: 2}, router: {vcs: 4, buffer: 4}, "
+      "traffic: {type: uniform, size: 4, load: 0.4}, run: {warmup: 500, measure: 4000}";
+  const double simulated = Sandbox().json("run", "{" + config + "}")["breakdown.stalled"].number();
+  EXPECT_NEAR(predict(config)["breakdown.stalled"].number(), simulated, 0.3 * simulated);
+}
+
 TEST(Prediction, RefusesTablesThatWouldFillTheMemory) {
   const Outcome outcome = Sandbox().command(
       "predict", "{topology: {type: crossbar, nodes: 10000}, traffic: {type: uniform, load: 0.1}}");

@@ -151,6 +151,7 @@ struct TurnTotals {
   double time = 0;
   double head_delay = 0;
   double same_source = 0;
+  double own_flow = 0;
 };
 
 class Builder {
@@ -280,7 +281,7 @@ class Builder {
       const Service& port = known->second;
       turns_.push_back({turn.from, turn.to, rate, rate * port.time,
                         is_port(turn.to) ? 0 : rate * times.head_delays(port, is_port(turn.from)),
-                        rate * turn.same_pair * per_flow});
+                        rate * turn.same_pair * per_flow, rate * turn.own_pair * per_flow});
       if (is_port(turn.from)) {
         Totals& source = entering_[turn.from];
         source.rate += rate;
@@ -426,12 +427,14 @@ class Builder {
       turn.rate += total.rate;
       turn.time += total.time;
       turn.same_source += total.same_source;
+      turn.own_flow += total.own_flow;
       turn.head_delay += total.head_delay;
     }
     for (Input& input : queues.inputs) {
       for (Turn& turn : input.turns) {
         turn.time /= turn.rate;
         turn.same_source /= turn.rate * turn.outputs;
+        turn.own_flow /= turn.rate;
         turn.head_delay /= turn.rate;
         turn.rate /= turn.inputs * turn.outputs;
       }

@@ -41,7 +41,6 @@ double batch_share(const Output& output) {
 /// The share of a `stall` that a message of that `time` still suffers, if sharing a link that is so
 /// `busy` draws it out anyway.
 double unhidden_share(double stall, double drawn_out, double time, double busy) {
-  if (stall <= 0) return 1;
   const double by_chance = 1 - (drawn_out / (time + drawn_out + stall));
   return between(by_chance, positive(1 - (drawn_out / stall)), busy);
 }
@@ -137,6 +136,7 @@ bool LoadedQueues::update_output(std::uint32_t id) {
     const double share = queues_->inputs[input].rate / output.rate;
     state.hold.mix_in(inputs_[input].hold, share);
     state.stall.mix_in(inputs_[input].stall, share);
+    state.felt += share * inputs_[input].felt;
     state.spill += share * inputs_[input].spill;
   }
   state.utilisation = load_ * output.rate * state.hold.mean;
@@ -155,8 +155,20 @@ bool LoadedQueues::update_output(std::uint32_t id) {
   return true;
 }
 
+/// "The order of messages".
+LoadedQueues::Succession LoadedQueues::succession(const Input& input, const Turn& turn) const {
+  const double share = turn.rate / input.rate;
+  if (turn.own_flow == 0) return {share};
+  const double own = turn.own_flow / input.rate;
+  if (own > 1 - kRounding) return {share};
+  const double busy = std::min(1.0, load_ * input.rate * free_hold(input).mean);
+  const double in_rotation = busy * busy;
+  return {between(share, positive(share - own) / (1 - own), in_rotation),
+          in_rotation * std::min(1.0, own / share)};
+}
+
 /// "The wait for an output".
-LoadedQueues::Contention LoadedQueues::contention(const Input& input, const Turn& turn) const {
+LoadedQueues::Contention LoadedQueues::contention(const Turn& turn, const Succession& order) const {
   const Output& output = queues_->outputs[turn.output];
   const OutputState& state = outputs_[turn.output];
   const Moments& hold = state.hold;
@@ -168,13 +180,17 @@ LoadedQueues::Contention LoadedQueues::contention(const Input& input, const Turn
       (output.squares - (turn.rate * turn.rate)) / (other_rate * other_rate), kRounding, 1.0);
   const double fresh =
       hold.residual() * positive((state.presence / (1 - state.presence)) - own) / (1 + own);
-  const double same = turn.rate / input.rate;
+  const double same = order.same;
   const double ahead = std::min(
       1 / one_rival, rivals * (1 + ((1 - same) * fresh / hold.mean)) / (1 - (rivals * same)));
   const double following = ahead * hold.mean;
   // The residual's mean square over its mean, with the third moment of a gamma distribution.
   const double spread = 2 * ((2 * hold.square / hold.mean) - hold.mean) / 3;
-  Contention met{.fresh = {}, .following = {}, .rivals = rivals, .one_rival = one_rival};
+  Contention met{.fresh = {},
+                 .following = {},
+                 .rivals = rivals,
+                 .one_rival = one_rival,
+                 .behind_other = 1 - (order.periodic * one_rival)};
   met.fresh.mix_in({fresh, fresh * (spread + (2 * fresh * (1 - one_rival)))}, state.pooling);
   met.following.mix_in(
       {following, (ahead * hold.square) + (following * following * (1 - one_rival))},
@@ -186,21 +202,22 @@ double LoadedQueues::wait(std::uint32_t id, const Turn& turn) const {
   const Input& input = queues_->inputs[id];
   const bool stored = queues_->routers.output_buffer.has_value();
   if (stored && !input.is_source()) return stored_wait(id, turn);
-  const Contention met = contention(input, turn);
-  const double at_front =
-      between(met.fresh.mean, met.following.mean, inputs_[id].busy * turn.rate / input.rate);
+  const Succession order = succession(input, turn);
+  const Contention met = contention(turn, order);
+  const double queued = between(met.behind_other * met.fresh.mean, met.following.mean, order.same);
+  const double at_front = between(met.fresh.mean, queued, inputs_[id].busy);
   return stored ? between(stored_wait(id, turn), at_front, unstored_share(turn)) : at_front;
 }
 
 /// "Interleaving".
-double LoadedQueues::stretch(const Output& output, double wait) const {
-  const Service& service = output.service;
-  const double unlimited = wait * service.time / own_time(output).residual();
+double LoadedQueues::stretch(const Station& station, double wait) const {
+  const Service& service = station.service;
+  const double unlimited = wait * service.time / own_time(station).residual();
   const double rivals = unlimited / (service.time + unlimited);
   // An output queue lets in only the packets that arrive while the message does.
   const double by_packet = queues_->routers.output_buffer ? rivals * service.time : unlimited;
-  const double by_flit = queues_->routers.interleave && output.vcs > 1
-                             ? unlimited * shares_link(output.vcs, rivals)
+  const double by_flit = queues_->routers.interleave && station.vcs > 1
+                             ? unlimited * shares_link(station.vcs, rivals)
                              : 0;
   return (positive(1 - (1 / service.packets)) * std::max(by_packet, by_flit)) +
          (positive((1 / service.packets) - (1 / service.flits)) * by_flit);
@@ -212,9 +229,10 @@ void LoadedQueues::add_turn(Front& front, const Input& input, const Turn& turn) 
   const OutputState& beyond = outputs_[turn.output];
   const Service& onward = output.service;
   const Routers& routers = queues_->routers;
-  const Contention met = contention(input, turn);
-  const double same = turn.rate / input.rate;
-  const double share = same * turn.outputs;
+  const Succession order = succession(input, turn);
+  const Contention met = contention(turn, order);
+  const double same = order.same;
+  const double share = turn.outputs * turn.rate / input.rate;
   const double size = turn.time / onward.time;
   const double bare = onward.time / beyond.hold.mean;
 
@@ -228,11 +246,18 @@ void LoadedQueues::add_turn(Front& front, const Input& input, const Turn& turn) 
   const double shared = drawn_out / 2;
   const double lag = input.is_source() ? shared : 0;
   const Moments fresh = met.fresh.with_mean(met.fresh.mean + lag);
+  const Moments behind_other = met.fresh.with_mean((met.behind_other * met.fresh.mean) + lag);
   Moments stall;
-  stall.mix_in(beyond.stall, unhidden_share(beyond.stall.mean, drawn_out, turn.time,
-                                            load_ * output.rate * onward.time));
+  if (beyond.stall.mean > 0) {
+    const double unshared =
+        unhidden_share(beyond.stall.mean, drawn_out, turn.time, load_ * output.rate * onward.time);
+    // The next buffer drains while a head is routed, unless another input sends meanwhile.
+    const double drains = beyond.felt * positive(turn.head_delay - onward.turnaround);
+    const double hidden = std::min(unshared, drains / beyond.stall.mean) * turn.rate / output.rate;
+    stall.mix_in(beyond.stall, unshared - hidden);
+  }
   front.random[0].mix_in(fresh + stall, share);
-  front.random[1].mix_in(between(fresh, met.following, same) + stall, share);
+  front.random[1].mix_in(between(behind_other, met.following, same) + stall, share);
   front.fixed += share * (turn.head_delay + slower);
   front.stall += share * stall.mean;
   front.by_size += share * (slower + lag);
@@ -320,6 +345,7 @@ double LoadedQueues::hold_link(std::uint32_t id, const Front& front, const Momen
   const double excess = positive(served.mean - free.mean);
   state.hold = free;
   state.stall = {};
+  state.felt = 0;
   if (delay.mean <= kRounding * service.time) return 0;
 
   const double rate = load_ * input.rate;
@@ -350,6 +376,7 @@ double LoadedQueues::hold_link(std::uint32_t id, const Front& front, const Momen
   const double more = overflow * positive(served.mean - held.mean);
   const double stall = std::max(own_stall, held.mean + more - free.mean);
   state.stall = {stall, 2 * stall * delay.residual()};
+  state.felt = stall > 0 ? stall / std::max({stall, excess, own_stall > 0 ? delay.mean : 0}) : 0;
   state.hold = held + Moments{more, 2 * more * delay.residual()};
   state.hold.square += covariance(free, more);
   return overflow;
@@ -387,7 +414,7 @@ bool LoadedQueues::update_stored_input(std::uint32_t id) {
     const double same = turn.rate / input.rate;
     const double unstored = unstored_share(turn);
     if (unstored == 0) continue;
-    const Contention met = contention(input, turn);
+    const Contention met = contention(turn, {same});
     kept.mix_in(between(met.fresh, met.following, same) + outputs_[turn.output].stall,
                 same * turn.outputs * unstored);
   }

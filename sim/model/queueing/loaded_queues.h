@@ -20,6 +20,8 @@ class LoadedQueues {
     Moments hold;
     /// What a message that has the link waits for credits, because of others.
     Moments stall;
+    /// The chance that a delay at the far end is felt as that stall.
+    double felt = 0;
     /// The part of the wait for the buffer that is spent before the link, and is not in `hold`.
     double spill = 0;
   };
@@ -49,12 +51,22 @@ class LoadedQueues {
     /// are from the same one.
     double rivals = 0;
     double one_rival = 1;
+    /// The share of `fresh` that remains if it has queued behind a message for another output.
+    double behind_other = 1;
+  };
+
+  /// How a message that has queued at an input relates to the one before it.
+  struct Succession {
+    /// The chance that both take the same output.
+    double same = 0;
+    /// Else, the chance that its flow is the only one of its turn and comes at equal intervals.
+    double periodic = 0;
   };
 
   /// The queues outlive it.
   explicit LoadedQueues(const Queues& queues);
 
-  /// False if some queue grows without bound. The state of a lower load is a good start.
+  /// False if some queue grows without bound. It starts from the present state.
   bool solve(double load);
 
   const Queues& queues() const { return *queues_; }
@@ -64,8 +76,8 @@ class LoadedQueues {
 
   /// The mean wait for the output of one of the input's turns.
   double wait(std::uint32_t id, const Turn& turn) const;
-  /// By how much a message is drawn out on an output at which flits wait so long.
-  double stretch(const Output& output, double wait) const;
+  /// By how much a message is drawn out on an output or an input at which flits wait so long.
+  double stretch(const Station& station, double wait) const;
   /// T on an empty network.
   static Moments free_hold(const Input& input);
 
@@ -82,7 +94,8 @@ class LoadedQueues {
   double own_rate(const Turn& turn) const { return load_ * (turn.rate + turn.same_source); }
   double own_load(const Turn& turn) const;
   double regularity(std::uint32_t id, const Turn& turn) const;
-  Contention contention(const Input& input, const Turn& turn) const;
+  Succession succession(const Input& input, const Turn& turn) const;
+  Contention contention(const Turn& turn, const Succession& order) const;
   double stored_wait(std::uint32_t id, const Turn& turn) const;
   double unstored_share(const Turn& turn) const;
 

@@ -36,7 +36,8 @@ Colour colour_of(const Station& station, double regularity = 0) {
 }
 
 Colour colour_of(const Turn& turn) {
-  return colour_of(std::array{turn.rate, turn.time, turn.head_delay, turn.same_source});
+  return colour_of(
+      std::array{turn.rate, turn.time, turn.head_delay, turn.same_source, turn.own_flow});
 }
 
 /// Stations of one colour, numbered in the order of their first members.

@@ -58,6 +58,8 @@ struct Turn {
   double head_delay = 0;
   /// The rate from other inputs that left the same source, and so does not collide with these.
   double same_source = 0;
+  /// The rate of a message's own flow, where that has one path and its destination no other sender.
+  double own_flow = 0;
   /// Each input has so many turns like it, and so has each output.
   double outputs = 1;
   double inputs = 1;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "sim/model/queueing/loaded_queues.h"
 
@@ -43,42 +44,64 @@ double catching_up(const Queues& queues, const Input& input, double load) {
          (queues.routers.output_buffer ? same_output : 1);
 }
 
-/// A message's wait for an output, and by how much that draws it out.
+/// A message's wait for an output or an input's port, and by how much that draws it out.
 struct Passage {
   double wait = 0;
   double stretch = 0;
 };
 
+/// The stretch of a message that takes `time` on a link, after it has come with `before`.
+double stretch_after(const Passage& passage, double before, double time) {
+  const double span = time + before;
+  const double standing = positive(passage.wait - (passage.stretch / 2));
+  return (before * span / (span + standing)) + (passage.stretch * time / span);
+}
+
+/// An input's own queue, and its turns.
+struct Passages {
+  Passage queue;
+  std::vector<Passage> turns;
+  /// The utilisation of its port.
+  double busy = 0;
+
+  /// Messages that come drawn out leave room for each other on the port.
+  double stretch_at_front(double before, double time) const {
+    if (queue.stretch == 0) return before;
+    const double left = pooling(1 + (before / time), busy);
+    return stretch_after({queue.wait, left * queue.stretch}, before, time);
+  }
+};
+
 /// "Interleaving": the sum, over all messages, of how far they are drawn out on arrival.
-double final_stretch(const Queues& queues, const std::vector<std::vector<Passage>>& passages) {
+double final_stretch(const Queues& queues, const std::vector<Passages>& passages) {
   constexpr int kRoundsOnCycles = 8;
-  std::vector<double> carried(queues.outputs.size());
+  constexpr double kSettled = 1e-3;
+  // By input: the stretch of a message that reaches its front.
+  std::vector<double> carried(queues.inputs.size());
   double total = 0;
   for (int round = 0; round < (queues.cyclic ? kRoundsOnCycles : 1); ++round) {
-    total = 0;
+    const double before = std::exchange(total, 0);
     for (std::size_t position = queues.order.size(); position-- > 0;) {
       const Output& output = queues.outputs[queues.order[position]];
       double sum = 0;
       for (const auto& [id, index] : output.senders) {
-        const Input& input = queues.inputs[id];
-        const Turn& turn = input.turns[index];
-        const auto [wait, stretch] = passages[id][index];
-        const double before = input.is_source() ? 0 : carried[input.feeder];
-        const double span = turn.time + before;
-        const double standing = positive(wait - (stretch / 2));
+        const Turn& turn = queues.inputs[id].turns[index];
         sum += turn.inputs * turn.rate *
-               ((before * span / (span + standing)) + (stretch * turn.time / span));
+               stretch_after(passages[id].turns[index], carried[id], turn.time);
       }
-      carried[queues.order[position]] = sum / output.rate;
+      for (const std::uint32_t id : output.feeds)
+        carried[id] =
+            passages[id].stretch_at_front(sum / output.rate, queues.inputs[id].service.time);
       if (output.feeds.empty()) total += output.copies * sum;
     }
+    if (round > 0 && total - before <= kSettled * total) break;
   }
   return total;
 }
 
 Waits mean_waits(const LoadedQueues& state) {
   const Queues& queues = state.queues();
-  std::vector<std::vector<Passage>> passages(queues.inputs.size());
+  std::vector<Passages> passages(queues.inputs.size());
   double messages = 0;
   double flit_delay = 0;
   double source_wait = 0;
@@ -89,13 +112,17 @@ Waits mean_waits(const LoadedQueues& state) {
     if (input.is_source()) {
       messages += rate;
       source_wait += rate * state.input(id).queueing;
+    } else if (input.vcs > 1) {
+      const double wait = state.input(id).queueing;
+      passages[id].queue = {wait, state.stretch(input, wait)};
+      passages[id].busy = state.load() * input.rate * input.service.time;
     }
-    passages[id].reserve(input.turns.size());
+    passages[id].turns.reserve(input.turns.size());
     for (const Turn& turn : input.turns) {
       const Output& output = queues.outputs[turn.output];
       const double wait = state.wait(id, turn);
       const double stretch = state.stretch(output, wait);
-      passages[id].push_back({wait, stretch});
+      passages[id].turns.push_back({wait, stretch});
       // Where a link is shared, the many short messages wait less than the mean flit does.
       const Service& service = output.service;
       const double favour = 1 - (service.time * service.time / service.square);
@@ -158,10 +185,14 @@ std::optional<Waits> waits_at(const Queues& queues, double load) {
 
 Saturation saturation_of(const Queues& queues) {
   const Saturation bound = load_bound(queues);
+  // Flows in rotation can stall less at a higher load, so a lower one is then no safe start.
+  const bool rotates = std::ranges::any_of(queues.inputs, [](const Input& input) {
+    return std::ranges::any_of(input.turns, [](const Turn& turn) { return turn.own_flow > 0; });
+  });
   LoadedQueues stable(queues);
   for (double high = bound.load; high - stable.load() > kPrecision * high;) {
     const double load = (stable.load() + high) / 2;
-    LoadedQueues trial = stable;
+    LoadedQueues trial = rotates ? LoadedQueues(queues) : stable;
     if (trial.solve(load)) {
       stable = std::move(trial);
     } else {
