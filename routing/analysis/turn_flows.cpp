@@ -270,16 +270,15 @@ class TurnCounter {
  private:
   /// The parts of a channel's flow. After the VC classes, of which the last is `kAnyVc`, comes what
   /// goes on by each port, other than in the usual split.
-  enum Column : std::uint8_t {
-    kFromSource,
-    /// What leaves an intermediate node by it, and what reaches one.
-    kStartsPhase,
-    kEndsPhase,
-    kEjected,
-    kUsualSplit,
-    kOtherSplits,
-    kClasses
-  };
+  static constexpr std::uint32_t kFromSource = 0;
+  /// What leaves an intermediate node by it, and what reaches one.
+  static constexpr std::uint32_t kStartsPhase = 1;
+  static constexpr std::uint32_t kEndsPhase = 2;
+  static constexpr std::uint32_t kEjected = 3;
+  static constexpr std::uint32_t kUsualSplit = 4;
+  /// Never read: `add_split` shares that flow out at once.
+  static constexpr std::uint32_t kOtherSplits = 5;
+  static constexpr std::uint32_t kClasses = 6;
   /// A channel's part in the usual split at its source.
   struct Usual {
     double share = 0;
@@ -291,7 +290,7 @@ class TurnCounter {
 
   std::uint32_t port_of(Node node) const { return graph_.channels() + node.index; }
   std::uint32_t column_of(Port port) const { return kClasses + classes_ + 1 + port.index; }
-  double sum(Channel channel, Column column) const {
+  double sum(Channel channel, std::uint32_t column) const {
     return rows_[channel.index] == kNoRow ? 0 : table_[rows_[channel.index] + column];
   }
   double* row(Channel channel) {

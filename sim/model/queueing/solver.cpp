@@ -75,7 +75,7 @@ struct Passages {
 /// "Interleaving": the sum, over all messages, of how far they are drawn out on arrival.
 double final_stretch(const Queues& queues, const std::vector<Passages>& passages) {
   constexpr int kRoundsOnCycles = 8;
-  constexpr double kSettled = 1e-3;
+  constexpr double kLeastGrowth = 1e-3;
   // By input: the stretch of a message that reaches its front.
   std::vector<double> carried(queues.inputs.size());
   double total = 0;
@@ -94,7 +94,7 @@ double final_stretch(const Queues& queues, const std::vector<Passages>& passages
             passages[id].stretch_at_front(sum / output.rate, queues.inputs[id].service.time);
       if (output.feeds.empty()) total += output.copies * sum;
     }
-    if (round > 0 && total - before <= kSettled * total) break;
+    if (round > 0 && total - before <= kLeastGrowth * total) break;
   }
   return total;
 }
