@@ -53,9 +53,13 @@ class EventQueue {
       push_elsewhere(now, delay, event);
     }
   }
+  [[gnu::always_inline]] void push_if(bool wanted, Tick now, Tick delay, const Event& event) {
+    lanes_[0].reserve(1);
+    put_if(wanted, now, delay, event);
+  }
   /// Has no branch on `wanted` if the delay is that of the first lane, in which the caller has
   /// reserved room.
-  void put_if(bool wanted, Tick now, Tick delay, const Event& event) {
+  [[gnu::always_inline]] void put_if(bool wanted, Tick now, Tick delay, const Event& event) {
     if (delay == lanes_[0].delay()) [[likely]] {
       lanes_[0].put_if(wanted, event);
     } else if (wanted) {

@@ -88,7 +88,7 @@ inline void Ejection<F>::reassemble(PacketId id) {
     whole.source_wait = ended.source_wait;
     whole.head_wait = ended.waited - ended.source_wait;
   }
-  if constexpr (F::kAnyDelay) {
+  if constexpr (F::kVaried) {
     const auto rank = [](const Trail& trail) { return std::pair(trail.path.size(), trail.number); };
     if (fabric_.layout.paths &&
         (whole.trail.path.empty() || rank(ended.trail) < rank(whole.trail))) {
@@ -146,7 +146,7 @@ void Ejection<F>::retire(std::span<const TransferId> ids) {
 /// Its path is valid until the next call.
 template <class F>
 inline Delivery Ejection<F>::delivery_of(const Transfer<F>& whole) {
-  if constexpr (F::kAnyDelay) {
+  if constexpr (F::kVaried) {
     path_.resize(whole.trail.path.size());
     std::ranges::transform(whole.trail.path, path_.begin(),
                            [&](VcId taken) { return Channel{kernel_.link_of(taken)}; });

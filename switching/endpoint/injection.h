@@ -40,7 +40,7 @@ class Injection {
 
   SourceQueue& source(VcId queue) {
     const std::size_t port = kernel_.link_of(queue) - fabric_.layout.channels;
-    return fabric_.source_queues[F::kGeneral ? port * queues() + kernel_.index_of(queue) : port];
+    return fabric_.source_queues[F::kVaried ? port * queues() + kernel_.index_of(queue) : port];
   }
   TransferId make_transfer(const Message& message);
   std::uint64_t random_bits(const Message& message, std::int64_t packet) const {
@@ -81,7 +81,7 @@ class Injection {
   std::int64_t flits() const { return flits_; }
 
  private:
-  std::uint32_t queues() const { return F::kGeneral ? fabric_.setup.queues : 1; }
+  std::uint32_t queues() const { return F::kVaried ? fabric_.setup.queues : 1; }
   LinkId end_port(Node node) const {
     return !F::kGeneral || first_port_only_ ? fabric_.first_terminal(node) + 1
                                             : fabric_.end_terminal(node);
@@ -190,7 +190,7 @@ inline TransferId Injection<F>::make_transfer(const Message& message) {
   made.due = message.size;
   made.extra_word_hops = 0;
   made.hops = kNone;
-  if constexpr (F::kAnyDelay) made.trail.path.clear();
+  if constexpr (F::kVaried) made.trail.path.clear();
   return id;
 }
 
@@ -219,14 +219,14 @@ inline PacketId Injection<F>::make_packet(VcId queue) {
   made.hops = 0;
   made.first = number == 0;
   made.waiting = made.unhindered = made.behind = made.several = false;
-  if constexpr (F::kAnyDelay) {
+  if constexpr (F::kVaried) {
+    made.traffic_class = message.traffic_class;
     made.trail.number = number;
     made.trail.path.clear();
   }
   if constexpr (F::kGeneral) {
     auto& more = made.extended;
     more.awaited = fabric_.layout.awaits ? std::min(flits, setup.mode->awaited(flits)) : 0;
-    more.traffic_class = message.traffic_class;
     more.stored = true;
     more.tail_in = more.slowest_tw = Tick{0};
   }

@@ -28,7 +28,8 @@ struct Fabric {
   static std::uint64_t bytes_needed(const NetworkSetup& setup, const Layout& layout) {
     const std::uint64_t terminals = layout.links - layout.channels;
     const std::uint64_t per_vc = sizeof(Vc<F>) + (setup.report_hops ? sizeof(HopTimes) : 0);
-    return layout.links * sizeof(Link<F>) + layout.vc_slots() * per_vc +
+    return layout.links * (sizeof(Link<F>) + (F::kVaried ? sizeof(std::uint32_t) : 0)) +
+           layout.vc_slots() * per_vc +
            terminals * (setup.queues * sizeof(SourceQueue) + sizeof(Tick));
   }
 
@@ -53,9 +54,13 @@ struct Fabric {
   Graph graph;
   Layout layout;
   Partitioning parts;
+  /// By link, in a varied network: its position in the next two.
+  std::vector<std::uint32_t> link_classes;
   /// By link class, and then the timing of terminals.
   std::vector<LinkTiming> timings;
-  /// The same for the slots of each VC.
+  /// The position of the one that most channels have.
+  std::size_t usual_timing = 0;
+  /// The same as `timings` for the slots of each VC.
   std::vector<typename F::Count> depths;
   /// By VC class.
   std::array<Mask, kAnyVc + 1> class_vcs{};
@@ -107,6 +112,13 @@ Fabric<F>::Fabric(const NetworkSetup& network, Layout sizes, const Workload& wor
   connect_terminals();
   share_media();
   spread_ejection();
+  if (layout.equal_links) return;
+  std::vector<std::uint32_t> channels_with(timings.size());
+  for (Channel each; each.index < graph.channels(); ++each.index) {
+    ++channels_with[graph.link_class(each)];
+  }
+  usual_timing =
+      static_cast<std::size_t>(std::ranges::max_element(channels_with) - channels_with.begin());
 }
 
 template <class F>
@@ -114,6 +126,8 @@ void Fabric<F>::size_by_links() {
   Vc<F> empty{};
   empty.credits = static_cast<F::Count>(setup.buffer);
   vcs.resize(links.size() << layout.vc_bits, empty);
+  const auto of_terminals = static_cast<std::uint32_t>(timings.size() - 1);
+  if (F::kVaried) link_classes.resize(links.size(), of_terminals);
   if (setup.report_hops) hop_times.resize(vcs.size());
 }
 
@@ -130,10 +144,10 @@ void Fabric<F>::connect_channels() {
         link.input.reach = {.local = false, .far = sender};
         link.output.reach = {.local = false, .far = receiver};
       }
-      if constexpr (F::kAnyDelay) {
-        link.input.link_class = static_cast<F::LinkClass>(graph.link_class(channel));
+      if constexpr (F::kVaried) {
+        link_classes[channel.index] = graph.link_class(channel);
         for (VcId vc = 0; vc < 1U << layout.vc_bits; ++vc) {
-          vcs[channel.index << layout.vc_bits | vc].credits = depths[link.input.link_class];
+          vcs[channel.index << layout.vc_bits | vc].credits = depths[graph.link_class(channel)];
         }
       }
     }
@@ -149,9 +163,6 @@ void Fabric<F>::connect_terminals() {
       link.input.reach = link.output.reach = kNoFarEnd;
       for (VcId vc = id << layout.vc_bits; vc < (id + 1) << layout.vc_bits; ++vc) {
         vcs[vc].credits = kEndlessCredits;
-      }
-      if constexpr (F::kAnyDelay) {
-        link.input.link_class = static_cast<F::LinkClass>(timings.size() - 1);
       }
     }
   }

@@ -27,12 +27,13 @@ struct NoRouterState {
 struct Plain : NoRouterState {
   static constexpr bool kGeneral = false;
   static constexpr bool kAnyMode = false;
-  /// Whether links may differ in timing and depth, and packets may record their paths.
-  static constexpr bool kAnyDelay = false;
+  /// Whether the network may have what `Varied` adds.
+  static constexpr bool kVaried = false;
+  /// Whether a VC keeps what `set_flight` needs.
+  static constexpr bool kFlights = false;
   static constexpr std::size_t kVcAlignment = 32;
   using Count = std::int32_t;
   using Mask = std::uint16_t;
-  using LinkClass = std::uint16_t;
 };
 
 /// The same in the other switching modes too. A head needs room for one flit or for all, and awaits
@@ -41,20 +42,23 @@ struct Uniform : Plain {
   static constexpr bool kAnyMode = true;
 };
 
-/// A plain network whose links may differ in all but their speed.
-struct EqualSpeeds : Plain {
-  static constexpr bool kAnyDelay = true;
+/// One of those two with any of these: links that differ in delay and depth, a switch latency,
+/// classes of equal priority, and packets that record their paths.
+template <class Simple>
+struct Varied : Simple {
+  static constexpr bool kVaried = true;
+  static constexpr std::size_t kVcAlignment = 16;
 };
 
 /// Any network.
 struct General : NoRouterState {
   static constexpr bool kGeneral = true;
   static constexpr bool kAnyMode = true;
-  static constexpr bool kAnyDelay = true;
+  static constexpr bool kVaried = true;
+  static constexpr bool kFlights = true;
   static constexpr std::size_t kVcAlignment = 8;
   using Count = std::int64_t;
   using Mask = std::uint64_t;
-  using LinkClass = std::uint32_t;
 };
 
 /// A member that takes no room in a plain network.
@@ -63,7 +67,7 @@ struct Absent {};
 template <class Features, class Member>
 using IfGeneral = std::conditional_t<Features::kGeneral, Member, Absent<Member>>;
 template <class Features, class Member>
-using IfAnyDelay = std::conditional_t<Features::kAnyDelay, Member, Absent<Member>>;
+using IfVaried = std::conditional_t<Features::kVaried, Member, Absent<Member>>;
 
 /// A channel's number, or after the channels a terminal's: a node's injection and ejection port.
 using LinkId = std::uint32_t;

@@ -80,13 +80,15 @@ class Kernel {
   }
   Output<F>& wire(LinkId link) const { return output(wire_of(link)); }
   const LinkTiming& timing(LinkId link) const {
-    if constexpr (F::kAnyDelay) return timings_[input(link).link_class];
+    if constexpr (F::kVaried) return timings_[link_classes_[link]];
     return base_;
   }
+  /// The time per word, which only a general network has to look up.
+  Tick tw_of(LinkId link) const { return kGeneral ? timing(link).tw : base_.tw; }
   Words flit_words() const { return flit_; }
   /// Of each VC at the link's far end.
   Count buffer_slots(LinkId link) const {
-    if constexpr (F::kAnyDelay) return fabric_.depths[input(link).link_class];
+    if constexpr (F::kVaried) return fabric_.depths[link_classes_[link]];
     return buffer_;
   }
 
@@ -101,7 +103,7 @@ class Kernel {
     head.waited += wait;
     head.source_wait += wait * (head.hops == 0);
     head.hops += crosses;
-    if constexpr (F::kAnyDelay) {
+    if constexpr (F::kVaried) {
       if (crosses && layout().paths) head.trail.path.push_back(to);
     }
   }
@@ -207,6 +209,7 @@ class Kernel {
   // compiler knows that to store an id cannot change them.
   Link<F>* links_;
   Vc<F>* vcs_;
+  const std::uint32_t* link_classes_;
   const LinkTiming* timings_;
   std::size_t vc_bits_;
   std::size_t vc_index_mask_;
@@ -232,6 +235,7 @@ template <class F>
 Kernel<F>::Kernel(const PartitionSetup<F>& given)
     : links_(given.fabric.links.data()),
       vcs_(given.fabric.vcs.data()),
+      link_classes_(given.fabric.link_classes.data()),
       timings_(given.fabric.timings.data()),
       vc_bits_(given.fabric.layout.vc_bits),
       vc_index_mask_((1U << vc_bits_) - 1),
@@ -268,21 +272,23 @@ LinkId Kernel<F>::add_input() {
   const LinkId id = fabric_.add_input();
   links_ = fabric_.links.data();
   vcs_ = fabric_.vcs.data();
+  link_classes_ = fabric_.link_classes.data();
   return id;
 }
 
 template <class F>
 template <class Arrival>
-inline void Kernel<F>::send_across(VcId to, Tick flight, const Arrival& arrival) {
+[[gnu::always_inline]] inline void Kernel<F>::send_across(VcId to, Tick flight,
+                                                          const Arrival& arrival) {
   const Reach reach = output(link_of(to)).reach;
-  if (reach.local) queue_for<Arrival>(agenda_).push(now(), flight, arrival);
+  queue_for<Arrival>(agenda_).push_if(reach.local, now(), flight, arrival);
   if (reach.remote()) send_remotely(to, flight, arrival);
 }
 
 template <class F>
-inline void Kernel<F>::send_credit(CreditArrival credit, Tick delay) {
+[[gnu::always_inline]] inline void Kernel<F>::send_credit(CreditArrival credit, Tick delay) {
   const Reach reach = input(link_of(credit.vc)).reach;
-  if (reach.local) agenda_.credits.push(now(), delay, credit);
+  agenda_.credits.push_if(reach.local, now(), delay, credit);
   if (reach.remote()) send_credit_remotely(credit, delay);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <utility>
 
 #include "core/error.h"
 #include "routing/adapters/shrinking_header.h"
@@ -36,22 +37,25 @@ Layout::Layout(const NetworkSetup& setup)
       shrinking_header == nullptr && std::ranges::all_of(timing.links, [&](const LinkTiming& link) {
         return link.tw == timing.links.front().tw;
       });
+  flit_details = !equal_speeds || awaits || setup.multicast;
   paths = setup.record_paths || !equal_links;
   const auto fits = [](std::int64_t count) {
     return count < std::numeric_limits<Plain::Count>::max() / 2;
   };
-  const bool has_simple_parts = equal_speeds && timing.switch_latency == Tick{0} &&
-                                !setup.flow_control->adds_room() && !shares_media &&
-                                setup.ports == 1 && setup.queues == 1 && !setup.endpoint_queues &&
-                                setup.classes.empty() && !setup.multicast &&
-                                setup.vcs <= std::numeric_limits<Plain::Mask>::digits &&
-                                fits(std::max({longest, setup.buffer, setup.framing.flit.count})) &&
-                                std::ranges::all_of(setup.link_buffers, fits) &&
-                                timing.links.size() <= std::numeric_limits<Plain::LinkClass>::max();
-  uniform = has_simple_parts && !paths && timing.links.front() == timing.base &&
-            setup.link_buffers.empty();
-  plain_but_for_delays = has_simple_parts && !holds_link && !holds_path && !awaits && !needs_room;
-  plain = uniform && plain_but_for_delays;
+  const auto keeps_to_a_link = [](const TrafficClass& each) { return each.link.has_value(); };
+  // A head's class of traffic and its class of VC are numbered together.
+  const std::size_t vc_classes =
+      setup.classes.size() * (static_cast<std::size_t>(setup.routing->vc_classes()) + 1);
+  uniform = equal_speeds && timing.links.front().tw == timing.base.tw &&
+            !setup.flow_control->adds_room() && !shares_media && setup.ports == 1 &&
+            !setup.endpoint_queues && !setup.multicast && !setup.has_priorities() &&
+            std::ranges::none_of(setup.classes, keeps_to_a_link) && vc_classes < kAnyVc - 1 &&
+            std::cmp_less_equal(1U << vc_bits, std::numeric_limits<Plain::Mask>::digits) &&
+            fits(std::max({longest, setup.buffer, setup.framing.flit.count})) &&
+            std::ranges::all_of(setup.link_buffers, fits);
+  plain = uniform && !holds_link && !holds_path && !awaits && !needs_room;
+  varied = paths || timing.links.front() != timing.base || timing.switch_latency > Tick{0} ||
+           !setup.link_buffers.empty() || setup.queues > 1 || !setup.classes.empty();
   // A circuit, a shared medium, a multicast and a global view each act at a distance with no delay.
   splits = !holds_path && !shares_media && !setup.multicast && !hears_reports &&
            !setup.report_in_order && !setup.routing->sees_whole_paths();

@@ -30,14 +30,16 @@ struct Layout {
   /// Throws an InputError if the VCs cannot be numbered.
   void require_ids_fit() const;
 
-  /// Whether the `Plain` features will do, and whether only the mode may stand in their way.
+  /// Whether the `Plain` features will do, and whether only the mode may stand in their way. In a
+  /// `varied` network, that is with what `Varied` adds.
   bool plain = false;
   bool uniform = false;
-  /// Whether the `EqualSpeeds` features will do.
-  bool plain_but_for_delays = false;
+  bool varied = false;
   /// Whether all links have the same timing, and whether they have the same time per word.
   bool equal_links = false;
   bool equal_speeds = false;
+  /// Whether a flit must tell the next router more than its VC, in a `FlitDetail`.
+  bool flit_details = false;
   /// Whether packets must remember their paths.
   bool paths = false;
   /// The flits of the longest packet.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "core/units.h"
@@ -59,7 +60,6 @@ struct Input : F::InputState {
   };
 
   Reach reach;
-  [[no_unique_address]] IfAnyDelay<F, typename F::LinkClass> link_class{};
   Vertex vertex;
   /// The link on that vertex's port 0, which spares a large network a look at its graph.
   LinkId port_zero = 0;
@@ -109,9 +109,9 @@ struct alignas(F::kVcAlignment) Vc : F::VcState {
     F::Count room = 0;
     /// Whether that is more than its switching mode needs.
     bool extra_room = false;
-    /// Whether another packet for the same destination could have been given another route.
-    bool has_choice = false;
-    /// Sender: how long the present packet's flits fly, and when the last trailing edge is across.
+  };
+  /// Sender: how long the present packet's flits fly, and when the last trailing edge is across.
+  struct Sent {
     Tick flight;
     Tick clear_at;
   };
@@ -128,6 +128,7 @@ struct alignas(F::kVcAlignment) Vc : F::VcState {
   /// Sender: the input VC that is stalled on this VC's credits. The next credit wakes it.
   VcId credit_waiter = kNone;
   F::Count credits = 0;
+  [[no_unique_address]] std::conditional_t<F::kFlights, Sent, Absent<Sent>> sent;
   [[no_unique_address]] IfGeneral<F, Extended> extended;
 };
 
@@ -142,11 +143,10 @@ struct Trail {
 /// A packet in flight. Its head and its tail may be in different partitions, so each field that
 /// changes belongs to one of them.
 template <class F>
-struct alignas(F::kAnyDelay ? 8 : 64) Packet : F::PacketState {
+struct alignas(F::kVaried ? 8 : 64) Packet : F::PacketState {
   struct Extended {
     /// The flits that a router awaits before it sends the head on.
     F::Count awaited = 0;
-    std::uint32_t traffic_class = 0;
     /// Head: whether those flits are in the same buffer.
     bool stored = false;
     /// Tail: when its trailing edge reaches its router, and the slowest link that it has crossed.
@@ -177,8 +177,11 @@ struct alignas(F::kAnyDelay ? 8 : 64) Packet : F::PacketState {
   /// Whether the record stands for several packets, which a router moves together.
   bool several : 1 = false;
   /// Head: the links crossed.
-  std::uint32_t hops : 27 = 0;
-  [[no_unique_address]] IfAnyDelay<F, Trail> trail;
+  std::uint32_t hops : 26 = 0;
+  /// Head: whether another packet for its destination could have been given another route here.
+  bool has_choice : 1 = false;
+  [[no_unique_address]] IfVaried<F, std::uint32_t> traffic_class{};
+  [[no_unique_address]] IfVaried<F, Trail> trail;
   [[no_unique_address]] IfGeneral<F, Extended> extended;
 };
 
@@ -197,7 +200,7 @@ struct Transfer : F::TransferState {
   double extra_word_hops = 0;
   std::uint32_t hops = kNone;
   /// Of the packet with the shortest path. The earliest wins a tie.
-  [[no_unique_address]] IfAnyDelay<F, Trail> trail;
+  [[no_unique_address]] IfVaried<F, Trail> trail;
 };
 
 /// The message that a source queue is cutting into packets.

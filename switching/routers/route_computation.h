@@ -134,7 +134,7 @@ class RouteComputation {
   /// Of a head with one route.
   Mask allowed(const Vc<F>& vc) const {
     if constexpr (F::kGeneral) return vc.extended.allowed;
-    return kernel_.fabric().class_vcs[static_cast<std::size_t>(vc.vc_class)];
+    return vcs_by_class_[static_cast<std::size_t>(vc.vc_class)];
   }
   Count room(const Vc<F>& vc) const {
     if constexpr (F::kGeneral) return vc.extended.room;
@@ -195,11 +195,22 @@ class RouteComputation {
   void ask_for_room(Route<F>& route, const Packet<F>& head, std::optional<Channel> from,
                     bool same_vcs) const;
   /// Those of the packet's class of traffic.
-  Mask all_vcs(const Packet<F>& head) const {
-    if constexpr (F::kGeneral) {
-      if (!class_vcs_.empty()) return class_vcs_[head.extended.traffic_class][kAnyVc];
+  Mask all_vcs(const Packet<F>& head) const { return vcs_of(head, kAnyVc); }
+  Mask vcs_of(const Packet<F>& head, std::uint8_t vc_class) const {
+    if constexpr (F::kVaried) {
+      if (!class_vcs_.empty()) return class_vcs_[head.traffic_class][vc_class];
     }
-    return kernel_.fabric().class_vcs[kAnyVc];
+    return kernel_.fabric().class_vcs[vc_class];
+  }
+  /// Outside a general network: the position of those VCs in `vcs_by_class_`.
+  VcClass number_of(const Packet<F>& head, std::uint8_t vc_class) const {
+    if constexpr (F::kVaried) {
+      if (!class_vcs_.empty()) {
+        return static_cast<VcClass>(head.traffic_class * (vc_classes_ + 1) +
+                                    std::min<std::uint32_t>(vc_class, vc_classes_));
+      }
+    }
+    return VcClass{vc_class};
   }
   Offer offer_of(LinkId link, LinkId port_zero, std::int64_t credits) const;
   template <class Credits>
@@ -223,6 +234,8 @@ class RouteComputation {
   Slots<std::vector<Route<F>>> lists_;
   /// By traffic class, and then by the routing's class. Empty if there are no classes.
   std::vector<std::array<Mask, kAnyVc + 1>> class_vcs_;
+  std::uint32_t vc_classes_;
+  std::array<Mask, kAnyVc + 1> vcs_by_class_;
   std::vector<Offer> offers_;
   std::optional<CongestionReports> reports_;
 };
@@ -237,7 +250,9 @@ RouteComputation<F>::RouteComputation(Kernel<F>& kernel)
       longest_room_(kernel.setup().mode->room(kernel.layout().longest)),
       sees_whole_paths_(routing_.sees_whole_paths()),
       pads_(kernel.setup().flow_control->protects_rings()),
-      outgrows_cache_(Fabric<F>::bytes_needed(kernel.setup(), kernel.layout()) > kCacheBytes) {
+      outgrows_cache_(Fabric<F>::bytes_needed(kernel.setup(), kernel.layout()) > kCacheBytes),
+      vc_classes_(static_cast<std::uint32_t>(routing_.vc_classes())),
+      vcs_by_class_(kernel.fabric().class_vcs) {
   const NetworkSetup& setup = kernel.setup();
   for (const TrafficClass& traffic : setup.classes) {
     const auto shifted = [&](VcMask vcs) {
@@ -247,6 +262,10 @@ RouteComputation<F>::RouteComputation(Kernel<F>& kernel)
     masks.fill(shifted(Routing::first_vcs(traffic.vcs)));
     for (int vc_class = 0; vc_class < routing_.vc_classes(); ++vc_class) {
       masks[static_cast<std::size_t>(vc_class)] = shifted(routing_.vcs_of(vc_class, traffic.vcs));
+    }
+    // The position after the routing's classes stands for any VC, as `kAnyVc` does.
+    for (std::uint32_t own = 0; !F::kGeneral && own <= vc_classes_; ++own) {
+      vcs_by_class_.at((class_vcs_.size() - 1) * (vc_classes_ + 1) + own) = masks.at(own);
     }
   }
   if (setup.selection->report_interval() == 0) return;
@@ -293,7 +312,7 @@ inline void RouteComputation<F>::compute(VcId id, Vc<F>& vc, Packet<F>& head, co
     return;
   }
   std::span<const Candidate> found = ask_routing(head, in.vertex);
-  if constexpr (F::kGeneral) vc.extended.has_choice = found.size() > 1 || has_escape_;
+  if constexpr (F::kVaried) head.has_choice = found.size() > 1 || has_escape_;
   if (found.size() > 1 || has_escape_) [[unlikely]] {
     found = drawn(found, head);
     if (found.size() > 1 || has_escape_) {
@@ -307,7 +326,7 @@ inline void RouteComputation<F>::compute(VcId id, Vc<F>& vc, Packet<F>& head, co
     assign(id, route_of(id, head, only));
   } else {
     vc.out = in.port_zero + only.port.index;
-    vc.vc_class = VcClass{only.vc_class};
+    vc.vc_class = number_of(head, only.vc_class);
   }
   head.state = only.state;
   if (outgrows_cache_) fetch_link(vc.out);
@@ -347,8 +366,9 @@ void RouteComputation<F>::assign_link(VcId id, LinkId link) {
 template <class F>
 inline void RouteComputation<F>::route_to_ejection(VcId id, Vc<F>& vc, const Input<F>& in) {
   vc.vc_class = VcClass{kAnyVc};
-  if constexpr (F::kGeneral) vc.extended.has_choice = kernel_.setup().ports > 1;
+  if constexpr (F::kVaried) kernel_.front(id).has_choice = kernel_.setup().ports > 1;
   if constexpr (!F::kGeneral) {
+    if constexpr (F::kVaried) vc.vc_class = number_of(kernel_.front(id), kAnyVc);
     vc.out = kernel_.layout().channels + in.vertex.index;
   } else if (kernel_.setup().ports > 1) {
     adopt(id, list_ejection_ports(id, kernel_.front(id)));
@@ -393,22 +413,22 @@ std::uint32_t RouteComputation<F>::list_ejection_ports(VcId id, const Packet<F>&
 }
 
 template <class F>
-inline Route<F> RouteComputation<F>::route_of(VcId id, const Packet<F>& head,
-                                              const Candidate& candidate) const {
+[[gnu::always_inline]] inline Route<F> RouteComputation<F>::route_of(
+    VcId id, const Packet<F>& head, const Candidate& candidate) const {
   Port port = candidate.port;
   if constexpr (F::kGeneral) {
     if (!class_vcs_.empty() && head.hops == 0) {
-      port = kernel_.setup().classes[head.extended.traffic_class].link.value_or(port);
+      port = kernel_.setup().classes[head.traffic_class].link.value_or(port);
     }
   }
   return route_on(kernel_.input(kernel_.link_of(id)).port_zero + port.index, id, head, candidate);
 }
 
 template <class F>
-inline Route<F> RouteComputation<F>::route_on(LinkId link, VcId id, const Packet<F>& head,
-                                              const Candidate& candidate) const {
+[[gnu::always_inline]] inline Route<F> RouteComputation<F>::route_on(
+    LinkId link, VcId id, const Packet<F>& head, const Candidate& candidate) const {
   Route<F> route{.link = link,
-                 .vcs = kernel_.fabric().class_vcs[candidate.vc_class],
+                 .vcs = vcs_of(head, candidate.vc_class),
                  .escape = candidate.escape,
                  .weight = candidate.weight,
                  .state = candidate.state};
@@ -421,8 +441,6 @@ inline Route<F> RouteComputation<F>::route_on(LinkId link, VcId id, const Packet
   if (has_escape_ && !candidate.escape) route.room = kernel_.buffer_slots(link);
   route.extra_room = route.room > own_room;
   if constexpr (F::kGeneral) {
-    if (!class_vcs_.empty())
-      route.vcs = class_vcs_[head.extended.traffic_class][candidate.vc_class];
     if (adds_room_) {
       const bool same_vcs = !kernel_.is_terminal(kernel_.link_of(id)) &&
                             (route.vcs & kernel_.bit(kernel_.index_of(id))) != 0;

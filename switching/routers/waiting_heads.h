@@ -112,7 +112,7 @@ template <class F>
 inline int WaitingHeads<F>::priority_of(VcId id) const {
   if constexpr (F::kGeneral) {
     const std::vector<TrafficClass>& classes = kernel_.setup().classes;
-    if (!classes.empty()) return classes[kernel_.front(id).extended.traffic_class].priority;
+    if (!classes.empty()) return classes[kernel_.front(id).traffic_class].priority;
   }
   return 0;
 }

@@ -269,20 +269,65 @@ Tally expect_agreement_of(std::uint64_t count, const Make& make) {
   return tally;
 }
 
+/// Takes out of a case most of what needs the general instance.
+Case varied_case(std::uint64_t seed, CaseKind kind, bool short_wormhole = false) {
+  kind.general = true;
+  Case tried = random_case(seed, kind);
+  NetworkSetup& setup = tried.setup;
+  setup.ports = 1;
+  setup.oldest_first = false;
+  setup.flow_control = credit_flow_control();
+  for (LinkTiming& link : setup.timing.links) {
+    link.tw = setup.timing.base.tw;
+    if (seed % 8 == 0) continue;
+    link.th = std::max(link.th, setup.timing.header_delay + Tick{1});
+    link.credit_delay = std::max(link.credit_delay, Tick{1});
+  }
+  if (seed % 4 == 1) setup.timing.switch_latency = Tick{static_cast<std::int64_t>(1 + seed % 11)};
+  if (short_wormhole) {
+    setup.mode = wormhole();
+    setup.framing.flit = Words{1};
+    setup.buffer += 2;
+  }
+  return tried;
+}
+
+TEST(ReferenceAgreement, BurstsInVariedNetworks) {
+  const auto make = [](std::uint64_t seed) {
+    return varied_case(seed, {.longest_message = 5}, true);
+  };
+  EXPECT_GT(expect_agreement_of(200, make).shortcuts.bursts, 1000);
+}
+
+TEST(ReferenceAgreement, TrainsAndConvoysInVariedNetworks) {
+  const auto make = [](std::uint64_t seed) {
+    return varied_case(seed,
+                       {.longest_message = 150, .most_messages = 16, .convoys = seed % 2 == 0});
+  };
+  const FastForwarded shortcuts = expect_agreement_of(160, make).shortcuts;
+  EXPECT_GT(shortcuts.bursts, 1000);
+  EXPECT_GT(shortcuts.trains, 1000);
+  EXPECT_GT(shortcuts.convoys, 1000);
+}
+
 /// Takes out of a pipelined case what needs the general instance. A `plain` one also loses what
-/// needs the instance for equal speeds.
+/// makes it varied.
 Case compact_pipeline(std::uint64_t seed, bool plain) {
   Case tried = random_case(seed, {.general = !plain, .most_messages = 100, .pipelined = true});
   Random chance(seed, 2, Purpose::data);
   NetworkSetup& setup = tried.setup;
-  setup.classes.clear();
-  setup.queues = setup.ports = 1;
+  for (TrafficClass& each : setup.classes) each.priority = 0;
+  if (plain || seed % 2 == 0) {
+    setup.classes.clear();
+    setup.queues = 1;
+    for (Script::Line& line : tried.lines) line.message.part = line.message.traffic_class = 0;
+  }
+  setup.ports = 1;
   setup.oldest_first = false;
   setup.mode = wormhole();
   setup.flow_control = credit_flow_control();
   setup.timing.switch_latency = Tick{static_cast<std::int64_t>(chance.below(3))};
   for (LinkTiming& link : setup.timing.links) link.tw = setup.timing.base.tw;
-  for (Script::Line& line : tried.lines) line.message.part = line.message.traffic_class = 0;
 
   Pipeline stages = *pipeline_of(setup);
   stages.holds_switch = false;
@@ -307,7 +352,7 @@ TEST(ReferenceAgreement, PipelinedRoutersInPlainNetworks) {
   expect_agreement_of(250, [](std::uint64_t seed) { return compact_pipeline(seed, true); });
 }
 
-TEST(ReferenceAgreement, PipelinedRoutersOverLinksOfEqualSpeeds) {
+TEST(ReferenceAgreement, PipelinedRoutersInVariedNetworks) {
   expect_agreement_of(250, [](std::uint64_t seed) { return compact_pipeline(seed, false); });
 }
 

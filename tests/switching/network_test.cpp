@@ -20,6 +20,14 @@ using testing::SizeIs;
 /// Days of work flit by flit, so these tests end only if long messages are cheap.
 constexpr std::int64_t kHuge = 1'000'000'000'000;
 
+enum class Instance : std::uint8_t { plain, varied, general };
+
+/// For a plain network, by options that change none of its times.
+void use(Instance instance, Case& tried) {
+  tried.setup.record_paths = instance == Instance::varied;
+  tried.setup.oldest_first = instance == Instance::general;
+}
+
 void set_links(Case& tried, std::int64_t th, std::int64_t tw) {
   tried.setup.timing.base = {Tick{th}, Tick{tw}, Tick{th}};
   tried.setup.timing.links = {tried.setup.timing.base};
@@ -128,11 +136,11 @@ TEST(LongMessages, ShareALinkCheaplyWhileHeadsMoveElsewhere) {
 TEST(LongMessages, CostNoMoreInPacketsIfNothingDisturbsThem) {
   constexpr std::int64_t kPacket = 50;
   for (const SwitchingMode* mode : {wormhole(), cut_through(), store_and_forward()}) {
-    for (const bool general : {false, true}) {
+    for (const Instance instance : {Instance::plain, Instance::varied, Instance::general}) {
       Case tried = make_case(make_mesh(8, 8));
       set_links(tried, 30, 2);
       tried.setup.mode = mode;
-      tried.setup.record_paths = general;
+      use(instance, tried);
       tried.setup.framing.packet = Words{kPacket};
       tried.setup.buffer = 30 + kPacket * (mode->stores() ? 2 : 1);
       tried.add(0, 63, kHuge);
@@ -161,15 +169,16 @@ TEST(Network, ReportsTheSameHopsInEveryInstance) {
   for (std::uint64_t seed = 0; seed < seeds(90); ++seed) {
     Case tried = random_case(seed, kinds.at(seed % kinds.size()));
     tried.setup.report_hops = tried.setup.report_every_packet = true;
-    const auto hops = [&](bool general) {
-      tried.setup.record_paths = general;
+    const auto hops = [&](Instance instance) {
+      use(instance, tried);
       Script script = tried.script();
       Hops observer;
       make_network(tried.setup, script, observer)->advance_until(kNever);
       return std::move(observer.all);
     };
-    const auto found = hops(false);
-    ASSERT_EQ(found, hops(true)) << "seed " << seed;
+    const auto found = hops(Instance::general);
+    ASSERT_EQ(hops(Instance::plain), found) << "seed " << seed;
+    ASSERT_EQ(hops(Instance::varied), found) << "seed " << seed;
     compared += found.size();
   }
   EXPECT_GT(compared, 5000);

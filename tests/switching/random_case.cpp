@@ -388,6 +388,8 @@ Case random_case(std::uint64_t seed, const CaseKind& kind) {
   if (kind.endpoint_queues) add_answers(chance, made);
   const bool has_allocator = kind.pipelined || kind.allocated;
   if (has_allocator || rarely(4)) add_classes(chance, made, has_allocator);
+  // Without an allocator this changes nothing, but it takes the general instance.
+  if (kind.general && !has_allocator && seed % 2 == 1) setup.oldest_first = true;
   if (kind.allocated) setup.allocator = random_allocator(chance, made);
   if (kind.pipelined) add_pipeline(chance, made);
 

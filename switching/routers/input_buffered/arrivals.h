@@ -9,14 +9,15 @@
 
 namespace flitsim::engine {
 
-/// A plain network has one timing, so each queue's first lane is the one that it needs.
+/// Each queue's first lane is the fastest. It is for a flit that passes a router by the usual link,
+/// which in a plain network is every flit.
 template <class Self, class F>
 void InputBufferedRouter<Self, F>::add_lanes() {
   const Timing& times = setup().timing;
   Agenda<F>& events = this->agenda();
   events.timers.add_lane(times.header_delay);
-  for (const LinkTiming& link : this->fabric().timings) {
-    for (const Tick extra : {Tick{0}, router_latency(setup())}) {
+  const auto add = [&](const LinkTiming& link) {
+    for (const Tick extra : {router_latency(setup()), Tick{0}}) {
       events.heads.add_lane(flight_time(times, link) + extra);
       events.bodies.add_lane(flight_time(times, link) + extra);
     }
@@ -24,7 +25,9 @@ void InputBufferedRouter<Self, F>::add_lanes() {
     const Tick flit_time = link.tw * this->flit_words().count;
     events.timers.add_lane(flit_time);
     events.timers.add_lane(flit_time + times.header_delay);
-  }
+  };
+  add(this->fabric().timings[this->fabric().usual_timing]);
+  std::ranges::for_each(this->fabric().timings, add);
   events.timers.add_lane(Tick{0});
 }
 
@@ -118,6 +121,7 @@ inline void InputBufferedRouter<Self, F>::receive_body(const FlitArrival<F>& arr
 template <class Self, class F>
 inline void InputBufferedRouter<Self, F>::note_trailing_edge(const FlitArrival<F>& arrival) {
   if constexpr (F::kGeneral) {
+    if (!has_flit_details_) return;
     Vc<F>& buffer = vc(arrival.vc);
     const FlitDetail& flit = arrival.extended;
     const Tick edge = now() + flit.hold;

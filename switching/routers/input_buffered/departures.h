@@ -22,7 +22,7 @@ template <class Self, class F>
 Tick InputBufferedRouter<Self, F>::forward(VcId id) {
   Vc<F>& buffer = vc(id);
   const VcId to = buffer.out;
-  auto& sender = vc(to).extended;
+  auto& sender = vc(to).sent;
   const bool is_head = buffer.remaining == front(id).flits;
   const Tick end = flit_end(id, to, now(), Tick{0}, Tick{0});
   if (is_head) {
@@ -45,26 +45,33 @@ Tick InputBufferedRouter<Self, F>::forward(VcId id) {
   return end;
 }
 
+template <class Self, class F>
+[[gnu::always_inline]] inline Tick InputBufferedRouter<Self, F>::flit_end(VcId from, VcId to,
+                                                                          Tick start, Tick delay,
+                                                                          Tick head_delay) {
+  const Tick end = start + tw_between(from, to) * front_words(vc(from)).count;
+  if constexpr (F::kGeneral) {
+    if (!layout().equal_speeds) return stretch_flit(from, to, end, delay, head_delay);
+  }
+  return end;
+}
+
 /// On a faster link a flit cannot end before it has all arrived, and only the newest flit can still
 /// be arriving. A tail that has caught up must not skip the delays that only its head paid.
 template <class Self, class F>
-inline Tick InputBufferedRouter<Self, F>::flit_end(VcId from, VcId to, Tick start, Tick delay,
-                                                   Tick head_delay) {
+Tick InputBufferedRouter<Self, F>::stretch_flit(VcId from, VcId to, Tick end, Tick delay,
+                                                Tick head_delay) {
   const Vc<F>& buffer = vc(from);
-  const Tick tw = pace(from, to).tw;
-  Tick end = start + tw * front_words(buffer).count;
-  if constexpr (F::kGeneral) {
-    if (layout().equal_speeds) return end;
-    const bool shrinks = layout().shrinking_header != nullptr;
-    if (const Packet<F>& head = packet(buffer.front); shrinks && buffer.remaining == head.flits) {
-      end +=
-          tw * layout().route_words(this->graph(), link_of(to), head.destination, head.state).count;
-    }
-    if (self().flits_in(from) == 1) end = std::max(end, buffer.extended.trailing_edge + delay);
-    if (buffer.remaining > 1 || is_terminal(link_of(to))) return end;
-    const auto& tail = packet(buffer.front).extended;
-    if (tail.slowest_tw > tw || shrinks) end = std::max(end, tail.tail_in + head_delay);
+  const Tick tw = tw_between(from, to);
+  const bool shrinks = layout().shrinking_header != nullptr;
+  if (const Packet<F>& head = packet(buffer.front); shrinks && buffer.remaining == head.flits) {
+    end +=
+        tw * layout().route_words(this->graph(), link_of(to), head.destination, head.state).count;
   }
+  if (self().flits_in(from) == 1) end = std::max(end, buffer.extended.trailing_edge + delay);
+  if (buffer.remaining > 1 || is_terminal(link_of(to))) return end;
+  const auto& tail = packet(buffer.front).extended;
+  if (tail.slowest_tw > tw || shrinks) end = std::max(end, tail.tail_in + head_delay);
   return end;
 }
 
@@ -72,8 +79,8 @@ inline Tick InputBufferedRouter<Self, F>::flit_end(VcId from, VcId to, Tick star
 /// its own VC.
 template <class Self, class F>
 inline void InputBufferedRouter<Self, F>::set_flight(VcId to, const Packet<F>& head, Tick latency) {
-  if constexpr (F::kGeneral) {
-    auto& sender = vc(to).extended;
+  if constexpr (F::kFlights) {
+    auto& sender = vc(to).sent;
     sender.flight = flight_time(setup().timing, timing(link_of(to)));
     if (latency == Tick{0} || is_terminal(link_of(to))) return;
     const Header there{this->graph().target(Channel{link_of(to)}), head.destination, head.state};
@@ -94,40 +101,52 @@ inline void InputBufferedRouter<Self, F>::note_hop(VcId id, Tick start, Tick wai
   }
 }
 
+/// A head's route, too, is carried.
+template <class Self, class F>
+FlitDetail InputBufferedRouter<Self, F>::detail_of(VcId from, LinkId link, bool is_head,
+                                                   Tick hold) {
+  const Vc<F>& buffer = vc(from);
+  if (is_terminal(link)) return {};
+  if (is_head && layout().shrinking_header != nullptr) {
+    const Packet<F>& head = packet(buffer.front);
+    output(link).carried += layout().route_words(this->graph(), link, head.destination, head.state);
+  }
+  FlitDetail detail{.hold = hold,
+                    .tail = buffer.remaining == 1,
+                    .awaited = buffer.remaining == buffer.extended.awaited_at};
+  if (detail.tail || detail.awaited) detail.packet = buffer.front;
+  if (detail.tail) {
+    Tick& slowest = packet(buffer.front).extended.slowest_tw;
+    slowest = std::max(slowest, timing(link).tw);
+  }
+  return detail;
+}
+
 template <class Self, class F>
 template <bool kHead>
-inline void InputBufferedRouter<Self, F>::send_flit(VcId from, VcId to, Tick start, Tick end,
-                                                    Tick flight) {
+[[gnu::always_inline]] inline void InputBufferedRouter<Self, F>::send_flit(VcId from, VcId to,
+                                                                           Tick start, Tick end,
+                                                                           Tick flight) {
   const Vc<F>& buffer = vc(from);
   const LinkId link = link_of(to);
   output(link).carried += front_words(buffer);
   wire(link).busy_until = end;
   --vc(to).credits;
-  if (is_terminal(link)) return;
 
-  FlitArrival<F> flit{.vc = to};
+  const auto send = [&](const FlitArrival<F>& flit) __attribute__((always_inline)) {
+    if constexpr (kHead) {
+      this->send_across(to, flight, HeadArrival<F>{flit, buffer.front});
+    } else {
+      this->send_across(to, flight, flit);
+    }
+  };
   if constexpr (F::kGeneral) {
-    if (kHead && layout().shrinking_header != nullptr) [[unlikely]] {
-      const Packet<F>& head = packet(buffer.front);
-      output(link).carried +=
-          layout().route_words(this->graph(), link, head.destination, head.state);
-    }
-    FlitDetail& detail = flit.extended;
-    detail = {.hold = end - start,
-              .tail = buffer.remaining == 1,
-              .awaited = buffer.remaining == buffer.extended.awaited_at};
-    if (detail.tail || detail.awaited) detail.packet = buffer.front;
-    if (detail.tail) {
-      vc(to).extended.clear_at = now() + flight + detail.hold;
-      Tick& slowest = packet(buffer.front).extended.slowest_tw;
-      slowest = std::max(slowest, timing(link).tw);
+    if (has_flit_details_) {
+      send({.vc = to, .extended = detail_of(from, link, kHead, end - start)});
+      return;
     }
   }
-  if constexpr (kHead) {
-    this->send_across(to, flight, HeadArrival<F>{flit, buffer.front});
-  } else {
-    this->send_across(to, flight, flit);
-  }
+  send({.vc = to});
 }
 
 template <class Self, class F>
@@ -178,6 +197,7 @@ inline void InputBufferedRouter<Self, F>::end_packet(VcId from, VcId to, Tick do
     report_hop(from, to, done, end);
   }
   if constexpr (F::kGeneral) wire(link_of(to)).extended.held = false;
+  if constexpr (F::kFlights) vc(to).sent.clear_at = end + vc(to).sent.flight;
   Vc<F>& buffer = vc(from);
   const PacketId ended = std::exchange(buffer.front, kNone);
   buffer.stage = Stage::idle;

@@ -148,6 +148,9 @@ class InputBufferedRouter : public Kernel<F> {
   const LinkTiming& pace(VcId from, VcId to) const {
     return timing(link_of(is_terminal(link_of(to)) ? from : to));
   }
+  Tick tw_between(VcId from, VcId to) const {
+    return this->tw_of(link_of(is_terminal(link_of(to)) ? from : to));
+  }
   /// When the front flit ends if it starts at `start`, having spent `delay` in the router. A head
   /// spends `head_delay` there.
   Tick flit_end(VcId from, VcId to, Tick start, Tick delay, Tick head_delay);
@@ -169,6 +172,7 @@ class InputBufferedRouter : public Kernel<F> {
   Crossing crossing_of(VcId from, VcId to, Tick start, Tick end, Tick arrival) const;
   /// Tells the observer of the front packet, as `end_packet` does if hops are reported.
   void report_hop(VcId from, VcId to, Tick done, Tick end);
+  bool has_flit_details() const { return F::kGeneral && has_flit_details_; }
   bool reports_flits() const { return reports_flits_; }
   /// Makes room for so many calls of `end_packet`.
   void reserve_tails(std::size_t tails);
@@ -225,12 +229,15 @@ class InputBufferedRouter : public Kernel<F> {
 
   Self& self() { return static_cast<Self&>(*this); }
   bool all_routes_block(VcId id, std::vector<VcId>& out);
+  Tick stretch_flit(VcId from, VcId to, Tick end, Tick delay, Tick head_delay);
+  FlitDetail detail_of(VcId from, LinkId link, bool is_head, Tick hold);
   void promote_next(VcId id, PacketId ended);
 
   /// The `Vc::remaining` at which the front flit may be short: 1, or 0 if flits are one word.
   std::int64_t short_flit_at_;
   bool reports_flits_;
   bool reports_hops_;
+  bool has_flit_details_;
   std::int64_t flit_visits_ = 0;
   std::int64_t allocations_ = 0;
   Fifo<VcId> credited_;
@@ -249,6 +256,7 @@ InputBufferedRouter<Self, F>::InputBufferedRouter(const PartitionSetup<F>& given
       short_flit_at_(this->flit_words() > Words{1} ? 1 : 0),
       reports_flits_(setup().report_flits),
       reports_hops_(setup().report_hops),
+      has_flit_details_(layout().flit_details),
       routes_(*this),
       waiting_heads_(*this, routes_),
       injection_(*this, given),

@@ -188,7 +188,7 @@ bool Convoys<Router>::flights_are_equal(const Entry& leader) const {
   for (F::Mask left = leader.vcs & ~router_.bit(router_.index_of(leader.to)); left != 0;
        left &= left - 1) {
     const VcId other = router_.vc_of(leader.link, router_.first_from(left, 0));
-    if (router_.vc(other).extended.clear_at > now() + least) return false;
+    if (router_.vc(other).sent.clear_at > now() + least) return false;
   }
   return leader.flight == least;
 }
@@ -303,7 +303,7 @@ void Convoys<Router>::count_sent(Sender& from, std::int64_t last) {
     Series series = on_one_vc(convoy, number, last);
     Vc<F>& to = router_.vc(series.vc);
     to.credits -= series.packets * flits_;
-    to.extended.clear_at = series.due + series.period * (series.packets - 1) + from.clear;
+    to.sent.clear_at = series.due + series.period * (series.packets - 1) + from.clear;
     series.due += from.credit_loop;
     from.refunds.expect(series);
   }

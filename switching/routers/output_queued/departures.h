@@ -210,7 +210,7 @@ template <bool kHead, bool kWhole>
   }
   Vc<Features>& to = vc(entry.to);
   to.credits -= flits * crosses;
-  if (latency_ > Tick{0}) to.extended.clear_at = end + entry.flight;
+  if (latency_ > Tick{0}) to.sent.clear_at = end + entry.flight;
   if (reporting_ && crosses) [[unlikely]] {
     report_flits({{transfer(packet(entry.packet).transfer).message.id, Channel{entry.link},
                    static_cast<int>(index_of(entry.to)), kHead, entry.to_leave == 0, now(), end,
@@ -232,7 +232,7 @@ inline void OutputQueued::start_packet(Entry& entry) {
   count_hop(head, entry.to, now() - head.arrived);
   if (latency_ == Tick{0}) return;
   set_flight(entry.to, head, latency_);
-  entry.flight = vc(entry.to).extended.flight;
+  entry.flight = vc(entry.to).sent.flight;
 }
 
 inline void OutputQueued::finish_packet(Entry& entry, Tick end) {

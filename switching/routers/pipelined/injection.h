@@ -70,7 +70,7 @@ inline VcId Pipelined<Kind>::pick_queue(VcId first_queue, const SwitchInput<Kind
   if constexpr (kGeneral) {
     if (port.hold.holder != kNone) return port.hold.holder;
   }
-  const std::uint32_t queues = kGeneral ? setup().queues : 1;
+  const std::uint32_t queues = F::kVaried ? setup().queues : 1;
   if (queues == 1) return can_inject(first_queue, port) ? first_queue : kNone;
 
   const auto queue = [&](std::uint32_t turn) {

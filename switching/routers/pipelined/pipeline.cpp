@@ -20,15 +20,15 @@ Layout layout_of(NetworkSetup network) {
   return Layout(network);
 }
 
-/// Whether the `EqualSpeeds` features will do.
-bool is_compact(const NetworkSetup& network, const Layout& layout, const Pipeline& stages) {
-  return layout.plain_but_for_delays && !network.oldest_first && stages.treats_flits_alike();
+/// Whether the `Varied` features will do.
+bool is_compact(const Layout& layout, const Pipeline& stages) {
+  return layout.plain && stages.treats_flits_alike();
 }
 
 /// Whether the `Plain` ones will too: the links are equal, the switch runs at their speed, and each
 /// allocation fits in a cycle.
 bool is_plain(const NetworkSetup& network, const Layout& layout, const Pipeline& stages) {
-  return is_compact(network, layout, stages) && layout.plain && stages.switch_tw == Tick{0} &&
+  return is_compact(layout, stages) && !layout.varied && stages.switch_tw == Tick{0} &&
          stages.input_speedup == 1 && !looks_ahead(network, stages) &&
          std::max(stages.vc_delay, stages.switch_delay) <= cycle_time(network, stages);
 }
@@ -83,17 +83,16 @@ std::unique_ptr<Network> PipelinedType::make(const NetworkSetup& network, Worklo
                                              Observer& observer) const {
   Layout layout = layout_of(network);
   layout.require_ids_fit();
-  Make& instance = is_plain(network, layout, stages_)     ? make_plain
-                   : is_compact(network, layout, stages_) ? make_equal_speeds
-                                                          : make_general;
+  Make& instance = is_plain(network, layout, stages_) ? make_plain
+                   : is_compact(layout, stages_)      ? make_varied
+                                                      : make_general;
   return instance(network, std::move(layout), stages_, workload, observer);
 }
 
 std::uint64_t PipelinedType::memory(const NetworkSetup& network) const {
   const Layout layout = layout_of(network);
-  return (is_compact(network, layout, stages_)
-              ? Fabric<Features<Plain>>::bytes_needed(network, layout)
-              : Fabric<Features<General>>::bytes_needed(network, layout)) +
+  return (is_compact(layout, stages_) ? Fabric<Features<Plain>>::bytes_needed(network, layout)
+                                      : Fabric<Features<General>>::bytes_needed(network, layout)) +
          PipelineState::bytes_needed(network, layout, stages_);
 }
 

@@ -10,7 +10,7 @@ namespace flitsim::engine::pipelined {
 
 template <class Kind>
 inline auto Pipelined<Kind>::departure_of(Grant grant) -> Departure {
-  const Tick flit_time = this->pace(grant.from, grant.to).tw * this->flit_words().count;
+  const Tick flit_time = this->tw_between(grant.from, grant.to) * this->flit_words().count;
   const Passage passage = passage_of(grant.from, false);
   const Tick crossed = now() + (vc(grant.from).passes ? cycle_ : flit_time);
   const Tick end = passage.at_link + flit_time;
@@ -90,8 +90,7 @@ template <bool kHead>
     out.busy_until = times.end;
     out.carried += words;
     --vc(to).credits;
-    FlitArrival<F> flit{.vc = to};
-    if constexpr (kGeneral) flit.extended.hold = times.end - times.start;
+    const FlitArrival<F> flit{.vc = to};
     if constexpr (kHead) {
       lane.list = Grants::of_bodies(lane.list);
       this->note_hop(from, times.start, unhindered_arrival - front(from).arrived);

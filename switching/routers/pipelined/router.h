@@ -25,7 +25,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   using Lane = Vc<F>;
   static constexpr bool kGeneral = F::kGeneral;
   /// Whether the switch may have speedups, a clock, lookahead, and stages longer than a cycle.
-  static constexpr bool kAnyTiming = F::kAnyDelay;
+  static constexpr bool kAnyTiming = F::kVaried;
 
  public:
   using Base::bit, Base::front, Base::index_of, Base::input, Base::is_terminal, Base::layout,

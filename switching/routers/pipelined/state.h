@@ -24,6 +24,8 @@ enum class Asking : std::uint8_t { none, one, several };
 /// The simpler features are for simpler pipelines too, as pipeline.cpp defines.
 template <class Kind>
 struct Features : Kind {
+  static constexpr std::size_t kVcAlignment = Kind::kGeneral ? 8 : 64;
+
   /// A link has its own switch input and output, which serve unless that side has a speedup.
   using InputState = SwitchInput<Kind>;
   struct OutputState : SwitchPort<Kind> {
@@ -71,12 +73,13 @@ struct Features : Kind {
     /// Head: with lookahead, the list of its routes from this router on.
     std::uint32_t routes_ahead = kNone;
   };
-  using PacketState = IfAnyDelay<Kind, LookaheadPacket>;
+  using PacketState = IfVaried<Kind, LookaheadPacket>;
 };
 
 static_assert(sizeof(Link<Features<Plain>>) == 64 && sizeof(Vc<Features<Plain>>) == 64 &&
               sizeof(Packet<Features<Plain>>) == 64);
-static_assert(sizeof(Link<Features<EqualSpeeds>>) == 64 && sizeof(Vc<Features<EqualSpeeds>>) == 64);
+static_assert(sizeof(Link<Features<Varied<Plain>>>) == 64 &&
+              sizeof(Vc<Features<Varied<Plain>>>) == 64);
 
 /// The credits of flits that won the switch together go back together.
 struct CreditQueue {

@@ -56,18 +56,17 @@ template <class F, template <class, class> class Shortcut>
 inline void SingleStage<F, Shortcut>::receive_body(const FlitArrival<F>& arrival) {
   Vc<F>& buffer = vc(arrival.vc);
   if constexpr (kGeneral) {
-    if (buffer.general.copies != kNone) {
-      multicast_.receive_flit(arrival);
+    if (layout().acknowledges) circuits_.delay_first_flit(arrival.vc);
+    if (this->has_flit_details()) {
+      buffer.general.copies == kNone ? Base::receive_body(arrival)
+                                     : multicast_.receive_flit(arrival);
       return;
     }
-    if (layout().acknowledges) circuits_.delay_first_flit(arrival.vc);
-    Base::receive_body(arrival);
-  } else {
-    buffer.buffered += arrival.count;
-    if (fast_forward_.takes_back(arrival)) return;
-    // With a flit in hand it was awake, or waited for something else.
-    wake_if((buffer.stage == Stage::active) & (buffer.buffered <= 1), arrival.vc);
   }
+  buffer.buffered += arrival.count;
+  if (fast_forward_.takes_back(arrival)) return;
+  // With a flit in hand it was awake, or waited for something else.
+  wake_if((buffer.stage == Stage::active) & (buffer.buffered <= 1), arrival.vc);
 }
 
 template <class F, template <class, class> class Shortcut>

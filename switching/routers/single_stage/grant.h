@@ -69,7 +69,8 @@ template <class F, template <class, class> class Shortcut>
 template <class F, template <class, class> class Shortcut>
 inline void SingleStage<F, Shortcut>::defer(SwitchRequest lost) {
   Input<F>& in = input(link_of(lost.from));
-  in.free_at = now() + this->pace(lost.from, lost.to).tw * this->front_words(vc(lost.from)).count;
+  in.free_at =
+      now() + this->tw_between(lost.from, lost.to) * this->front_words(vc(lost.from)).count;
   in.sending = false;
   resume_when_free(link_of(lost.from), true);
   fast_forward_.on_refusal(lost);
@@ -123,9 +124,8 @@ template <class F, template <class, class> class Shortcut>
     if (F::kAnyMode && layout().holds_path) circuits_.extend({from, to});
     if constexpr (kGeneral) {
       if (layout().holds_link) input(link_of(from)).general.allowed = bit(index_of(from));
-
-      this->set_flight(to, head, setup().timing.switch_latency);
     }
+    this->set_flight(to, head, setup().timing.switch_latency);
   }
 }
 
@@ -153,11 +153,7 @@ template <class F, template <class, class> class Shortcut>
 /// What sending a tail by itself would have done.
 template <class F, template <class, class> class Shortcut>
 inline void SingleStage<F, Shortcut>::close_train(VcId from) {
-  if constexpr (kGeneral) {
-    Input<F>& in = input(link_of(from));
-    in.general.allowed = ~VcMask{0};
-    vc(vc(from).out).extended.clear_at = in.free_at + flight(vc(from).out);
-  }
+  if constexpr (kGeneral) input(link_of(from)).general.allowed = ~VcMask{0};
 }
 
 template <class F, template <class, class> class Shortcut>

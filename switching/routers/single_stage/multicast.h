@@ -158,7 +158,7 @@ void Multicast<Router, F>::make_copy(VcId id, PacketId original, std::span<const
 
   const LinkId link = take_input();
   router_.input(link).extended.came_by = lead.came_by;
-  router_.input(link).link_class = router_.input(lead.came_by).link_class;
+  router_.fabric().link_classes[link] = router_.fabric().link_classes[lead.came_by];
   router_.fabric().place(router_.input(link), router_.input(lead.came_by).vertex);
   const VcId buffer = router_.vc_of(link, 0);
   Vc<F>& vc = router_.vc(buffer) = {};

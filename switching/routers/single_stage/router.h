@@ -123,7 +123,7 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
   void leave_input(SwitchRequest granted, Count flits, Tick end);
   template <bool kHead>
   void enter_link(SwitchRequest granted, Count flits, Words words, Tick end);
-  /// What those two leave undone for links that lead to other partitions.
+  /// What those two leave undone for links that lead to other partitions, unless it is varied.
   template <bool kHead>
   void send_to_other_partitions(SwitchRequest granted, Count flits);
   /// Takes back words that were counted as sent.

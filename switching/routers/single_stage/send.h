@@ -12,7 +12,7 @@ template <bool kHead>
 [[gnu::noinline]] void SingleStage<F, Shortcut>::send_all(std::span<const SwitchRequest> winners) {
   if constexpr (kGeneral) {
     for (const SwitchRequest& winner : winners) {
-      if (kHead && front(winner.from).probing) {
+      if (kHead && layout().acknowledges && front(winner.from).probing) {
         circuits_.send_probe(winner);
         continue;
       }
@@ -24,7 +24,7 @@ template <bool kHead>
     }
   } else {
     const Words words = this->flit_words();
-    const Tick end = now() + timing(0).tw * words.count;
+    const Tick end = now() + this->tw_of(0) * words.count;
     for (const SwitchRequest& winner : winners) enter_link<kHead>(winner, 1, words, end);
     if (Shortcut<SingleStage, F>::kStreams || words > Words{1}) {
       for (const SwitchRequest& winner : winners) {
@@ -70,7 +70,7 @@ inline void SingleStage<F, Shortcut>::plan_next_request(const SwitchRequest& gra
   }
   in.awake ^= static_cast<Mask>(VcMask{!goes_on} << index_of(granted.from));
   if constexpr (kGeneral) {
-    if (tail) in.general.allowed = ~VcMask{0};
+    in.general.allowed |= ~VcMask{0} * VcMask{tail};
     resume_when_free(link, requesters(in) != 0);
   } else {
     const bool is_whole = !(kAnyPacket & tail & (this->flit_words() > Words{1}));
@@ -132,10 +132,11 @@ inline void SingleStage<F, Shortcut>::occupy_input(VcId from, Count flits, Tick 
 }
 
 template <class F, template <class, class> class Shortcut>
-inline void SingleStage<F, Shortcut>::leave_input(SwitchRequest granted, Count flits, Tick end) {
+[[gnu::always_inline]] inline void SingleStage<F, Shortcut>::leave_input(SwitchRequest granted,
+                                                                         Count flits, Tick end) {
   occupy_input(granted.from, flits, end);
   const CreditArrival credit{granted.from, static_cast<std::int32_t>(flits)};
-  if constexpr (kGeneral) {
+  if constexpr (F::kVaried) {
     this->send_credit(credit, timing(link_of(granted.from)).credit_delay);
   } else {
     this->send_credit_locally(credit);
@@ -152,16 +153,24 @@ inline void SingleStage<F, Shortcut>::enter_link(SwitchRequest granted, Count fl
   move_output_arbiter(granted);
   vc(granted.to).credits -= flits;
   const FlitArrival<F> flit{granted.to, static_cast<std::int32_t>(flits)};
+  const auto send = [&](const auto& arrival) __attribute__((always_inline)) {
+    if constexpr (F::kVaried) {
+      this->send_across(granted.to, flight(granted.to), arrival);
+    } else {
+      this->send_locally(granted.to, arrival);
+    }
+  };
   if constexpr (kHead) {
-    this->send_locally(granted.to, HeadArrival<F>{flit, vc(granted.from).front});
+    send(HeadArrival<F>{flit, vc(granted.from).front});
   } else {
-    this->send_locally(granted.to, flit);
+    send(flit);
   }
 }
 
 template <class F, template <class, class> class Shortcut>
 template <bool kHead>
 inline void SingleStage<F, Shortcut>::send_to_other_partitions(SwitchRequest granted, Count flits) {
+  if (F::kVaried) return;
   const auto [from, to] = granted;
   const auto count = static_cast<std::int32_t>(flits);
   if (input(link_of(from)).reach.remote()) {
@@ -186,12 +195,12 @@ inline void SingleStage<F, Shortcut>::end_sooner(SwitchRequest granted, Words un
   Output<F>& out = output(link_of(granted.to));
   out.carried -= unsent;
   out.busy_until = input(link_of(granted.from)).free_at -=
-      timing(link_of(granted.to)).tw * unsent.count;
+      this->tw_of(link_of(granted.to)) * unsent.count;
 }
 
 template <class F, template <class, class> class Shortcut>
 inline Tick SingleStage<F, Shortcut>::flight(VcId to) const {
-  if constexpr (kGeneral) return vc(to).extended.flight;
+  if constexpr (F::kFlights) return vc(to).sent.flight;
   return timing(link_of(to)).th - header_delay_;
 }
 

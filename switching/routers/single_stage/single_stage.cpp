@@ -41,19 +41,24 @@ bool suits_uniform(const NetworkSetup& setup, const Layout& layout) {
 struct Plan {
   explicit Plan(const NetworkSetup& setup) : layout(setup) {
     const Routing& routing = *setup.routing;
-    const Timing& timing = setup.timing;
     // An allocator has state that every grant changes, reports read every count, and a head that
     // shrinks keeps to no interval.
     const bool sees_every_flit = setup.allocator != nullptr ||
                                  setup.selection->report_interval() > 0 ||
                                  layout.shrinking_header != nullptr;
-    layout.plain = layout.plain && setup.allocator == nullptr;
+    // A varied network has no instance without shortcuts.
+    layout.plain =
+        layout.plain && setup.allocator == nullptr && !(layout.varied && sees_every_flit);
     layout.uniform =
         layout.plain || (layout.uniform && !sees_every_flit && suits_uniform(setup, layout));
     const bool is_long = layout.longest > kShortestTrain;
     const bool whole = has_whole_trains(setup, layout);
-    const bool convoys = whole && forms_convoys(setup, layout) &&
+    // Where routes may differ, convoys need what the packets of a varied network record.
+    Layout as_varied = layout;
+    as_varied.varied = true;
+    const bool convoys = whole && !sees_every_flit && forms_convoys(setup, as_varied) &&
                          setup.framing.flits(setup.largest_message) >= kLongMessage;
+    layout.varied = layout.varied || (convoys && !routing.deterministic());
     trains = !sees_every_flit &&
              (convoys || seeks_periods(setup, layout) || (is_long && setup.fast_forward.trains) ||
               has_packet_bursts(setup, layout) || (whole && layout.holds_link) ||
@@ -64,11 +69,12 @@ struct Plan {
         (routing.choice() != Routing::Choice::oblivious && !routing.deterministic());
     bursts = setup.fast_forward.bursts && layout.plain && !sees_every_flit && !is_long &&
              layout.longest > 1 && setup.framing.flit == Words{1} && !reads_credits &&
-             flight_time(timing, timing.base) > Tick{0} && timing.base.credit_delay > Tick{0};
+             links_take_time(setup.timing);
   }
 
   Make& instance() const {
     if (!layout.uniform) return trains ? make_general_with_trains : make_general;
+    if (layout.varied) return bursts && !trains ? make_varied_with_bursts : make_varied_with_trains;
     return trains ? make_uniform_with_trains : bursts ? make_plain_with_bursts : make_plain;
   }
 
@@ -104,8 +110,9 @@ std::unique_ptr<Network> SingleStageType::make(const NetworkSetup& network, Work
 std::uint64_t SingleStageType::memory(const NetworkSetup& network) const {
   const Plan plan(network);
   const Layout& layout = plan.layout;
-  return (layout.uniform ? Fabric<Features<Plain>>::bytes_needed(network, layout)
-                         : Fabric<Features<General>>::bytes_needed(network, layout)) +
+  return (!layout.uniform ? Fabric<Features<General>>::bytes_needed(network, layout)
+          : layout.varied ? Fabric<Features<Varied<Plain>>>::bytes_needed(network, layout)
+                          : Fabric<Features<Plain>>::bytes_needed(network, layout)) +
          (MissedLinks::are_counted(network) ? layout.vc_slots() * sizeof(MissedLinks::Count) : 0) +
          (layout.holds_path ? layout.vc_slots() * sizeof(CircuitHop) : 0) +
          (plan.trains ? TrainState::bytes_needed(layout) : 0);

@@ -35,6 +35,8 @@ struct Target {
 /// What the single-stage router adds to the kernel's records, in each kind of network.
 template <class Network>
 struct Features : Network {
+  static constexpr bool kFlights = Network::kVaried;
+
   struct GeneralInput {
     /// All VCs, or the one whose packet keeps the input until it ends.
     VcMask allowed = ~VcMask{0};
@@ -100,5 +102,7 @@ struct Features : Network {
 
 static_assert(sizeof(Link<Features<Plain>>) == 64 && sizeof(Vc<Features<Plain>>) == 32 &&
               sizeof(Packet<Features<Plain>>) == 64);
+static_assert(sizeof(Link<Features<Varied<Plain>>>) == 64 &&
+              sizeof(Vc<Features<Varied<Plain>>>) == 48);
 
 }  // namespace flitsim::engine::single_stage

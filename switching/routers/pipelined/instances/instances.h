@@ -16,7 +16,7 @@ using Make = std::unique_ptr<Network>(const NetworkSetup& setup, Layout layout,
                                       Observer& observer);
 
 Make make_plain;
-Make make_equal_speeds;
+Make make_varied;
 Make make_general;
 
 }  // namespace flitsim::engine::pipelined

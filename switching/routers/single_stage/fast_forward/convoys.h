@@ -17,7 +17,7 @@ inline bool forms_convoys(const NetworkSetup& setup, const Layout& layout) {
          framing.first_packet(setup.largest_message).count % framing.flit.count == 0 &&
          setup.timing.header_delay == Tick{0} && !layout.holds_path && !setup.multicast &&
          !setup.endpoint_queues && !setup.report_every_packet &&
-         (!layout.uniform || setup.routing->deterministic());
+         (!layout.uniform || layout.varied || setup.routing->deterministic());
 }
 
 /// A train that takes a message's later packets along is a convoy. This keeps their records.
@@ -69,7 +69,7 @@ class Convoys {
 
   bool is_source(VcId id) const { return router_.is_terminal(router_.link_of(id)); }
   Tick flit_time(VcId id) const {
-    return router_.timing(router_.link_of(id)).tw * router_.flit_words().count;
+    return router_.tw_of(router_.link_of(id)) * router_.flit_words().count;
   }
   PacketId copy_of(PacketId original) {
     const PacketId copy = router_.new_packet();
@@ -81,7 +81,7 @@ class Convoys {
   static std::int64_t& packets_in(Packet<F>& record) { return record.source_wait.count; }
   void count_off(VcId id, Packet<F>& record, std::int64_t packets) const {
     packets_in(record) -= packets;
-    if constexpr (F::kGeneral) record.trail.number += packets;
+    if constexpr (F::kVaried) record.trail.number += packets;
     record.arrived += flit_time(id) * (record.flits * packets);
   }
   void rotate_ejection_vc(VcId id, std::int64_t packets);
@@ -94,9 +94,7 @@ template <class Router, class F>
 inline std::int64_t Convoys<Router, F>::followers(VcId id) const {
   const Vc<F>& buffer = router_.vc(id);
   const Packet<F>& head = router_.front(id);
-  if constexpr (F::kGeneral) {
-    if (buffer.extended.has_choice) return 0;
-  }
+  if (F::kVaried && head.has_choice) return 0;
   if (!is_source(id)) {
     if (buffer.back == buffer.front) return 0;
     Packet<F>& behind = router_.packet(head.next);
@@ -188,7 +186,7 @@ PacketId Convoys<Router, F>::first_packet(VcId id, PacketId next) {
   Packet<F>& head = router_.packet(own);
   head.several = false;
   head.next = next;
-  if constexpr (F::kGeneral) {
+  if constexpr (F::kVaried) {
     const Message& message = router_.transfer(head.transfer).message;
     head.random_bits = router_.injection().random_bits(message, head.trail.number);
   }
@@ -214,7 +212,7 @@ template <class Router, class F>
 inline void Convoys<Router, F>::note_whole_packet(VcId id, Packet<F>& head) const {
   const Layout& layout = router_.layout();
   if (!layout.awaits && layout.equal_speeds) return;
-  const Tick tw = router_.timing(router_.link_of(id)).tw;
+  const Tick tw = router_.tw_of(router_.link_of(id));
   Tick awaited_in = head.arrived + flit_time(id) * (head.flits - 1) + tw * head.tail_words;
   if constexpr (F::kGeneral) head.extended.tail_in = awaited_in;
   const Vertex at = router_.input(router_.link_of(id)).vertex;

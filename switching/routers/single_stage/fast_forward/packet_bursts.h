@@ -45,7 +45,7 @@ class PacketBursts {
   void list_arriving(std::vector<Arriving>& out);
 
  private:
-  Tick tw_of(VcId id) const { return router_.pace(id, router_.vc(id).out).tw; }
+  Tick tw_of(VcId id) const { return router_.tw_between(id, router_.vc(id).out); }
 
   Router& router_;
   Streams<Router, F>& streams_;
@@ -67,7 +67,7 @@ PacketBursts<Router, F>::PacketBursts(Router& router, Streams<Router, F>& stream
 template <class Router, class F>
 inline void PacketBursts<Router, F>::send(SwitchRequest head) {
   const std::int64_t behind_head = router_.vc(head.from).remaining - 1;
-  const Tick tw = router_.pace(head.from, head.to).tw;
+  const Tick tw = router_.tw_between(head.from, head.to);
   const Words before_tail = router_.flit_words() * behind_head;
   const Words words = before_tail + Words{router_.front(head.from).tail_words};
   router_.send_packet(head, words, router_.now() + tw * words.count);

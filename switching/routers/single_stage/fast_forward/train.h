@@ -110,7 +110,7 @@ template <class Router, class F>
 inline bool TrainProof<Router, F>::plan_whole(SwitchRequest head, FlitStream& stream) {
   const Layout& layout = router_.layout();
   const Vc<F>& buffer = router_.vc(head.from);
-  const Tick tw = router_.pace(head.from, head.to).tw;
+  const Tick tw = router_.tw_between(head.from, head.to);
   const Tick flit_time = tw * router_.flit_words().count;
   stream.first = {router_.now() + flit_time};
   stream.interval = stream.hold = flit_time;
@@ -140,7 +140,7 @@ bool TrainProof<Router, F>::arrives_in_time(SwitchRequest head, const FlitStream
     const auto [at_hand, coming] = streams_.flits(head.from);
     if (at_hand <= stream.limit && coming->beat(coming->limit - 1).tick > tail_starts) return false;
     const auto& tail = router_.front(head.from).extended;
-    const Tick delay = tail.slowest_tw > router_.pace(head.from, head.to).tw
+    const Tick delay = tail.slowest_tw > router_.tw_between(head.from, head.to)
                            ? router_.setup().timing.header_delay
                            : Tick{0};
     return tail.tail_in + delay <= tail_starts + stream.tail_hold;
@@ -202,7 +202,7 @@ std::int64_t TrainProof<Router, F>::sure_open_beats(const Train& train, const Su
   std::int64_t beats = stream.look_ahead(streams_.ordinary_flits(buffer));
   Tick lag{0};
   if constexpr (F::kGeneral) {
-    const Tick natural = router_.pace(train.vc, buffer.out).tw * router_.flit_words().count;
+    const Tick natural = router_.tw_between(train.vc, buffer.out) * router_.flit_words().count;
     if (stream.hold > natural) {
       // Each flit is stretched to its own trailing edge, so it must leave just as it arrives.
       if (!coming.paces(stream) || coming.coming->hold != stream.hold) return 1;

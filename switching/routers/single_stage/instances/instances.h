@@ -16,6 +16,8 @@ using Make = std::unique_ptr<Network>(const NetworkSetup& setup, Layout layout, 
 Make make_plain;
 Make make_plain_with_bursts;
 Make make_uniform_with_trains;
+Make make_varied_with_bursts;
+Make make_varied_with_trains;
 Make make_general;
 Make make_general_with_trains;
 
