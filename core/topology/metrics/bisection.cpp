@@ -70,15 +70,18 @@ class MetisGraph {
     idx_t parts = 2;
     idx_t cut = 0;
     Sides sides(vertices);
+    // METIS catches SIGTERM and jumps out of the handler, which hangs if that interrupted malloc.
+    sigset_t held;
+    sigset_t before;
+    sigemptyset(&held);
+    sigaddset(&held, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &held, &before);
     const int status = METIS_PartGraphRecursive(
         &vertices, &constraints, first_.data(), neighbors_.data(), sizes.data(), nullptr,
         weights_.data(), &parts, nullptr, nullptr, options.data(), &cut, sides.data());
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (status == METIS_ERROR_MEMORY) throw std::bad_alloc();
-    if (status != METIS_OK) {
-      // METIS catches SIGTERM while it runs, and returns this for it.
-      std::raise(SIGTERM);
-      throw std::runtime_error("the search for a bisection was interrupted");
-    }
+    if (status != METIS_OK) throw std::runtime_error("METIS found no bisection");
     even_out(sides);
     return sides;
   }
