@@ -11,6 +11,7 @@
 
 namespace flitsim::engine {
 
+/// `send_flit` fills it in only if `Layout::flit_details`.
 struct FlitDetail {
   /// How long it holds the link.
   Tick hold;

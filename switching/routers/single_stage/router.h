@@ -119,7 +119,7 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
   void send_head_of_train(SwitchRequest head);
   /// Sends a flit, and its credit, that a stream has announced, and so without events.
   void send_in_stream(SwitchRequest granted, Tick end);
-  /// In a plain network: the two sides of sending some whole flits, which end at `end`.
+  /// Outside a general network: the two sides of sending some whole flits, which end at `end`.
   void leave_input(SwitchRequest granted, Count flits, Tick end);
   template <bool kHead>
   void enter_link(SwitchRequest granted, Count flits, Words words, Tick end);

@@ -6,7 +6,8 @@
 
 namespace flitsim::engine::single_stage {
 
-/// A plain network sends every flit as a whole one, and `shorten_tail` then puts that right.
+/// Outside a general network every flit is sent as a whole one, and `shorten_tail` then puts that
+/// right.
 template <class F, template <class, class> class Shortcut>
 template <bool kHead>
 [[gnu::noinline]] void SingleStage<F, Shortcut>::send_all(std::span<const SwitchRequest> winners) {

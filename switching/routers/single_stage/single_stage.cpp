@@ -21,6 +21,9 @@ using namespace engine::single_stage;
 
 /// With so many flits in a message, its convoys save more than bursts would.
 constexpr std::int64_t kLongMessage = 64;
+/// With so many packets, they save more than a varied network costs.
+constexpr std::int64_t kManyPackets = 32;
+constexpr std::int64_t kHugeMessage = std::int64_t{1} << 36U;
 
 /// Whether the `Uniform` features serve the mode.
 bool suits_uniform(const NetworkSetup& setup, const Layout& layout) {
@@ -41,24 +44,29 @@ bool suits_uniform(const NetworkSetup& setup, const Layout& layout) {
 struct Plan {
   explicit Plan(const NetworkSetup& setup) : layout(setup) {
     const Routing& routing = *setup.routing;
+    const std::int64_t flits = setup.framing.flits(setup.largest_message);
     // An allocator has state that every grant changes, reports read every count, and a head that
     // shrinks keeps to no interval.
     const bool sees_every_flit = setup.allocator != nullptr ||
                                  setup.selection->report_interval() > 0 ||
                                  layout.shrinking_header != nullptr;
+    // A convoy has to end before a 32-bit count of its flits would overflow.
+    const bool is_huge = setup.framing.packet && flits > kHugeMessage;
+    layout.uniform = layout.uniform && !is_huge;
     // A varied network has no instance without shortcuts.
-    layout.plain =
-        layout.plain && setup.allocator == nullptr && !(layout.varied && sees_every_flit);
+    layout.plain = layout.plain && layout.uniform && setup.allocator == nullptr &&
+                   !(layout.varied && sees_every_flit);
     layout.uniform =
         layout.plain || (layout.uniform && !sees_every_flit && suits_uniform(setup, layout));
     const bool is_long = layout.longest > kShortestTrain;
     const bool whole = has_whole_trains(setup, layout);
     // Where routes may differ, convoys need what the packets of a varied network record.
-    Layout as_varied = layout;
-    as_varied.varied = true;
-    const bool convoys = whole && !sees_every_flit && forms_convoys(setup, as_varied) &&
-                         setup.framing.flits(setup.largest_message) >= kLongMessage;
-    layout.varied = layout.varied || (convoys && !routing.deterministic());
+    if (whole && !sees_every_flit && !routing.deterministic() &&
+        setup.framing.packets(setup.largest_message) >= kManyPackets &&
+        routing.starts(Node{0}, Node{setup.graph->nodes() - 1}) == 1) {
+      layout.varied = true;
+    }
+    const bool convoys = whole && forms_convoys(setup, layout) && flits >= kLongMessage;
     trains = !sees_every_flit &&
              (convoys || seeks_periods(setup, layout) || (is_long && setup.fast_forward.trains) ||
               has_packet_bursts(setup, layout) || (whole && layout.holds_link) ||
@@ -70,11 +78,12 @@ struct Plan {
     bursts = setup.fast_forward.bursts && layout.plain && !sees_every_flit && !is_long &&
              layout.longest > 1 && setup.framing.flit == Words{1} && !reads_credits &&
              links_take_time(setup.timing);
+    trains = trains || (layout.uniform && layout.varied && !bursts);
   }
 
   Make& instance() const {
     if (!layout.uniform) return trains ? make_general_with_trains : make_general;
-    if (layout.varied) return bursts && !trains ? make_varied_with_bursts : make_varied_with_trains;
+    if (layout.varied) return trains ? make_varied_with_trains : make_varied_with_bursts;
     return trains ? make_uniform_with_trains : bursts ? make_plain_with_bursts : make_plain;
   }
 
