@@ -172,6 +172,7 @@ struct NominalTimes {
   double th = 1;
   double tw = 1;
   double switch_latency = 0;
+  double copy = 0;
 };
 
 /// Checked traffic, from which any number of identical runs can start.

@@ -56,7 +56,8 @@ NominalTimes TimingSettings::nominal() const {
   const Duration one{1};
   return {protocols_.last_startup().value_or(ts_.value_or(Duration{}).approximate()),
           th_.value_or(one).approximate(), tw_.value_or(one).approximate(),
-          switch_latency_.value_or(Duration{}).approximate()};
+          switch_latency_.value_or(Duration{}).approximate(),
+          copy_.value_or(Duration{}).approximate()};
 }
 
 double TimingSettings::startup_words(const Topology& topology) const {

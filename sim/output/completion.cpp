@@ -167,10 +167,12 @@ Field cut_fields(const RunResult& result, const Clock& clock) {
   return list;
 }
 
-/// Makes a job's model count from time 0, as the run's completion does.
-void add_start(const TimedJob& job, const Clock& clock, Field& fields) {
+/// Makes a job's model count from time 0, and cover all of the job unless the run's completion is
+/// its `statistic`.
+void set_model_of_run(const TimedJob& job, bool statistic, const Clock& clock, Field& fields) {
+  fields.set("model",
+             Field::time(job.start + (statistic ? job.model.reported : job.model.time), clock));
   if (job.start == Tick{0}) return;
-  fields.set("model", Field::time(job.start + job.model.reported, clock));
   fields.set("formula", "at + " + job.model.formula);
   if (job.model.numbers.empty()) return;
   fields.set("numbers", clock.format(job.start) + " + " + job.model.numbers);
@@ -216,7 +218,7 @@ std::string format_job(const TimedJob& result, const Scenario& scenario) {
   if (const std::optional<Stopwatch>& stopwatch = result.job->stopwatch) {
     rows.push_back({"", "", describe(*stopwatch)});
     rows.push_back(
-        {"whole run", unit.exact(result.time), "to which the counts and means below belong"});
+        {"whole run", unit.exact(result.time), "to which the messages and means below belong"});
   }
   const std::string since =
       result.start == Tick{0} ? "" : " from its start at " + unit.exact(result.start);
@@ -275,7 +277,8 @@ Field completion_fields(const RunResult& result, const Scenario& scenario) {
   const TimedJob& last = *std::ranges::max_element(result.jobs, {}, &TimedJob::end);
   Field fields = job_fields(last, scenario);
   fields.set("time", time);
-  add_start(last, scenario.clock(), fields);
+  set_model_of_run(last, last.start + last.reported == *result.completion, scenario.clock(),
+                   fields);
   if (is_sequence(result)) {
     const std::optional<Tick> model = sequence_model(result);
     fields.set("model", model ? Field::time(*model, scenario.clock()) : Field());

@@ -130,6 +130,10 @@ std::string format_sequence(const RunResult& result, const Scenario& scenario) {
     if (const Value* repeat = settings.find(kEntryRepeat.name)) {
       what += fmt::format(", {} times", repeat->text());
     }
+    if (job != nullptr && job->job->stopwatch) {
+      what += fmt::format("; its ranks measure {}, and the model {}", time(job->reported),
+                          time(job->model.reported));
+    }
     rows.push_back({name.empty() ? std::to_string(entry.part) : name, time(entry.start),
                     time(entry.end), time(entry.end - entry.start),
                     job == nullptr ? "" : time(job->model.time), what});

@@ -367,6 +367,28 @@ TEST(Machines, RanksTimeThemselvesFromTheirOwnExitsOfABarrier) {
       3 * 120);
 }
 
+TEST(Machines, TheBarrierIsTheLibrarys) {
+  const std::string broadcast = "op: broadcast, size: 10, after_barrier: true";
+  const auto messages = [](const std::string& collective) {
+    return timed(collective)["messages"].number();
+  };
+  const std::string ring = ", algorithms: {barrier: ring}";
+  EXPECT_NE(messages("op: barrier" + ring), messages("op: barrier"));
+  EXPECT_EQ(messages(broadcast + ring) - messages(broadcast),
+            messages("op: barrier" + ring) - messages("op: barrier"));
+}
+
+TEST(Machines, BesideOtherEntriesTheTimeAndTheModelAreOfTheWholeRun) {
+  const Field completion = Sandbox().json("run", R"(
+    topology: {type: complete, nodes: 8}
+    timing: {ts: 10, th: 100}
+    traffic:
+      - {type: collective, op: broadcast, size: 10, after_barrier: true, nodes: {from: 0, to: 3}}
+      - {type: collective, op: broadcast, size: 10, after_barrier: true, nodes: {from: 4, to: 7}}
+  )")["completion"];
+  EXPECT_EQ(completion["model"].number(), completion["time"].number());
+}
+
 TEST(Machines, AReceiverHandlesAndCopiesOneMessageAtATime) {
   // The ranks first copy their own blocks. Messages then come faster than the root takes them.
   const std::string gather = "op: gather, algorithm: {type: direct, chunks: 1}, size: 10, tr: 50, ";

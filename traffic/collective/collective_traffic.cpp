@@ -196,10 +196,10 @@ Value with_type(const Value& component) {
   return map;
 }
 
-/// `kAlgorithm`, with what `kAlgorithms` gives for the op and then for that algorithm.
-Value read_algorithm(const Options& options, const Registry& registry) {
+/// `algorithm`, which may be null, with what `kAlgorithms` gives for the op and then for that
+/// algorithm.
+Value read_algorithm(const Options& options, Op own_op, Value algorithm, const Registry& registry) {
   const Value& choices = options[kAlgorithms];
-  Value algorithm = options[kAlgorithm];
   if (choices.is_null()) return algorithm;
   if (!choices.is_map()) choices.reject("a map, such as {all_to_all: direct, direct: {chunks: 1}}");
   // Options without a type, as from `--set traffic.algorithm.chunks=4`, are for the op's default.
@@ -210,7 +210,7 @@ Value read_algorithm(const Options& options, const Registry& registry) {
       if (key == "type" || algorithm.find(key) == nullptr) algorithm.set(key, value);
     }
   };
-  const auto is_own_op = [&](const Value& op) { return read_op(op) == read_op(options[kOp]); };
+  const auto is_own_op = [&](const Value& op) { return read_op(op) == own_op; };
   for (const auto& [key, choice] : choices.entries()) {
     constexpr std::string_view kFor = " for ";
     const std::size_t end = key.find(kFor);
@@ -240,10 +240,15 @@ Value read_algorithm(const Options& options, const Registry& registry) {
   return algorithm;
 }
 
-ReceiveCost read_receive_cost(const Options& options, const Setting& setting) {
+ReceiveCost read_receive_cost(const Options& options, const Traffic::Context& context) {
+  const Setting& setting = context.setting;
   ReceiveCost cost;
   if (options.has(kTr)) cost.time = read_time(options[kTr], setting.times);
   if (options.has(kCopyUpTo)) cost.copy_up_to = read_words(options[kCopyUpTo], setting.framing);
+  if (cost.copy_up_to > Words{0} && context.times.copy == 0) {
+    cost.copy_up_to = Words{0};
+    setting.findings.notes.emplace_back("copy_up_to has no effect, since timing.copy is 0");
+  }
   return cost;
 }
 
@@ -259,18 +264,22 @@ void add_stopwatch(const Options& options, const RankGroups& groups, bool one_si
   }
   job.form.reset();
   if (!after_barrier) return;
-  const SchedulePtr barrier =
-      plan_on_groups({.op = Op::barrier}, job.nodes, groups, context).schedule;
+  const CollectiveCall call{
+      .op = Op::barrier,
+      .algorithm = read_algorithm(options, Op::barrier, {}, context.setting.registry)};
+  const SchedulePtr barrier = plan_on_groups(call, job.nodes, groups, context).schedule;
   stopwatch.first_step = job.schedule->steps() + barrier->steps();
   job.schedule = sequence(std::ssize(job.nodes), {job.schedule, barrier, job.schedule});
 }
 
 std::unique_ptr<Traffic> build_collective(Options& options, const Traffic::Context& context) {
-  const Value algorithm = read_algorithm(options, context.setting.registry);
+  const Op op = read_op(options[kOp]);
+  const Value algorithm =
+      read_algorithm(options, op, options[kAlgorithm], context.setting.registry);
   const bool is_gray_coded =
       !algorithm.is_null() &&
       context.setting.registry.find(Plan::kKind, algorithm).info.name == "gray_code";
-  CollectiveCall call{.op = read_op(options[kOp]), .algorithm = algorithm};
+  CollectiveCall call{.op = op, .algorithm = algorithm};
   Job job;
   job.nodes = read_placement(options, context, is_gray_coded, options[kRankCount]);
   job.tc = read_time(options[kTc], context.setting.times);
@@ -289,7 +298,7 @@ std::unique_ptr<Traffic> build_collective(Options& options, const Traffic::Conte
   job.op = call.op;
   job.schedule = planned.schedule;
   job.nonblocking = options.has(kNonblocking) && read_flag(options[kNonblocking]);
-  job.receive = read_receive_cost(options, context.setting);
+  job.receive = read_receive_cost(options, context);
   if (!job.nonblocking && job.receive.is_free() && (job.tc.numerator == 0 || !combines(call.op)))
     job.form = planned.form;
   job.largest_message = planned.largest_message;
