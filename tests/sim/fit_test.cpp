@@ -367,6 +367,19 @@ TEST(Machines, RanksTimeThemselvesFromTheirOwnExitsOfABarrier) {
       3 * 120);
 }
 
+TEST(Machines, TheDefaultAlgorithmHeedsTheCostOfReceiving) {
+  const auto time = [](const std::string& algorithm) {
+    return Sandbox()
+        .json("run", R"(
+      topology: {type: leaf_spine, leaves: 4, spines: 4, hosts: 8}
+      timing: {ts: 1us, th: 200ns, bandwidth: 400Gb/s}
+      traffic: {type: collective, op: all_reduce, total_size: 256KiB, tr: 20us)" +
+                         algorithm + "}")["completion.time"]
+        .number();
+  };
+  EXPECT_LT(time(""), 1.05 * time(", algorithm: recursive_doubling"));
+}
+
 TEST(Machines, TheBarrierIsTheLibrarys) {
   const std::string broadcast = "op: broadcast, size: 10, after_barrier: true";
   const auto messages = [](const std::string& collective) {

@@ -133,6 +133,7 @@ Collective collective_of(const CollectiveCall& call, std::vector<Node> nodes,
   collective.store_and_forward = context.store_and_forward;
   collective.startup_words = context.startup_words;
   collective.tc = call.tc;
+  collective.tr = call.tr;
   collective.links = std::make_shared<const RankLinks>(std::move(nodes), context);
   return collective;
 }

@@ -19,6 +19,8 @@ struct CollectiveCall {
   Value algorithm = {};
   /// The time to combine a word, in the config's unit.
   double tc = 0;
+  /// The time to receive a message, in the same unit.
+  double tr = 0;
   /// Both count within a group.
   Rank root = 0;
   Rank shift = 0;

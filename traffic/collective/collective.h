@@ -66,6 +66,8 @@ struct Collective {
   double startup_words = 1;
   /// The time to combine a word, in the config's unit.
   double tc = 0;
+  /// The time to receive a message, in the same unit.
+  double tr = 0;
   /// How often the job runs it, over all groups. The defaults weigh the messages of all those runs.
   double runs = 1;
   /// The algorithms that take `chunks` need it.

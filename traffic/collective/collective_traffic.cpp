@@ -244,7 +244,9 @@ ReceiveCost read_receive_cost(const Options& options, const Traffic::Context& co
   const Setting& setting = context.setting;
   ReceiveCost cost;
   if (options.has(kTr)) cost.time = read_time(options[kTr], setting.times);
-  if (options.has(kCopyUpTo)) cost.copy_up_to = read_words(options[kCopyUpTo], setting.framing);
+  if (options.has(kCopyUpTo)) {
+    cost.copy_up_to = read_words(options[kCopyUpTo], setting.framing, Words{0});
+  }
   if (cost.copy_up_to > Words{0} && context.times.copy == 0) {
     cost.copy_up_to = Words{0};
     setting.findings.notes.emplace_back("copy_up_to has no effect, since timing.copy is 0");
@@ -287,6 +289,8 @@ std::unique_ptr<Traffic> build_collective(Options& options, const Traffic::Conte
   const Rank ranks = std::ssize(groups.front());
   call.size = read_block(options, call.op, ranks, context.setting.framing);
   call.tc = job.tc.approximate();
+  job.receive = read_receive_cost(options, context);
+  call.tr = job.receive.time.approximate();
   call.root = read_root(options, job.nodes, groups, context.topology);
   call.shift = read_integer(options[kShift], -kAnyInteger);
   Planned planned = plan_on_groups(call, job.nodes, groups, context);
@@ -298,7 +302,6 @@ std::unique_ptr<Traffic> build_collective(Options& options, const Traffic::Conte
   job.op = call.op;
   job.schedule = planned.schedule;
   job.nonblocking = options.has(kNonblocking) && read_flag(options[kNonblocking]);
-  job.receive = read_receive_cost(options, context);
   if (!job.nonblocking && job.receive.is_free() && (job.tc.numerator == 0 || !combines(call.op)))
     job.form = planned.form;
   job.largest_message = planned.largest_message;

@@ -26,6 +26,8 @@ struct StepsEstimate {
       const auto& all = step.operations;
       const auto send = std::ranges::find(all, Operation::Kind::send, &Operation::kind);
       const auto receive = std::ranges::find(all, Operation::Kind::receive, &Operation::kind);
+      if (tr > 0)
+        time += tr * static_cast<double>(std::ranges::count(all, Kind::receive, &Operation::kind));
       if (send != all.end() && (stay || receive == all.end())) {
         time += links.ts() + (links.on_wire(send->amount) * links.path(rank, send->peer).first_tw);
       } else if (receive != all.end()) {
@@ -54,6 +56,7 @@ struct StepsEstimate {
 
   const RankLinks& links;
   double tc;
+  double tr;
 };
 
 /// Estimates the time for any number of chunks from the lanes' schedules for one: from the work of
@@ -62,7 +65,10 @@ class ChunksEstimate {
  public:
   ChunksEstimate(const Collective& collective, std::shared_ptr<const Resources> resources,
                  const std::vector<Plan>& parts)
-      : resources_(std::move(resources)), links_(*resources_->links), tc_(collective.tc) {
+      : resources_(std::move(resources)),
+        links_(*resources_->links),
+        tc_(collective.tc),
+        tr_(collective.tr) {
     const Rank ranks = collective.ranks();
     std::set<Rank> samples;
     for (const Rank offset : {Rank{0}, Rank{1}, Rank{2}, ranks / 2, ranks - 1}) {
@@ -86,7 +92,7 @@ class ChunksEstimate {
   double time(std::int64_t chunks) const {
     if (chain_.empty()) return 0;
     const auto count = static_cast<double>(chunks);
-    const double work = std::max(busiest_, startups_ * count * links_.ts());
+    const double work = std::max(busiest_, per_chunk_ * count);
     const double chain = time_along(chain_, chunks);
     const double least = work + links_.latency(chain_.front().path, 0);
     return std::max(least, resources_->lanes.steps_in_round > 0
@@ -112,7 +118,8 @@ class ChunksEstimate {
     double time = 0;
     for (const Hop& hop : chain) {
       const std::int64_t words = divide_up(hop.words, chunks);
-      time += links_.latency(hop.path, words) + (static_cast<double>(hop.ahead) * gap(hop, chunks));
+      time += links_.latency(hop.path, words) + tr_ +
+              (static_cast<double>(hop.ahead) * gap(hop, chunks));
       if (hop.combines) time += tc_ * static_cast<double>(words * (hop.ahead + 1));
       // It finds another chunk's message half sent, which counts where that is longer than its own.
       const std::int64_t excess =
@@ -123,7 +130,8 @@ class ChunksEstimate {
   }
 
   double gap(const Hop& hop, std::int64_t chunks) const {
-    return std::max(links_.ts(), links_.on_wire(divide_up(hop.words, chunks)) * hop.path.first_tw);
+    return std::max(links_.ts() + tr_,
+                    links_.on_wire(divide_up(hop.words, chunks)) * hop.path.first_tw);
   }
 
   std::uint16_t port(Rank rank, Rank peer) const {
@@ -132,7 +140,7 @@ class ChunksEstimate {
 
   void add_work(const std::vector<Plan>& parts, Rank rank) {
     std::map<std::pair<Kind, std::uint16_t>, double> on_link;
-    std::map<std::uint16_t, double> startups;
+    std::map<std::uint16_t, double> on_cpu;
     double combining = 0;
     double sending = 0;
     for (std::size_t lane = 0; lane < parts.size(); ++lane) {
@@ -146,11 +154,12 @@ class ChunksEstimate {
         double& load = on_link[{operation.kind, own_port}];
         load += time * (is_relayed ? links_.path(rank, operation.peer).hops : 1);
         busiest_ = std::max(busiest_, load);
+        on_cpu[cpu] += operation.kind == Kind::send ? links_.ts() : tr_;
+        per_chunk_ = std::max(per_chunk_, on_cpu[cpu]);
         if (operation.kind == Kind::send) {
           sending += time;
           ++messages_;
           longest_[own_port] = std::max(longest_[own_port], operation.amount);
-          startups_ = std::max(startups_, ++startups[cpu]);
         } else if (operation.merge != Merge::replace) {
           combining += tc_ * static_cast<double>(operation.amount);
         }
@@ -200,10 +209,11 @@ class ChunksEstimate {
   std::shared_ptr<const Resources> resources_;
   const RankLinks& links_;
   double tc_;
+  double tr_;
   /// The time of the busiest link or processor.
   double busiest_ = 0;
-  /// The most messages of one chunk whose startups one processor pays.
-  double startups_ = 0;
+  /// The most that one processor spends on starting and receiving the messages of one chunk.
+  double per_chunk_ = 0;
   double messages_ = 0;
   /// By port: the longest message.
   std::map<std::uint16_t, std::int64_t> longest_;
@@ -215,7 +225,8 @@ class ChunksEstimate {
 PlanCost estimate(const Plan& planned, const Collective& collective, double limit) {
   if (planned.cost) return planned.cost();
   const Schedule& schedule = *planned.schedule;
-  return {StepsEstimate{*collective.links, collective.tc}.time(schedule, collective.root, limit),
+  return {StepsEstimate{*collective.links, collective.tc, collective.tr}.time(
+              schedule, collective.root, limit),
           collective.runs * static_cast<double>(schedule.steps() * collective.ranks())};
 }
 
