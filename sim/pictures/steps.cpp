@@ -276,11 +276,12 @@ Field describe_job(const ScheduleRun& run, Sent& sent, std::int64_t& budget) {
 
   Field nodes = Field::list();
   for (const Node node : job.nodes) nodes.push(node.index);
-  Field described = Field::object({{"title", job.title},
-                                   {"op", job.op ? Field(name_of(*job.op)) : Field()},
-                                   {"nodes", nodes},
-                                   {"start", holdings ? holdings->take_changes() : Field()},
-                                   {"steps", {}}});
+  Field described =
+      Field::object({{"title", job.title + (runs_twice ? ": untimed, a barrier, and timed" : "")},
+                     {"op", job.op && !runs_twice ? Field(name_of(*job.op)) : Field()},
+                     {"nodes", nodes},
+                     {"start", holdings ? holdings->take_changes() : Field()},
+                     {"steps", {}}});
   if (!rounds) return described;
   Field steps = Field::list();
   for (const Round& round : *rounds) {
