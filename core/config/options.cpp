@@ -20,6 +20,10 @@ void check_keys(const Value& given, std::span<const Option> declared, std::strin
   std::vector<bool> seen(names.size());
   for (const auto& [key, value] : given.entries()) {
     const auto found = std::ranges::find(names, canonical_name(key), canonical_name);
+    if (found == names.end() && value.is_null() && key.find(':') != std::string::npos) {
+      throw InputError(value.place(), fmt::format("'{}' needs a space after its colon",
+                                                  Value::scalar(key).show()));
+    }
     if (found == names.end()) {
       throw InputError(value.place(),
                        fmt::format("unknown key '{}' for {}; {}", Value::scalar(key).show(), owner,

@@ -84,25 +84,31 @@ bool has_other_numbers(const Topology& topology) {
          names[last] != std::to_string(last);
 }
 
-/// Where addresses are written in bits, "0011" is node 3. No node's decimal number is that long.
-std::optional<std::uint64_t> address_in_bits(const std::string& text, const Topology& topology) {
+/// With 16 nodes, "0011" is node 3. No node's decimal number is that long, but only some networks
+/// are so sure to mean bits that it could not be a padded 11.
+std::optional<std::uint64_t> address_in_bits(const Value& value, const Topology& topology) {
+  const std::string& text = value.text();
   const std::uint32_t nodes = topology.graph.nodes();
   if (!std::has_single_bit(nodes) || std::ssize(text) != std::countr_zero(nodes) ||
       text.find_first_not_of("01") != std::string::npos) {
     return std::nullopt;
   }
-  const bool cube = topology.shape.size() == text.size();
-  if (!cube && topology.view<Multistage>() == nullptr) return std::nullopt;
-  // A switch's number may be.
-  if (text.starts_with('1') && number_in(text) < topology.graph.vertices()) return std::nullopt;
-  return number_in("0b" + text);
+  const std::optional<std::uint64_t> address = number_in("0b" + text);
+  const std::optional<std::uint64_t> decimal = number_in(text);
+  if (topology.shape.size() == text.size() || topology.view<Multistage>() != nullptr) {
+    // A switch's number may be that long.
+    return text.starts_with('1') && decimal < topology.graph.vertices() ? std::nullopt : address;
+  }
+  if (text.starts_with('1') || decimal == address) return std::nullopt;
+  value.reject(
+      fmt::format("0b{} for the address in binary, or a number without leading zeros", text));
 }
 
 std::optional<std::uint64_t> find_vertex(const Value& value, const Topology& topology) {
   std::optional<Vertex> named =
       value.is_scalar() ? topology.names.find(value.text()) : std::nullopt;
   if (named) return named->index;
-  if (const auto address = address_in_bits(value.text(), topology)) return address;
+  if (const auto address = address_in_bits(value, topology)) return address;
   const std::optional<std::uint64_t> number = position_of(value, topology);
   if (!number || !has_other_numbers(topology) || is_binary(value.text())) return number;
   // If a number could be either, a list that counts from 0 would be read half one way and half

@@ -238,7 +238,9 @@ TEST_F(GraphFile, AFullWidthStringOfBitsIsAnAddressInBinary) {
   EXPECT_EQ(hops("hypercube, dimension: 4", "0011"), 2);
   EXPECT_EQ(hops("hypercube, dimension: 4", "1111"), 4);
   EXPECT_EQ(hops("hypercube, dimension: 4", "11"), 3);
-  EXPECT_EQ(hops("line, nodes: 16", "0011"), 11);
+  EXPECT_EQ(hops("line, nodes: 16", "011"), 11);
+  EXPECT_THAT(command("route", "topology: {type: line, nodes: 16}", {"0", "0011"}).err,
+              testing::HasSubstr("0b0011"));
   const auto route = [&](const char* from, const char* to) {
     return json("route", "topology: {type: omega, nodes: 8}", {from, to});
   };
