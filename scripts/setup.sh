@@ -100,5 +100,6 @@ build() {
     say "Building flitsim in $root/build. The first time takes a few minutes."
     configure --preset release
   }
-  cmake --build "$root/build" --target "$1" | sed -u -e '/^ninja: no work/d' -e '/globbed dir/d' >&2
+  cmake --build "$root/build" --parallel "$cores" --target "$1" |
+    sed -u -e '/^ninja: no work/d' -e '/globbed dir/d' >&2
 }
