@@ -43,6 +43,10 @@ Value add_delays(const Settings& settings, Value& pipeline) {
   add("route_delay", "routing_delay", 0);
   add("vc_delay", "vc_alloc_delay", 1);
   add("switch_delay", "sw_alloc_delay", 1);
+  if (settings.flag("speculative") && cycles("vc_alloc_delay", 1) > cycles("sw_alloc_delay", 1)) {
+    settings["vc_alloc_delay"].reject(
+        "at most sw_alloc_delay, since a speculative router runs the two side by side");
+  }
   add("credit_processing", "credit_delay", 0);
   // BookSim's sources take no credit_delay, but their flits wait a cycle to enter the link.
   const Value source_wait = derived(1, settings["credit_delay"]);

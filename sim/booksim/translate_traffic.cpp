@@ -82,7 +82,11 @@ class ClassTranslator {
     const std::int64_t vcs = settings_.integer("num_vcs", 1);
     const bool upper = kind.ends_with("reply");
     const auto end = [&](const std::string& key, std::int64_t usual) {
-      const std::int64_t given = settings_.integer(key, -1, vcs - 1);
+      const std::int64_t given = settings_.integer(key, -1);
+      if (given >= vcs) {
+        settings_[key].reject(fmt::format(
+            "a VC below num_vcs = {}, or -1 to give requests and replies half each", vcs));
+      }
       return derived(given < 0 ? usual : given, settings_[key]);
     };
     return Value::list({end(kind + "_begin_vc", upper ? vcs / 2 : 0),

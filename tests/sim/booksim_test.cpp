@@ -253,6 +253,8 @@ TEST_F(BookSim, RefusesByNameAndPlace) {
            {"k = 3; traffic = bitrev;", "power of 2"},
            {"k = 4000;", "the limit is"},
            {"use_read_write = 1; num_vcs = 4;", "read_request_end_vc"},
+           {"use_read_write = 1; num_vcs = 4;", "below num_vcs = 4"},
+           {"speculative = 1; vc_alloc_delay = 2;", "at most sw_alloc_delay"},
            {"injection_process = on_off; injection_rate = 0.6;", "lower the load"},
            {"topology = anynet; routing_function = min;", "network_file"}}) {
     const Outcome outcome = run({}, kSmall + line);

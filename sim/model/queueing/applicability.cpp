@@ -52,8 +52,8 @@ std::vector<Stream> streams_of(const Scenario& scenario) {
   if (std::ranges::any_of(legs, &Leg::answers) || traffic.throttled() ||
       traffic.has_endpoint_queues()) {
     refuse(
-        "its sources send whatever the network does, and these have 'reply', 'outstanding' or "
-        "'queue'");
+        "it assumes sources that never wait for the network, and with 'reply', 'outstanding' or "
+        "'queue' they do");
   }
   std::vector<Stream> all;
   for (const Leg& leg : legs) {

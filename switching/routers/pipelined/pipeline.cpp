@@ -22,7 +22,7 @@ Layout layout_of(NetworkSetup network) {
 
 /// Whether the `Varied` features will do.
 bool is_compact(const Layout& layout, const Pipeline& stages) {
-  return layout.plain && stages.treats_flits_alike();
+  return layout.plain && stages.treats_flits_alike(layout.longest);
 }
 
 /// Whether the `Plain` ones will too: the links are equal, the switch runs at their speed, and each

@@ -43,10 +43,10 @@ struct Pipeline {
   std::int64_t output_buffer = 0;
 
   /// Whether a flit needs only a credit and its link's ports, and takes as long as any other that
-  /// is granted with it.
-  bool treats_flits_alike() const {
-    return output_speedup == 1 && !holds_switch && output_buffer == 0 && !batches &&
-           (clocked || switch_tw == Tick{0});
+  /// is granted with it, if no packet has more than `longest` flits.
+  bool treats_flits_alike(std::int64_t longest) const {
+    return output_speedup == 1 && (!holds_switch || longest == 1) && output_buffer == 0 &&
+           !batches && (clocked || switch_tw == Tick{0});
   }
 };
 
