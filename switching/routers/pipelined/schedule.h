@@ -52,8 +52,9 @@ Pipelined<Kind>::Pipelined(const PartitionSetup<F>& given, Shared& shared)
 /// Numbers the lanes and sorts the links into kinds, for all partitions.
 template <class Kind>
 void Pipelined<Kind>::set_up_links() {
-  const bool has_regular_flits = options_.treats_flits_alike() && !layout().flit_details &&
-                                 !layout().holds_link && !has_ports_apart_;
+  const bool has_regular_flits = options_.treats_flits_alike(layout().longest) &&
+                                 !layout().flit_details && !layout().holds_link &&
+                                 !has_ports_apart_;
   const auto speedup = static_cast<std::uint32_t>(options_.input_speedup);
   std::vector<std::tuple<const LinkTiming*, bool, bool, bool>> kinds(1);
   for (LinkId link = 0; link < layout().links; ++link) {
