@@ -153,7 +153,9 @@ void run_free_keys(const std::string& text) {
       "config")};
   static const Measurements kTable{{{.time = 3000}}, true};
   Config config = kBase;
-  for (const FreeKey& key : read_free_keys({text}, {}, config, kTable, test_registry())) {
+  // No argument can hold a NUL.
+  const std::string argument = text.substr(0, text.find('\0'));
+  for (const FreeKey& key : read_free_keys({argument}, {}, config, kTable, test_registry())) {
     key.text(1, 3);
   }
   run_briefly(config);
