@@ -37,6 +37,8 @@ constexpr double kNegligibleWait = 0.01;
 constexpr double kFewestReturns = 10;
 /// The window over the time that the longest queue took to build up.
 constexpr double kFewestBuildUps = 6;
+/// The window over the most that a message took beyond a typical one on the empty network.
+constexpr std::int64_t kFewestDelays = 24;
 /// Messages still under way will move the interval a little.
 constexpr double kPrecisionMargin = 0.95;
 constexpr double kNearlyFull = 0.9;
@@ -189,8 +191,11 @@ class SteadyState {
   }
 
   /// A queue takes about wait^2 / dispersion to build up by chance. Near saturation the mean hangs
-  /// on rare long ones, and a window that has missed them would look precise.
+  /// on rare long ones, and a window that has missed them would look precise. Deep buffers hide
+  /// them from the sources, so the window also outlasts the longest delay in the network.
   bool outlasts_queues(Tick span) const {
+    if (divided(span, kFewestDelays) < simulation_.longest_latency() - simulation_.typical_model())
+      return false;
     const auto wait = static_cast<double>(simulation_.longest_wait().count);
     return static_cast<double>(span.count) * watch_.scales().typical.dispersion >=
            kFewestBuildUps * wait * wait;
@@ -296,7 +301,7 @@ class SteadyState {
     const Tick span =
         std::max(std::min(window.end, now()) - std::min(window.start, now()), Tick{1});
     RunResult result = watch_.saturated() ? simulation_.result(Status::saturated, Stop::saturation)
-                       : doubt_ ? simulation_.result(Status::undecided, Stop::limit)
+                       : doubt_           ? simulation_.result(Status::undecided, Stop::limit)
                                 : simulation_.result(Status::completed, stop_, shows_slowest(span));
     if (result.status == Status::undecided) result.doubt = doubt_;
     result.load_bound = watch_.bound();

@@ -217,6 +217,11 @@ INSTANTIATE_TEST_SUITE_P(
         VerdictCase{"LargeStartup",
                     kMesh2 + "timing: {ts: 1000}\ntraffic: {type: uniform, load: 0.5, size: 4}",
                     "{precision: 0.05}"},
+        VerdictCase{"QueuesInDeepBuffers",
+                    "topology: {type: mesh, dims: [8, 8], terminals: true}\n"
+                    "timing: {th: 1, switch_latency: 2}\nrouter: {vcs: 4, buffer: 8}\n"
+                    "traffic: {type: uniform, load: 0.354, size: 4}",
+                    "{precision: 0.08}"},
         VerdictCase{"NearSaturation",
                     kLine3 + "traffic: {type: permutation, map: [2, 2, 2], load: 0.45, size: 4}",
                     "{limit: 100000}"}),
