@@ -64,9 +64,8 @@ TEST(Messages, ANodeSendsByTimeAndThenById) {
 class RepeatedWait final : public Replay {
  public:
   explicit RepeatedWait(std::size_t times) : Replay(16), records_(3) {
-    for (std::uint64_t id = 0; Record& record : records_) {
-      record = {.id = id, .source = Node{id}, .destination = Node{9}, .size = Words{5}};
-      ++id;
+    for (std::uint64_t id = 0; id < records_.size(); ++id) {
+      records_[id] = {.id = id, .source = Node{id}, .destination = Node{9}, .size = Words{5}};
     }
     records_[1].after = {0};
     records_[2].at = {20};
