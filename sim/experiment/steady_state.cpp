@@ -300,9 +300,11 @@ class SteadyState {
     const Window& window = simulation_.window();
     const Tick span =
         std::max(std::min(window.end, now()) - std::min(window.start, now()), Tick{1});
-    RunResult result = watch_.saturated() ? simulation_.result(Status::saturated, Stop::saturation)
-                       : doubt_           ? simulation_.result(Status::undecided, Stop::limit)
-                                : simulation_.result(Status::completed, stop_, shows_slowest(span));
+    RunResult result = [&] {
+      if (watch_.saturated()) return simulation_.result(Status::saturated, Stop::saturation);
+      if (doubt_) return simulation_.result(Status::undecided, Stop::limit);
+      return simulation_.result(Status::completed, stop_, shows_slowest(span));
+    }();
     if (result.status == Status::undecided) result.doubt = doubt_;
     result.load_bound = watch_.bound();
     result.predicted_latency = predict_if_cheap(simulation_.scenario(), result.flit_visits);
