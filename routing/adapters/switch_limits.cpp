@@ -6,9 +6,8 @@
 
 #include "core/topology/families/multistage.h"
 #include "core/topology/families/one_hop.h"
-#include "routing/adapters/surviving_paths.h"
-
 #include "routing/adapters/hop_filter.h"
+#include "routing/adapters/surviving_paths.h"
 
 namespace flitsim {
 namespace {

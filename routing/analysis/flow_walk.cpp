@@ -103,10 +103,10 @@ class FlowWalk {
     for (const RouteMap::Hop& hop : flows_.map.hops()) ++awaited[RouteMap::entry_of(hop.to)];
     StopId* const order = flows_.forwards.data();
     std::size_t ready = 0;
-    for (std::size_t id = 0; id < count; ++id) {
+    for (StopId id = 0; id < count; ++id) {
       const RouteMap::Stop& stop = stops[id];
       leaving[id] = stop.injected;
-      if (awaited[id + 1] == 0) order[ready++] = static_cast<StopId>(id);
+      if (awaited[RouteMap::entry_of(id)] == 0) order[ready++] = id;
       if (stop.hop_count == 1) {
         next[id] = hops[stop.first_hop].to;
         shares[stop.first_hop] = 1;
@@ -117,7 +117,7 @@ class FlowWalk {
     }
     const auto send = [&](StopId to, double flow) {
       leaving[to] += flow;
-      if (--awaited[std::size_t{to} + 1] == 0) order[ready++] = to;
+      if (--awaited[RouteMap::entry_of(to)] == 0) order[ready++] = to;
     };
     for (std::size_t done = 0; done < ready; ++done) {
       const StopId id = order[done];

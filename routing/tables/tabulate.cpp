@@ -100,8 +100,7 @@ class Tabulator {
   /// Among the moves from `first` on, to which it is added if it is new.
   std::size_t position_of(const Move& move, std::size_t first) {
     const std::span<const Move> own = std::span(moves_).subspan(first);
-    // `kArrived` wraps round to the first.
-    std::size_t& hint = first_with_[move.then + 1U];
+    std::size_t& hint = first_with_[RouteMap::entry_of(move.then)];
     if (hint >= own.size() || own[hint].then != move.then) hint = own.size();
     const auto position =
         static_cast<std::size_t>(std::ranges::find(own.subspan(hint), move) - own.begin());
@@ -210,7 +209,7 @@ class Tabulator {
   std::vector<std::uint32_t> of_stop_;
   /// A hash table of the behaviours.
   std::vector<std::uint32_t> buckets_;
-  /// By `then`, plus 1: the first such move among those being added, if there is one.
+  /// By `entry_of` its `then`: the first such move among those being added, if there is one.
   std::vector<std::size_t> first_with_;
   /// By vertex.
   std::vector<std::uint32_t> labels_used_;

@@ -44,6 +44,7 @@ class Field {
 
   Type type() const { return type_; }
   bool is_null() const { return type_ == Type::null; }
+  bool is_number() const { return type_ == Type::integer || type_ == Type::real; }
   /// These throw std::logic_error if the field has another type. An integer is a number too.
   bool flag() const;
   std::int64_t integer() const;

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <array>
-#include <charconv>
 #include <concepts>
 #include <functional>
 #include <iterator>
@@ -41,9 +39,8 @@ class Columns {
   template <class Cell>
   void append(const Cell& cell) {
     if constexpr (std::integral<Cell>) {
-      std::array<char, 24> digits{};
-      members_.append(digits.data(),
-                      std::to_chars(digits.data(), digits.data() + digits.size(), cell).ptr);
+      const fmt::format_int digits(cell);
+      members_.append(digits.data(), digits.size());
     } else {
       fmt::format_to(std::back_inserter(members_), "{}", cell);
     }

@@ -147,7 +147,7 @@ Field possible_fields(const Scenario& scenario, const DesignSearch& search) {
 
 bool may_be_number(const Field& tree, std::string_view path) {
   if (tree.is_null() || tree.type() == Field::Type::list) return true;
-  if (path.empty()) return tree.type() == Field::Type::integer || tree.type() == Field::Type::real;
+  if (path.empty()) return tree.is_number();
   return std::ranges::any_of(tree.members(), [&](const Field::Member& member) {
     const auto& [name, part] = member;
     if (path == name) return may_be_number(part, {});
@@ -158,8 +158,7 @@ bool may_be_number(const Field& tree, std::string_view path) {
 void add_number_names(const Field& tree, const std::string& prefix, std::set<std::string>& names) {
   for (const auto& [name, field] : tree.members()) {
     add_number_names(field, prefix + name + ".", names);
-    if (field.type() == Field::Type::integer || field.type() == Field::Type::real)
-      names.insert(prefix + name);
+    if (field.is_number()) names.insert(prefix + name);
   }
 }
 

@@ -27,7 +27,7 @@ std::optional<Score> score_of(std::size_t point, const PointResult& result,
   for (std::size_t i = 0; i < score.values.size(); ++i) {
     const Objective& objective = objectives[i % objectives.size()];
     const Field& value = result.value(objective.field);
-    if (value.type() != Field::Type::integer && value.type() != Field::Type::real) return {};
+    if (!value.is_number()) return {};
     score.values.at(i) = objective.maximise ? -value.number() : value.number();
   }
   return score;
