@@ -1,6 +1,7 @@
 #include "core/topology/grid.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace flitsim {
@@ -15,9 +16,11 @@ Grid::Grid(std::vector<std::uint32_t> extents, Wrap wrap)
     const std::uint32_t extent = extents_[dimension];
     const auto bits = static_cast<std::uint8_t>(std::bit_width(extent - 1));
     const std::uint8_t down_port = extent > 2 && wrap != Wrap::one_way ? 1 : 0;
-    axes_[dimension] = {extent, nodes_, (1U << bits) - 1, shift, port, down_port};
+    axes_[dimension] = {
+        extent, nodes_,   ((1U << bits) - 1) << shift, shift, static_cast<std::uint8_t>(dimension),
+        port,   down_port};
     if (extent == 1) continue;
-    std::fill_n(dimension_of_bit_.begin() + shift, bits, dimension);
+    std::fill_n(axis_of_bit_.begin() + shift, bits, axes_[dimension]);
     lowest_bits_ |= 1U << shift;
     nodes_ *= extent;
     shift += bits;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -33,6 +32,22 @@ class Grid {
     Direction along_x() const { return {0, x < 0}; }
     Direction along_y() const { return {1, y < 0}; }
   };
+  /// A dimension's field in a point, and its ports.
+  struct Axis {
+    std::uint32_t extent = 1;
+    std::uint32_t stride = 1;
+    Point mask = 0;
+    std::uint8_t shift = 0;
+    std::uint8_t dimension = 0;
+    /// At a vertex that lacks no link. `down_port` counts from `first_port`, and is 0 or 1.
+    std::uint8_t first_port = 0;
+    std::uint8_t down_port = 0;
+
+    std::uint32_t of(Point point) const { return (point & mask) >> shift; }
+    /// Whether the way without wrapping leads down.
+    bool descends(Point from, Point to) const { return (to & mask) < (from & mask); }
+    Port full_port(bool down) const { return Port{first_port + (down_port & std::uint32_t{down})}; }
+  };
   static constexpr std::size_t kMostDimensions = 32;
 
   /// The extents multiply to at most `kMostNodes`.
@@ -54,17 +69,17 @@ class Grid {
     return points_.empty() ? vertex.index : points_[vertex.index];
   }
   std::uint32_t coordinate(Point point, std::uint32_t dimension) const {
-    return (point >> axes_[dimension].shift) & axes_[dimension].mask;
+    return axes_[dimension].of(point);
   }
   std::uint32_t coordinate(Vertex vertex, std::uint32_t dimension) const {
     return coordinate(point(vertex), dimension);
   }
   /// The lowest, or highest, dimension in which two different points differ.
-  std::uint32_t first_difference(Point a, Point b) const {
-    return dimension_of_bit_[static_cast<std::size_t>(std::countr_zero(a ^ b))];
+  const Axis& first_difference(Point a, Point b) const {
+    return axis_of_bit_[static_cast<unsigned>(__builtin_ctz(a ^ b))];
   }
-  std::uint32_t last_difference(Point a, Point b) const {
-    return dimension_of_bit_[static_cast<std::size_t>(std::bit_width(a ^ b)) - 1];
+  const Axis& last_difference(Point a, Point b) const {
+    return axis_of_bit_[31U ^ static_cast<unsigned>(__builtin_clz(a ^ b))];
   }
   /// Whether the sum of all the coordinates of both points is odd.
   bool odd_sum(Point a, Point b) const { return __builtin_parity((a ^ b) & lowest_bits_) != 0; }
@@ -76,22 +91,14 @@ class Grid {
 
   /// The vertex must have that link.
   Port port(Vertex at, Direction direction) const {
-    const Axis& axis = axes_[direction.dimension];
-    const std::uint32_t full = axis.first_port + axis.down_port * std::uint32_t{direction.down};
-    return Port{ports_.empty() ? full : ports_[std::size_t{at.index} * full_ports_ + full]};
+    return port(at, axes_[direction.dimension], direction.down);
+  }
+  Port port(Vertex at, const Axis& axis, bool down) const {
+    const Port full = axis.full_port(down);
+    return ports_.empty() ? full : Port{ports_[std::size_t{at.index} * full_ports_ + full.index]};
   }
 
  private:
-  struct Axis {
-    std::uint32_t extent = 1;
-    std::uint32_t stride = 1;
-    std::uint32_t mask = 0;
-    std::uint8_t shift = 0;
-    /// At a vertex that lacks no link. `down_port` counts from `first_port`.
-    std::uint8_t first_port = 0;
-    std::uint8_t down_port = 0;
-  };
-
   void number_ports();
 
   /// Empty if every extent is a power of 2, since a vertex's number is then its point.
@@ -101,7 +108,7 @@ class Grid {
   std::uint32_t full_ports_ = 0;
   Point lowest_bits_ = 0;
   Wrap wrap_;
-  std::array<std::uint8_t, 32> dimension_of_bit_{};
+  std::array<Axis, 32> axis_of_bit_{};
   std::array<Axis, kMostDimensions> axes_{};
   std::vector<std::uint32_t> extents_;
   std::uint32_t nodes_ = 1;

@@ -1,5 +1,6 @@
 #include "routing/adapters/concentrated.h"
 
+#include "core/divisor.h"
 #include "core/topology/link_timing.h"
 #include "routing/adapters/adapt.h"
 #include "routing/adapters/grouped_demand.h"
@@ -57,7 +58,7 @@ class Concentrated final : public RoutingWrapper {
 
   const Concentration& view_;
   const Graph& base_;
-  std::uint32_t per_switch_;
+  Divisor per_switch_;
   std::uint32_t nodes_;
   bool escape_;
   bool links_as_in_base_;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/branchless.h"
 #include "core/setting.h"
 #include "core/topology/grid.h"
 #include "core/topology/topology.h"
@@ -61,11 +62,10 @@ class MeshAdaptive final : public Adaptive {
     const Grid::Point at = grid_.point(header.at);
     const Grid::Point to = grid_.point(header.destination);
     const std::size_t first = out.size();
-    const std::uint32_t last = grid_.last_difference(at, to);
-    for (std::uint32_t dimension = grid_.first_difference(at, to); dimension <= last; ++dimension) {
-      const std::uint32_t here = grid_.coordinate(at, dimension);
-      const std::uint32_t there = grid_.coordinate(to, dimension);
-      if (here != there) add_adaptive(grid_.port(header.at, {dimension, there < here}), out);
+    for (Grid::Point apart = at ^ to; apart != 0;) {
+      const Grid::Axis& axis = grid_.first_difference(apart, 0);
+      add_adaptive(grid_.port(header.at, axis, axis.descends(at, to)), out);
+      apart &= ~axis.mask;
     }
     out.add({.port = out.all()[first].port, .escape = true});
   }
@@ -82,20 +82,16 @@ class TorusAdaptive final : public Adaptive {
   void route(const Header& header, Candidates& out) const override {
     const Grid::Point at = grid_.point(header.at);
     const Grid::Point to = grid_.point(header.destination);
-    for (std::uint32_t dimension = 0; dimension < grid_.dimensions(); ++dimension) {
-      const std::uint32_t here = grid_.coordinate(at, dimension);
-      const std::uint32_t there = grid_.coordinate(to, dimension);
-      if (here == there) continue;
-      bool up = there > here;
-      bool down = !up;
-      if (grid_.is_ring(dimension)) {
-        const std::uint32_t extent = grid_.extent(dimension);
-        const std::uint32_t hops_up = there - here + (up ? 0 : extent);
-        down = grid_.wrap() == Grid::Wrap::both_ways && 2 * hops_up >= extent;
-        up = !down || 2 * hops_up == extent;
+    const bool both_ways = grid_.wrap() == Grid::Wrap::both_ways;
+    for (Grid::Point apart = at ^ to; apart != 0;) {
+      const Grid::Axis& axis = grid_.first_difference(apart, 0);
+      const std::uint32_t hops_up =
+          axis.of(to) - axis.of(at) + choose(axis.descends(at, to), axis.extent, 0U);
+      add_adaptive(axis.full_port(2 * hops_up > axis.extent), out);
+      if (both_ways && axis.extent > 2 && 2 * hops_up == axis.extent) {
+        add_adaptive(axis.full_port(true), out);
       }
-      if (up) add_adaptive(grid_.port(header.at, {dimension, false}), out);
-      if (down) add_adaptive(grid_.port(header.at, {dimension, true}), out);
+      apart &= ~axis.mask;
     }
     for (Candidate& hop : add_escapes(header, joining(header), out)) hop.state = 0;
   }

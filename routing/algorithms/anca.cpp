@@ -14,8 +14,7 @@ class BetterOfTwo final : public Routing {
   explicit BetterOfTwo(const SwitchTree& tree) : tree_(tree) {}
 
   void route(const Header& header, Candidates& out) const override {
-    std::size_t height = tree_.levels.size() - 1;
-    while (header.at.index < tree_.levels[height].first_vertex) --height;
+    const std::size_t height = tree_.height_of(header.at);
     const auto add = [&](std::uint64_t port) {
       out.add({.port = Port{port}, .state = header.state});
     };
@@ -25,8 +24,8 @@ class BetterOfTwo final : public Routing {
     }
     const SwitchTree::Level& level = tree_.levels[height];
     const std::uint32_t to = header.destination.index;
-    if ((header.at.index - level.first_vertex) / level.tops == to / level.span) {
-      add(to / tree_.levels[height - 1].span % level.children);
+    if (const std::uint32_t offset = level.offset(header.at, to); offset < level.span) {
+      add(offset / tree_.levels[height - 1].span);
       return;
     }
     Random draws(header.state, std::uint64_t{header.at.index} << 32U | to, Purpose::route);

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "core/read.h"
 #include "core/registry.h"
@@ -31,9 +33,8 @@ class MeshOrder final : public Routing {
   void route(const Header& header, Candidates& out) const override {
     const Grid::Point at = grid_.point(header.at);
     const Grid::Point to = grid_.point(header.destination);
-    const std::uint32_t dimension = grid_.first_difference(at, to);
-    const bool down = grid_.coordinate(to, dimension) < grid_.coordinate(at, dimension);
-    out.add(grid_.port(header.at, {dimension, down}));
+    const Grid::Axis& axis = grid_.first_difference(at, to);
+    out.add(grid_.port(header.at, axis, axis.descends(at, to)));
   }
   bool deterministic() const override { return true; }
 
@@ -41,10 +42,22 @@ class MeshOrder final : public Routing {
   const Grid& grid_;
 };
 
+/// The same on a hypercube, where a dimension's number is that of its bit and of its port.
+class CubeOrder final : public Routing {
+ public:
+  void route(const Header& header, Candidates& out) const override {
+    out.add(Port{std::countr_zero(header.at.index ^ header.destination.index)});
+  }
+  bool deterministic() const override { return true; }
+};
+
 /// The same on a torus, the shorter way round each ring.
 ///
 /// At half-way, the parity of the sum of both ends' coordinates decides. The ring's own two add up
 /// to the same parity for all such pairs, so `alternate` leaves out the destination's.
+///
+/// With `after_dateline`, every packet starts along a ring in class 0, and takes 1 from the
+/// wrap-around link on.
 class TorusOrder final : public Routing, public TerminalVcs {
  public:
   TorusOrder(const Grid& grid, bool datelines, bool alternate, bool after_dateline)
@@ -56,29 +69,25 @@ class TorusOrder final : public Routing, public TerminalVcs {
         alternate_(alternate ? 1 : 0),
         has_ties_(!one_way_ && std::ranges::any_of(grid.extents(), [](std::uint32_t extent) {
           return extent > 2 && extent % 2 == 0;
-        })) {}
+        })) {
+    for (std::uint32_t dimension = 0; dimension < grid.dimensions(); ++dimension) {
+      tabulate(dimension);
+    }
+  }
 
   void route(const Header& header, Candidates& out) const override {
     const Grid::Point at = grid_.point(header.at);
     const Grid::Point to = grid_.point(header.destination);
-    const std::uint32_t dimension = grid_.first_difference(at, to);
-    const RingHop::Ring ring{grid_.extent(dimension), one_way_};
-    const std::uint32_t there = grid_.coordinate(to, dimension);
-    const RouteState odd = header.state & kOddSum;
-    const std::uint32_t here = grid_.coordinate(at, dimension);
-    const bool wrapping = (header.state & kWraps) != 0;
-    RingHop hop(ring, here, there, odd != (there & alternate_), wrapping);
-    RouteState state = (header.state & kLaterTie) != 0 ? kOddSum | kLaterTie : 0;
-    if (after_dateline_) {
-      const std::uint32_t next = (here + (hop.down ? ring.extent - 1 : 1)) % ring.extent;
-      const bool crossed = wrapping || (next < here) != hop.down;
-      hop.vc_class = crossed ? 1 : 0;
-      hop.still_wrapping = crossed && next != there;
-      if (crossed && next == there) state |= kLeftCrossed;
-    }
-    out.add({.port = grid_.port(header.at, {dimension, hop.down}),
-             .vc_class = datelines_ && ring.needs_dateline() ? hop.vc_class : kAnyVc,
-             .state = state | (hop.still_wrapping ? kWraps : 0)});
+    const Grid::Axis& axis = grid_.first_difference(at, to);
+    const std::uint32_t here = axis.of(at);
+    const std::uint32_t there = axis.of(to);
+    const std::uint32_t row = middle_rows_[axis.dimension] + there - here;
+    const bool at_end = here - 1 >= axis.extent - 2;
+    const RouteState column = (header.state ^ (there & alternate_)) & (kOddSum | kWraps);
+    const Hop& hop = hops_[row][at_end ? 1 : 0][column];
+    out.add({.port = Port{hop.port},
+             .vc_class = hop.vc_class,
+             .state = hop.state | (header.state & kLaterTie) / kLaterTie * (kOddSum | kLaterTie)});
   }
 
   /// Pairs without a tie all start alike, which halves the states that an analysis must walk.
@@ -86,13 +95,16 @@ class TorusOrder final : public Routing, public TerminalVcs {
     const Grid::Point from = grid_.point(source);
     const Grid::Point to = grid_.point(destination);
     if (!has_ties_ || !grid_.odd_sum(from, to)) return 0;
-    for (std::uint32_t dimension = grid_.dimensions(); dimension-- > 0;) {
+    RouteState state = 0;
+    RouteState on_tie = kOddSum;
+    for (std::uint32_t dimension = 0; dimension < grid_.dimensions(); ++dimension) {
       const std::uint32_t here = grid_.coordinate(from, dimension);
       const std::uint32_t there = grid_.coordinate(to, dimension);
-      if (2 * (std::max(here, there) - std::min(here, there)) == grid_.extent(dimension))
-        return dimension == grid_.first_difference(from, to) ? kOddSum : kOddSum | kLaterTie;
+      const std::uint32_t apart = std::max(here, there) - std::min(here, there);
+      state |= on_tie * RouteState{2 * apart == grid_.extent(dimension)};
+      on_tie |= kLaterTie * RouteState{apart != 0};
     }
-    return 0;
+    return state;
   }
   int vc_classes() const override { return datelines_ ? 2 : 1; }
   std::uint8_t terminal_class(RouteState state) const override {
@@ -109,13 +121,56 @@ class TorusOrder final : public Routing, public TerminalVcs {
   /// Without it, `kOddSum` matters only for the first hop.
   static constexpr RouteState kLaterTie = 8;
 
+  struct Hop {
+    std::uint8_t port = 0;
+    std::uint8_t vc_class = 0;
+    std::uint16_t state = 0;
+  };
+  /// By whether the packet is at an end of the dimension, and then by the state's two lowest bits.
+  using Row = std::array<std::array<Hop, 4>, 2>;
+
+  /// Nothing else matters to a hop but the difference of the coordinates, so that picks the row.
+  void tabulate(std::uint32_t dimension) {
+    const std::uint32_t extent = grid_.extent(dimension);
+    const std::uint32_t middle = static_cast<std::uint32_t>(hops_.size()) + extent - 1;
+    middle_rows_.at(dimension) = middle;
+    hops_.resize(middle + extent);
+    for (std::uint32_t apart = 1; apart < extent; ++apart) {
+      for (std::uint32_t at_end = 0; at_end < 2; ++at_end) {
+        const std::uint32_t low = 1 - at_end;
+        const std::uint32_t high = extent - 1 - low;
+        if (apart > high) continue;
+        for (RouteState state = 0; state <= (kOddSum | kWraps); ++state) {
+          hops_[middle + apart][at_end][state] = hop_of(dimension, low, low + apart, state);
+          hops_[middle - apart][at_end][state] = hop_of(dimension, high, high - apart, state);
+        }
+      }
+    }
+  }
+
+  Hop hop_of(std::uint32_t dimension, std::uint32_t here, std::uint32_t there,
+             RouteState state) const {
+    const RingHop::Ring ring{grid_.extent(dimension), one_way_};
+    RingHop hop(ring, here, there, (state & kOddSum) != 0, (state & kWraps) != 0);
+    RouteState next = hop.still_wrapping ? kWraps : 0;
+    if (after_dateline_) {
+      hop.vc_class = hop.crossed ? 1 : 0;
+      if (hop.crossed) next = hop.is_last ? kLeftCrossed : kWraps;
+    }
+    return {static_cast<std::uint8_t>(grid_.port(Vertex{0}, {dimension, hop.down}).index),
+            datelines_ && ring.needs_dateline() ? hop.vc_class : kAnyVc,
+            static_cast<std::uint16_t>(next)};
+  }
+
   const Grid& grid_;
   bool one_way_;
   bool datelines_;
-  /// Whether every packet starts along a ring in class 0, and takes 1 from the wrap-around link on.
   bool after_dateline_;
   std::uint32_t alternate_;
   bool has_ties_;
+  std::vector<Row> hops_;
+  /// By dimension, the row for a difference of 0.
+  std::array<std::uint32_t, Grid::kMostDimensions> middle_rows_{};
 };
 
 std::unique_ptr<Routing> make_order(std::string_view name, const Options& options,
@@ -161,7 +216,11 @@ std::unique_ptr<Routing> make_order(std::string_view name, const Options& option
     return make_product_order(*product, context, options.place());
   }
   const Grid& grid = require_grid(context, name, options.place());
-  if (grid.wrap() == Grid::Wrap::none) return std::make_unique<MeshOrder>(grid);
+  if (grid.wrap() == Grid::Wrap::none) {
+    const auto is_bit = [](std::uint32_t extent) { return extent <= 2; };
+    if (std::ranges::all_of(grid.extents(), is_bit)) return std::make_unique<CubeOrder>();
+    return std::make_unique<MeshOrder>(grid);
+  }
   return std::make_unique<TorusOrder>(grid, datelines, alternate, false);
 }
 

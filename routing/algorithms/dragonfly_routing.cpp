@@ -19,6 +19,7 @@ class DragonflyRouting final : public Routing {
 
   DragonflyRouting(const Dragonfly& dragonfly, Kind kind, UgalRule rule = {})
       : net_(dragonfly),
+        other_groups_(dragonfly.groups - 1),
         rule_(rule),
         kind_(dragonfly.groups > 2 ? kind : Kind::minimal),
         classes_(kind_ == Kind::minimal ? std::min<int>(2, static_cast<int>(dragonfly.groups))
@@ -92,9 +93,8 @@ class DragonflyRouting final : public Routing {
   std::pair<std::uint32_t, std::uint32_t> own_links(Vertex router, std::uint32_t group) const {
     const std::uint32_t first_slot = net_.slot(net_.group_of(router), group, 0);
     const auto links_before = [&](std::uint32_t rank) {
-      return std::min(
-          net_.links_per_pair,
-          (rank * net_.global_ports + net_.groups - 2 - first_slot) / (net_.groups - 1));
+      return std::min(net_.links_per_pair,
+                      (rank * net_.global_ports + net_.groups - 2 - first_slot) / other_groups_);
     };
     const std::uint32_t rank = router.index % net_.group_size;
     return {links_before(rank), links_before(rank + 1)};
@@ -110,6 +110,7 @@ class DragonflyRouting final : public Routing {
   }
 
   const Dragonfly& net_;
+  Divisor other_groups_;
   UgalRule rule_;
   Kind kind_;
   int classes_;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/divisor.h"
 #include "core/read.h"
 #include "core/topology/attachment.h"
 #include "core/topology/families/concentrated_mesh.h"
-#include "core/topology/grid.h"
 #include "routing/adapters/adapt.h"
 #include "routing/algorithms/require_view.h"
 
@@ -64,36 +64,34 @@ Lattice of_mesh(const Topology& topology, const Grid& grid) {
   const auto toward = [&grid](std::uint32_t from, std::uint32_t goal, bool reversed) {
     const Grid::Point at = grid.point(Vertex{from});
     const Grid::Point to = grid.point(Vertex{goal});
-    const std::uint32_t along =
+    const Grid::Axis& axis =
         reversed ? grid.last_difference(at, to) : grid.first_difference(at, to);
-    return grid.port(Vertex{from},
-                     {along, grid.coordinate(to, along) < grid.coordinate(at, along)});
+    return grid.port(Vertex{from}, axis, axis.descends(at, to));
   };
-  return {&topology, 0, {grid.extents().begin(), grid.extents().end()}, toward};
+  return {&topology, 0, grid, toward};
 }
 
 Lattice of_hyperx(const Topology& topology, const HyperX& hyperx, std::uint32_t first) {
-  const auto toward = [&hyperx](std::uint32_t at, std::uint32_t to, bool reversed) {
-    Port port;
-    std::uint32_t first_port = 0;
-    for (const std::uint32_t extent : hyperx.extents) {
-      const std::uint32_t here = at % extent;
-      const std::uint32_t there = to % extent;
-      if (here != there) {
-        port = Port{first_port + there - (there > here ? 1 : 0)};
-        if (!reversed) break;
-      }
-      at /= extent;
-      to /= extent;
-      first_port += extent - 1;
-    }
-    return port;
+  std::vector<std::uint32_t> extents;
+  std::vector<std::uint32_t> first_ports = {0};
+  for (const std::uint32_t extent : hyperx.extents) {
+    if (extent == 1) continue;
+    extents.push_back(extent);
+    first_ports.push_back(first_ports.back() + extent - 1);
+  }
+  const Grid grid(extents, Grid::Wrap::both_ways);
+  const auto toward = [grid, first_ports](std::uint32_t from, std::uint32_t goal, bool reversed) {
+    const Grid::Point at = grid.point(Vertex{from});
+    const Grid::Point to = grid.point(Vertex{goal});
+    const Grid::Axis& axis =
+        reversed ? grid.last_difference(at, to) : grid.first_difference(at, to);
+    return Port{first_ports[axis.dimension] + axis.of(to) - (axis.descends(at, to) ? 0 : 1)};
   };
-  return {&topology, first, hyperx.extents, toward};
+  return {&topology, first, grid, toward};
 }
 
 /// A packet on the edge with half the mesh or more to go along it takes the express link.
-Lattice of_concentrated_mesh(const Topology& topology, std::uint32_t k, bool express) {
+Lattice of_concentrated_mesh(const Topology& topology, Divisor k, bool express) {
   const auto toward = [k, express](std::uint32_t at, std::uint32_t to, bool reversed) {
     const bool along_x = reversed ? at / k == to / k : at % k != to % k;
     if (k == 2) return Port{along_x ? 0 : 1};
@@ -106,7 +104,7 @@ Lattice of_concentrated_mesh(const Topology& topology, std::uint32_t k, bool exp
     }
     return Port{(along_x ? 0 : 2) + (there < here ? 1 : 0)};
   };
-  return {&topology, topology.graph.nodes(), {k, k}, toward};
+  return {&topology, topology.graph.nodes(), Grid({k, k}, Grid::Wrap::both_ways), toward};
 }
 
 }  // namespace

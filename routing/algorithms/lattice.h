@@ -5,9 +5,9 @@
 #include <memory>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include "core/config/options.h"
+#include "core/topology/grid.h"
 #include "core/topology/topology.h"
 #include "routing/routing.h"
 
@@ -33,7 +33,8 @@ struct Lattice {
   const Topology* topology = nullptr;
   /// The vertex of router 0.
   std::uint32_t first = 0;
-  std::vector<std::uint32_t> extents;
+  /// The routers' coordinates. Its links mean nothing.
+  Grid grid;
   /// The first hop, with the lowest dimension first unless `reversed`.
   std::function<Port(std::uint32_t at, std::uint32_t to, bool reversed)> toward;
 };

@@ -18,7 +18,10 @@ constexpr Option kCrossRail{
 class SwitchTreeNca : public Routing {
  public:
   SwitchTreeNca(const SwitchTree& tree, const Graph& graph, Spread spread)
-      : tree_(tree), graph_(graph), spread_(spread) {}
+      : tree_(tree), graph_(graph), spread_(spread) {
+    for (const SwitchTree::Level& level : tree.levels)
+      links_up_.emplace_back(level.parents * level.width);
+  }
 
   void route(const Header& header, Candidates& out) const override {
     if (graph_.is_node(header.at)) {
@@ -44,15 +47,14 @@ class SwitchTreeNca : public Routing {
  protected:
   /// `to` is a position at the bottom of the tree.
   void route_at_switch(Vertex at, std::uint32_t to, Candidates& out) const {
-    std::size_t height = tree_.levels.size() - 1;
-    while (at.index < tree_.levels[height].first_vertex) --height;
+    const std::size_t height = tree_.height_of(at);
     const SwitchTree::Level& level = tree_.levels[height];
     const SwitchTree::Level& below = tree_.levels[height - 1];
-    if ((at.index - level.first_vertex) / level.tops == to / level.span) {
-      Spread::offer_all(Port{to / below.span % level.children * below.width}, below.width, to, out);
+    if (const std::uint32_t offset = level.offset(at, to); offset < level.span) {
+      Spread::offer_all(Port{offset / below.span * below.width}, below.width, to, out);
       return;
     }
-    const std::uint32_t links = level.parents * level.width;
+    const Divisor& links = links_up_[height];
     const Port first{graph_.degree(at) - links};
     if (spread_.kind() == Spread::Kind::destination) {
       const std::uint32_t parent = to / level.tops % level.parents;
@@ -66,6 +68,8 @@ class SwitchTreeNca : public Routing {
   const SwitchTree& tree_;
   const Graph& graph_;
   Spread spread_;
+  /// By level.
+  std::vector<Divisor> links_up_;
 };
 
 /// A packet may cross its own server before it enters the tree, but no server after it has left the
@@ -80,7 +84,7 @@ class RailNca final : public SwitchTreeNca {
   void route(const Header& header, Candidates& out) const override {
     const std::uint32_t at = header.at.index;
     const std::uint32_t to = header.destination.index;
-    const std::uint32_t gpus = rails_.gpus;
+    const Divisor& gpus = rails_.gpus;
     if (at < rails_.tree.levels[1].first_vertex) {
       const bool inside = at / gpus == to / gpus || (crosses_in_server_ && at % gpus != to % gpus);
       out.add(inside ? Rails::kScaleUpPort : Rails::kNicPort);
@@ -125,7 +129,7 @@ class TreeNca final : public Routing {
     return node == ancestor;
   }
 
-  std::uint32_t arity_;
+  Divisor arity_;
   const Graph& graph_;
 };
 

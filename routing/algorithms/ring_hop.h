@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/branchless.h"
 #include "routing/routing.h"
 
 namespace flitsim {
@@ -23,17 +24,21 @@ struct RingHop {
 
   /// `wrapping` is that of the packet's previous hop.
   RingHop(Ring ring, std::uint32_t here, std::uint32_t there, bool tie_goes_down, bool wrapping) {
-    const std::uint32_t hops_up = there - here + (there < here ? ring.extent : 0);
-    down = !ring.one_way && 2 * hops_up + (tie_goes_down ? 1 : 0) > ring.extent;
+    const std::uint32_t hops_up = there - here + choose(there < here, ring.extent, 0U);
+    down = !ring.one_way & (2 * hops_up + std::uint32_t{tie_goes_down} > ring.extent);
     const bool wraps = ((there < here) != down) | wrapping;
     // Before the dateline the coordinates tell, and a state would only add to what analyses walk.
-    const bool crossed = wrapping | (here == (down ? 0 : ring.extent - 1));
-    still_wrapping = crossed & !ring.one_way & ((down ? ring.extent - hops_up : hops_up) > 1);
+    crossed = wrapping | (here == choose(down, 0U, ring.extent - 1));
+    is_last = hops_up == choose(down, ring.extent - 1, 1U);
+    still_wrapping = crossed & !ring.one_way & !is_last;
     // With an odd number of VCs class 1 has more, so it takes the more common ways.
     vc_class = wraps ? 0 : 1;
   }
 
   bool down;
+  /// Whether this hop or an earlier one crosses the dateline, and whether it leaves the ring.
+  bool crossed;
+  bool is_last;
   bool still_wrapping;
   std::uint8_t vc_class;
 };

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/branchless.h"
 #include "core/topology/grid.h"
 
 namespace flitsim {
@@ -16,23 +17,19 @@ class PartitionedRings final : public VcHalves {
       : VcHalves(options), grid_(grid), graph_(graph), balanced_(balanced), detours_(detours) {}
 
   void route(const Header& header, Candidates& out) const override {
-    const Vertex goal = goal_of(header);
-    const std::uint32_t dimension =
-        grid_.first_difference(grid_.point(header.at), grid_.point(goal));
-    if (grid_.is_ring(dimension)) {
-      const RouteState way = (header.state & kInRing) != 0
-                                 ? header.state & (kDown | kUpper)
-                                 : enter_ring(header, dimension, coin(header, dimension));
-      add(header, dimension, grid_.port(header.at, {dimension, (way & kDown) != 0}), way, out);
+    const Vertex goal =
+        (header.state & kDetour) != 0 ? Vertex{header.state & kVia} : header.destination;
+    const Grid::Point at = grid_.point(header.at);
+    const Grid::Point to = grid_.point(goal);
+    const Grid::Axis& axis = grid_.first_difference(at, to);
+    if (axis.extent == 2) [[unlikely]] {
+      add_each_link(header, {axis, at, to}, out);
       return;
     }
-    // A ring of two routers has a link for each way round, or one for both.
-    const Vertex other = graph_.neighbor(header.at, grid_.port(header.at, {dimension}));
-    bool down = false;
-    for (Port port; port.index < graph_.degree(header.at); ++port.index) {
-      if (graph_.neighbor(header.at, port) != other) continue;
-      add(header, dimension, port, enter_ring(header, dimension, std::exchange(down, true)), out);
-    }
+    const Leg leg{axis, at, to};
+    const RouteState way = choose((header.state & kInRing) != 0, header.state & (kDown | kUpper),
+                                  enter_ring(header, leg, coin(header, axis.dimension)));
+    out.add(hop(header, leg, axis.full_port((way & kDown) != 0), way));
   }
 
   std::uint64_t starts(Node /*source*/, Node /*destination*/) const override {
@@ -62,45 +59,64 @@ class PartitionedRings final : public VcHalves {
   static constexpr RouteState kUpper = kInRing << 2U;
   static constexpr unsigned kCoinShift = 27;
 
+  /// What is left of the way along one ring.
+  struct Leg {
+    Leg(const Grid::Axis& along, Grid::Point at, Grid::Point to)
+        : axis(along),
+          here(along.of(at)),
+          there(along.of(to)),
+          hops_up(there - here + choose(there < here, along.extent, 0U)),
+          is_last(((at ^ to) & ~along.mask) == 0) {}
+
+    const Grid::Axis& axis;
+    std::uint32_t here;
+    std::uint32_t there;
+    std::uint32_t hops_up;
+    bool is_last;
+  };
+
   /// One for each dimension's direction, and if balanced one more for its VCs.
   unsigned coins() const { return grid_.dimensions() * (balanced_ ? 2 : 1); }
 
   static bool coin(const Header& header, std::uint32_t which) {
     return (header.state >> (kCoinShift + which) & 1U) != 0;
   }
-  static Vertex goal_of(const Header& header) {
-    return (header.state & kDetour) != 0 ? Vertex{header.state & kVia} : header.destination;
+
+  /// A ring of two routers has a link for each way round, or one for both.
+  [[gnu::noinline]] void add_each_link(const Header& header, const Leg& leg,
+                                       Candidates& out) const {
+    const Vertex other = graph_.neighbor(header.at, leg.axis.full_port(false));
+    bool down = false;
+    for (Port port; port.index < graph_.degree(header.at); ++port.index) {
+      if (graph_.neighbor(header.at, port) != other) continue;
+      out.add(hop(header, leg, port, enter_ring(header, leg, std::exchange(down, true))));
+    }
   }
 
-  void add(const Header& header, std::uint32_t dimension, Port port, RouteState way,
-           Candidates& out) const {
-    const Vertex goal = goal_of(header);
-    const Vertex next = graph_.neighbor(header.at, port);
+  [[gnu::always_inline]] Candidate hop(const Header& header, const Leg& leg, Port port,
+                                       RouteState way) const {
+    const bool leaves = leg.hops_up == choose((way & kDown) != 0, leg.axis.extent - 1, 1U);
     RouteState state = header.state & ~(kInRing | kDown | kUpper);
-    if (grid_.coordinate(next, dimension) != grid_.coordinate(goal, dimension)) {
-      state |= kInRing | way;
+    state |= (kInRing | way) * RouteState{!leaves};
+    auto vc_class = static_cast<std::uint8_t>(way / kUpper);
+    if (detours_) {
+      if (leaves & leg.is_last) state &= ~(kDetour | kVia);
+      if ((header.state & kDetour) == 0) vc_class += 2;
     }
-    if (next == goal) state &= ~(kDetour | kVia);
-    const bool second_phase = detours_ && (header.state & kDetour) == 0;
-    const int vc_class = ((way & kUpper) != 0 ? 1 : 0) + (second_phase ? 2 : 0);
-    out.add({.port = port, .vc_class = static_cast<std::uint8_t>(vc_class), .state = state});
+    return {.port = port, .vc_class = vc_class, .state = state};
   }
 
-  RouteState enter_ring(const Header& header, std::uint32_t dimension, bool down_on_tie) const {
-    const std::uint32_t extent = grid_.extent(dimension);
-    const std::uint32_t here = grid_.coordinate(header.at, dimension);
-    const std::uint32_t there = grid_.coordinate(goal_of(header), dimension);
-    const std::uint32_t round_trip_up = 2 * ((there + extent - here) % extent);
-    const bool down = round_trip_up == extent ? down_on_tie : round_trip_up > extent;
-
-    bool upper = there < here;
+  [[gnu::always_inline]] RouteState enter_ring(const Header& header, const Leg& leg,
+                                               bool down_on_tie) const {
+    const bool down = 2 * leg.hops_up + std::uint32_t{down_on_tie} > leg.axis.extent;
+    bool upper = leg.there < leg.here;
     if (balanced_) {
-      const std::uint32_t middle = (extent - 1) / 2;
-      const bool wraps = (there < here) != down;
-      upper = wraps || ((here <= middle) == (there <= middle) &&
-                        coin(header, grid_.dimensions() + dimension));
+      const std::uint32_t middle = (leg.axis.extent - 1) / 2;
+      const bool wraps = upper != down;
+      upper = wraps || ((leg.here <= middle) == (leg.there <= middle) &&
+                        coin(header, grid_.dimensions() + leg.axis.dimension));
     }
-    return (down ? kDown : 0) | (upper ? kUpper : 0);
+    return kDown * RouteState{down} | kUpper * RouteState{upper};
   }
 
   const Grid& grid_;

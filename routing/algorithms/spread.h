@@ -32,7 +32,8 @@ class Spread {
       offer_all(first, count, key, out);
     }
   }
-  static void offer_all(Port first, std::uint32_t count, std::uint32_t key, Candidates& out) {
+  template <class Count>
+  static void offer_all(Port first, const Count& count, std::uint32_t key, Candidates& out) {
     // Ties go to the earliest, so packets for different destinations start their lists apart.
     std::uint32_t next = count == 1 ? 0 : key % count;
     for (std::uint32_t left = count; left > 0; --left) {

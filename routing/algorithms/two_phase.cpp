@@ -66,23 +66,24 @@ class TwoPhase final : public VcHalves {
 
   template <class Visitor>
   void for_each_range(Node source, Node destination, const Visitor& visit) const {
-    std::uint32_t stride = 1;
-    for (const std::uint32_t extent : lattice_.extents) {
-      const auto [low, high] =
-          std::minmax({source.index / stride % extent, destination.index / stride % extent});
+    const Grid& grid = lattice_.grid;
+    for (std::uint32_t dimension = 0; dimension < grid.dimensions(); ++dimension) {
+      const auto [low, high] = std::minmax(
+          {grid.coordinate(source, dimension), grid.coordinate(destination, dimension)});
       const bool is_bounded =
           detour_ == Detour::in_box || (detour_ == Detour::by_queues && low == high);
-      visit(is_bounded ? Range{low, high - low + 1, stride} : Range{0, extent, stride});
-      stride *= extent;
+      const std::uint32_t stride = grid.stride(dimension);
+      visit(is_bounded ? Range{low, high - low + 1, stride}
+                       : Range{0, grid.extent(dimension), stride});
     }
   }
 
   std::uint32_t differences(std::uint32_t a, std::uint32_t b) const {
+    const Grid& grid = lattice_.grid;
+    const Grid::Point apart = grid.point(Vertex{a}) ^ grid.point(Vertex{b});
     std::uint32_t count = 0;
-    for (const std::uint32_t extent : lattice_.extents) {
-      count += a % extent != b % extent ? 1 : 0;
-      a /= extent;
-      b /= extent;
+    for (std::uint32_t dimension = 0; dimension < grid.dimensions(); ++dimension) {
+      count += grid.coordinate(apart, dimension) != 0 ? 1 : 0;
     }
     return count;
   }

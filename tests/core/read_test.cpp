@@ -5,6 +5,8 @@
 #include <array>
 
 #include "core/config/options.h"
+#include "core/divisor.h"
+#include "core/random.h"
 #include "core/registry.h"
 #include "tests/core/refusal.h"
 
@@ -159,6 +161,20 @@ TEST(Registry, BuildsByAnySpellingAndRecordsWhatItUsed) {
             "{type: store_and_forward, depth: 8}");
   EXPECT_THAT(refusal([&] { registry.build<Gadget>(typed("store_and_foward"), 0); }),
               HasSubstr("did you mean 'store_and_forward'"));
+}
+
+TEST(Divisor, AgreesWithDivisionNearEveryMultiple) {
+  Random random(1, 0, Purpose::data);
+  for (int trial = 0; trial < 2000; ++trial) {
+    const auto value = static_cast<std::uint32_t>((random() >> (32 + trial % 32)) | trial % 2);
+    if (value == 0) continue;
+    const Divisor divisor = value;
+    const std::uint32_t multiple = static_cast<std::uint32_t>(random()) / value * value;
+    for (const std::uint32_t dividend : {0U, multiple - 1, multiple, ~0U / value * value, ~0U}) {
+      ASSERT_EQ(dividend / divisor, dividend / value) << dividend << " / " << value;
+      ASSERT_EQ(dividend % divisor, dividend % value) << dividend << " % " << value;
+    }
+  }
 }
 
 }  // namespace

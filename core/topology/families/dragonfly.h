@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/divisor.h"
 #include "core/units.h"
 
 namespace flitsim {
@@ -12,8 +13,8 @@ namespace flitsim {
 /// A group's global ports are its slots, counted router by router. They lead to the next group, the
 /// one after that, and so on round, `links_per_pair` times. Any slots left over are unused.
 struct Dragonfly {
-  std::uint32_t group_size = 1;
-  std::uint32_t global_ports = 1;
+  Divisor group_size = 1;
+  Divisor global_ports = 1;
   std::uint32_t groups = 1;
   std::uint32_t links_per_pair = 0;
 

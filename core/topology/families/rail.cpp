@@ -30,17 +30,17 @@ SwitchTree clos_over(std::uint32_t leaves, SwitchTree::Level leaf, std::uint32_t
   if (subtrees == 1) return tree;
   SwitchTree::Level& below = tree.levels.back();
   below.width = radix / subtrees;
-  while (below.parents % below.width != 0) --below.width;
-  below.parents /= below.width;
+  while (below.parents % below.width != 0) below.width = below.width - 1;
+  below.parents = below.parents / below.width;
   tree.levels.push_back({.children = subtrees});
   return tree;
 }
 
 std::unique_ptr<Topology> make_rail(Options& options, const Setting& /*setting*/) {
   Rails rails{.servers = read_count(options[kServers]), .gpus = read_count(options[kGpus])};
-  const std::string description =
-      fmt::format("rail network of {} server{} with {} GPU{}", rails.servers,
-                  rails.servers == 1 ? "" : "s", rails.gpus, rails.gpus == 1 ? "" : "s");
+  const std::string description = fmt::format(
+      "rail network of {} server{} with {} GPU{}", rails.servers, rails.servers == 1 ? "" : "s",
+      std::uint32_t{rails.gpus}, rails.gpus == 1 ? "" : "s");
   const double nodes = 1.0 * rails.servers * rails.gpus;
   Wiring::require_nodes(description, options.place(), nodes);
   const std::uint32_t radix = read_count(options[kRailRadix], 4);

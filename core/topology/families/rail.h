@@ -17,7 +17,7 @@ struct Rails {
   /// The position of the node's NIC among the places at the bottom of the tree.
   std::uint32_t nic_of(Node node) const {
     const std::uint32_t server = node.index / gpus;
-    const std::uint32_t per_leaf = tree.levels[1].span;
+    const Divisor& per_leaf = tree.levels[1].span;
     return (server / per_leaf * gpus + node.index % gpus) * per_leaf + server % per_leaf;
   }
   /// The scale-up switches follow those of the tree.
@@ -26,7 +26,7 @@ struct Rails {
   }
 
   std::uint32_t servers = 1;
-  std::uint32_t gpus = 1;
+  Divisor gpus = 1;
   SwitchTree tree;
 };
 

@@ -148,11 +148,11 @@ std::unique_ptr<Topology> make_leaf_spine(Options& options, const Setting& /*set
                                .parents = read_count(options[kSpines]),
                                .width = read_count(options[kParallel])};
   const std::uint32_t leaves = read_count(options[kLeaves]);
-  std::unique_ptr<Topology> topology =
-      wire_tree({{{}, leaf, {.children = leaves}}},
-                fmt::format("{}x{} leaf-spine with {} host{} on a leaf", leaves, leaf.parents,
-                            leaf.children, leaf.children == 1 ? "" : "s"),
-                options.place());
+  std::unique_ptr<Topology> topology = wire_tree(
+      {{{}, leaf, {.children = leaves}}},
+      fmt::format("{}x{} leaf-spine with {} host{} on a leaf", leaves, std::uint32_t{leaf.parents},
+                  leaf.children, leaf.children == 1 ? "" : "s"),
+      options.place());
   topology->names = topology->view<SwitchTree>()->vertex_names();
   return topology;
 }

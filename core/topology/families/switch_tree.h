@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/divisor.h"
 #include "core/topology/wiring.h"
 
 namespace flitsim {
@@ -17,16 +18,22 @@ struct SwitchTree {
     /// The subtrees of the level below in one of this level.
     std::uint32_t children = 1;
     /// How many vertices of the next level each of this level is linked to.
-    std::uint32_t parents = 1;
+    Divisor parents = 1;
     /// The parallel links to each of them.
-    std::uint32_t width = 1;
+    Divisor width = 1;
 
     /// The level's vertices go by subtree.
     std::uint32_t first_vertex = 0;
     std::uint32_t vertices = 0;
     /// The nodes in one whole subtree, and the switches that top it.
-    std::uint32_t span = 1;
-    std::uint32_t tops = 1;
+    Divisor span = 1;
+    Divisor tops = 1;
+
+    /// A position at the bottom of the tree, counted from the first below a switch of this level.
+    /// It is less than `span` if it is below that switch.
+    std::uint32_t offset(Vertex at, std::uint32_t position) const {
+      return position - (at.index - first_vertex) / tops * span;
+    }
   };
 
   /// Works out the rest of each level from its `children`, `parents` and `width`, for so many nodes
@@ -38,6 +45,13 @@ struct SwitchTree {
   void link_upwards(std::uint32_t height, Wiring& wiring) const;
   /// The nodes' numbers, then "leaf0", "spine0", "core0" and so on.
   std::vector<std::string> vertex_names() const;
+
+  /// Takes no branch that depends on the vertex.
+  std::size_t height_of(Vertex at) const {
+    std::size_t reached = 0;
+    for (const Level& level : levels) reached += at.index >= level.first_vertex ? 1 : 0;
+    return reached - 1;
+  }
 
   /// Level 0 is the nodes.
   std::vector<Level> levels;

@@ -78,16 +78,16 @@ std::unique_ptr<Topology> make_dragonfly(Options& options, const Setting& /*sett
   const booksim::Groups groups{read_count(options[kPerRouter])};
   const double k = groups.k;
   const double routers = 2 * k * (2 * k * k + 1);
-  BookSimBuilder builder(fmt::format("dragonfly of {} nodes per router", groups.k), options.place(),
-                         routers * k, routers, routers * 3 * k);
+  BookSimBuilder builder(fmt::format("dragonfly of {} nodes per router", std::uint32_t{groups.k}),
+                         options.place(), routers * k, routers, routers * 3 * k);
   std::vector<Terminal> terminals;
   for (std::uint32_t at = 0; at < builder.routers(); ++at) {
     const std::uint32_t group = groups.of(at);
-    for (std::uint32_t to = group * groups.size(); groups.of(to) == group; ++to) {
+    for (std::uint32_t to = group * groups.size; groups.of(to) == group; ++to) {
       if (to != at) builder.link(at, to, kLocalLength);
     }
     for (std::uint32_t port = 0; port < groups.k; ++port) {
-      const std::uint32_t slot = at % groups.size() * groups.k + port;
+      const std::uint32_t slot = at % groups.size * groups.k + port;
       builder.link(at, groups.gateway(slot + (slot >= group ? 1 : 0), group), kGlobalLength,
                    "global");
       terminals.push_back({at});

@@ -43,13 +43,11 @@ class MinAdapt final : public RoutingWrapper {
 
   /// The shorter way, or down on a tie.
   Port way_round(const Header& header) const {
-    const std::uint32_t along =
-        grid_.first_difference(grid_.point(header.at), grid_.point(header.destination));
-    const std::uint32_t extent = grid_.extent(along);
-    const std::uint32_t up = (grid_.coordinate(header.destination, along) + extent -
-                              grid_.coordinate(header.at, along)) %
-                             extent;
-    return grid_.port(header.at, {along, 2 * up >= extent});
+    const Grid::Point at = grid_.point(header.at);
+    const Grid::Point to = grid_.point(header.destination);
+    const Grid::Axis& axis = grid_.first_difference(at, to);
+    const std::uint32_t up = axis.of(to) - axis.of(at) + (axis.descends(at, to) ? axis.extent : 0);
+    return axis.full_port(2 * up >= axis.extent);
   }
 
   const Grid& grid_;

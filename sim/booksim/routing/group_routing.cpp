@@ -14,10 +14,10 @@ class GroupRouting final : public Routing {
  public:
   GroupRouting(const Groups& groups, int vcs, bool by_queues)
       : groups_(groups),
-        routers_(groups.count() * groups.size()),
+        routers_(groups.count() * groups.size),
         nodes_(routers_ * groups.k),
         last_vc_(by_queues ? 2 : 1),
-        vcs_(std::max(vcs, last_vc_ + 1)) {}
+        vcs_(static_cast<std::uint32_t>(std::max(vcs, last_vc_ + 1))) {}
 
   void route(const Header& header, Candidates& out) const override {
     const auto via = static_cast<std::uint32_t>(header.state & kVia);
@@ -41,13 +41,13 @@ class GroupRouting final : public Routing {
     return static_cast<std::uint64_t>(vcs_) * (by_queues() ? routers_ : 1);
   }
   RouteState start(Node /*source*/, Node /*destination*/, std::uint64_t which) const override {
-    const auto vcs = static_cast<std::uint64_t>(vcs_);
-    return which % vcs << kVcShift | which / vcs;
+    const auto start = static_cast<std::uint32_t>(which);
+    return RouteState{start % vcs_} << kVcShift | start / vcs_;
   }
 
   Choice choice() const override { return by_queues() ? Choice::least_delay : Choice::oblivious; }
   std::int64_t threshold() const override { return 30; }
-  int vc_classes() const override { return vcs_; }
+  int vc_classes() const override { return static_cast<int>(vcs_); }
 
  private:
   static constexpr unsigned kVcShift = 24;
@@ -77,7 +77,7 @@ class GroupRouting final : public Routing {
   std::uint32_t routers_;
   std::uint32_t nodes_;
   int last_vc_;
-  int vcs_;
+  Divisor vcs_;
 };
 
 }  // namespace
