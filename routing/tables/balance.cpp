@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "routing/tables/path_weights.h"
-
 namespace flitsim {
 namespace {
 
@@ -25,63 +23,21 @@ double norm_of(const std::vector<double>& busy) {
 
 }  // namespace
 
-std::size_t Balancer::add(const PathGraph& paths, std::vector<float> injected) {
-  std::vector<std::uint32_t> steps_from(paths.states.size());
-  for (const PathGraph::Step& step : paths.steps) ++steps_from[step.from];
-  // By state: whether it is kept, and later its number among those that are.
-  std::vector<std::uint32_t> numbers(paths.states.size());
-  std::size_t taken = 0;
-  std::size_t varying = 0;
-  for (std::size_t at = paths.steps.size(); at-- > 0;) {
-    const auto [from, to, arc] = paths.steps[at];
-    const std::uint32_t sends = injected[from] > 0 ? 1 : 0;
-    const std::uint32_t varies = numbers[from] | (sends & (steps_from[from] > 1 ? 1U : 0U));
-    const float forced = injected[from] * static_cast<float>(1 - varies);
-    fixed_[arc.index] += forced;
-    injected[to] += forced;
-    numbers[from] = varies;
-    numbers[to] |= varies;
-    taken += sends | varies;
-    varying += varies;
-  }
-
-  // Each of these loops writes one place too far, and so needs no branch.
-  LoadedPaths& kept = traffic_.emplace_back();
-  numbers[PathGraph::kArrived] = 1;
-  const auto states = static_cast<std::size_t>(std::ranges::count(numbers, 1U));
-  kept.paths.states.resize(states + 1);
-  kept.injected.resize(states + 1);
-  for (std::uint32_t at = 0, count = 0; at < numbers.size(); ++at) {
-    kept.paths.states[count] = paths.states[at];
-    kept.injected[count] = injected[at];
-    const std::uint32_t varies = numbers[at];
-    numbers[at] = count * varies;
-    count += varies;
-  }
-  kept.paths.steps.resize(varying + 1);
-  for (std::size_t count = 0; const auto& [from, to, arc] : paths.steps) {
-    kept.paths.steps[count] = {numbers[from], numbers[to], arc};
-    count += numbers[from] != PathGraph::kArrived ? 1 : 0;
-  }
-  kept.paths.states.pop_back();
-  kept.injected.pop_back();
-  kept.paths.steps.pop_back();
-  return taken;
-}
-
 void Balancer::add_background(std::span<const double> words, double scale) {
-  for (std::size_t arc = 0; arc < fixed_.size(); ++arc) {
-    fixed_[arc] += scale * words[routers_.arcs[arc].channel.index];
+  for (std::size_t arc = 0; arc < background_.size(); ++arc) {
+    background_[arc] += scale * words[routers_.arcs[arc].channel.index];
   }
 }
 
 std::vector<double> Balancer::busy_under(std::span<const float> tolls) const {
-  std::vector<double> busy = fixed_;
+  std::vector<double> busy = background_;
+  busy.push_back(0);
   PathWeights weights(tolls);
-  for (const auto& [paths, injected] : traffic_) {
+  for (const auto& [paths, sources] : traffic_) {
     weights.find(paths);
-    weights.spread(paths, injected, busy);
+    weights.spread(paths, sources, busy);
   }
+  busy.pop_back();
   std::vector<double> media(whole_.media());
   for (std::size_t arc = 0; arc < busy.size(); ++arc) {
     const Medium medium = whole_.medium(routers_.arcs[arc].channel);
@@ -97,8 +53,7 @@ std::vector<double> Balancer::busy_under(std::span<const float> tolls) const {
 
 std::vector<float> Balancer::find_tolls(double most_rounds) const {
   std::vector<float> tolls(routers_.arcs.size());
-  const auto is_forced = [](const LoadedPaths& each) { return each.paths.steps.empty(); };
-  if (std::ranges::all_of(traffic_, is_forced)) return tolls;
+  if (traffic_.empty() || tolls.empty()) return tolls;
 
   std::vector<double> busy = busy_under(tolls);
   double norm = norm_of(busy);

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <span>
+#include <utility>
 #include <vector>
 
-#include "routing/tables/fastest_paths.h"
+#include "routing/tables/path_weights.h"
+#include "routing/tables/router_graph.h"
 
 namespace flitsim {
 
@@ -12,23 +14,19 @@ namespace flitsim {
 class Balancer {
  public:
   Balancer(const RouterGraph& routers, const Graph& whole)
-      : routers_(routers), whole_(whole), fixed_(routers.arcs.size()) {}
+      : routers_(routers), whole_(whole), background_(routers.arcs.size()) {}
 
-  /// Adds the paths to one router, and by state how much traffic starts there. Returns how many of
-  /// the steps that traffic takes.
-  std::size_t add(const PathGraph& paths, std::vector<float> injected);
+  void add(PathGraph paths, std::vector<PathGraph::Source> sources) {
+    traffic_.push_back({std::move(paths), std::move(sources)});
+  }
   /// Adds other traffic, by channel of `whole`.
   void add_background(std::span<const double> words, double scale);
   std::vector<float> find_tolls(double most_rounds) const;
 
-  /// Of the paths that were added in this position: the states at which traffic has a choice, and
-  /// those that follow. Tolls change nothing in the rest.
-  const PathGraph& choices(std::size_t position) const { return traffic_[position].paths; }
-
  private:
   struct LoadedPaths {
     PathGraph paths;
-    std::vector<float> injected;
+    std::vector<PathGraph::Source> sources;
   };
 
   /// By arc, the time for which it is busy, or its medium is.
@@ -38,8 +36,8 @@ class Balancer {
   const RouterGraph& routers_;
   const Graph& whole_;
   std::vector<LoadedPaths> traffic_;
-  /// By arc, the words that cross it whatever the tolls.
-  std::vector<double> fixed_;
+  /// By arc, the words of the other traffic.
+  std::vector<double> background_;
 };
 
 }  // namespace flitsim

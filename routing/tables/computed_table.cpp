@@ -9,7 +9,6 @@
 #include "core/memory.h"
 #include "core/random.h"
 #include "routing/tables/lazy_rows.h"
-#include "routing/tables/table_row.h"
 
 namespace flitsim {
 namespace {
@@ -27,12 +26,17 @@ class ComputedTable final : public Routing {
         spread_(spread),
         path_weights_(plan_.tolls),
         by_weight_(spread == Spread::Kind::destination || is_oblivious()),
-        rows_(plan_.targets.size()) {
-    for (std::size_t target = 0; target < plan_.rows.size(); ++target) {
-      TargetRow& row = plan_.rows[target];
-      if (!row.by_speed.empty()) rows_.get(target, [&row] { return std::move(row); });
+        blocks_(plan_.blocks.size()) {
+    for (std::size_t arc = 0; arc < routers_.arcs.size(); ++arc) {
+      const Vertex next = routers_.ends[arc];
+      Arc& added = arcs_.emplace_back(
+          Arc{next, routers_.arcs[arc].port,
+              static_cast<std::uint32_t>(PackedPaths::place(routers_.exits(next).first, next)),
+              to_worth(plan_.tolls[arc])});
+      for (unsigned phase = 0; phase < Layers::kPeriod; ++phase) {
+        added.drops |= plan_.layers.drops(static_cast<int>(phase))[arc] << 2 * phase;
+      }
     }
-    for (const float toll : plan_.tolls) tolls_.push_back(to_worth(toll));
     for (std::size_t behind = 0; behind < weights_.size(); ++behind) {
       const double weight = kMostWeight * std::exp(-static_cast<double>(behind) / kWorthPerUnit);
       weights_[behind] = static_cast<std::uint16_t>(std::max(1.0, std::round(weight)));
@@ -45,14 +49,15 @@ class ComputedTable final : public Routing {
       return;
     }
     const Vertex at{routers_.router_of[header.at.index]};
-    const Vertex target = routers_.exit(header.destination).router;
+    const std::uint32_t position = plan_.target_of[header.destination.index];
+    const Vertex target = plan_.targets[position].router;
     if (at == target && !routers_.is_router(header.destination)) {
       out.add({routers_.access[header.destination.index].down, kAnyVc});
       return;
     }
     const std::size_t first = out.size();
-    const PackedPaths& paths = row_for(header.destination).by_speed[header.state >> kPhaseBits];
-    add_hops(paths, at, target, header.state, out);
+    const PackedPaths& paths = block_with(position).by_speed[header.state >> kPhaseBits];
+    add_hops({paths, position % kLanes}, at, target, header.state, out);
     if (out.size() == first) {
       throw InputError(fmt::format("no path leads from {} to {}", describe(header.at, topology_),
                                    describe(header.destination, topology_)));
@@ -72,18 +77,17 @@ class ComputedTable final : public Routing {
 
   RouteState start(Node source, Node destination, std::uint64_t /*which*/) const override {
     const RouterGraph::End entry = routers_.entry(source);
-    const TargetRow& row = row_for(destination);
-    const std::size_t speeds = routers_.speeds.size();
-    const std::size_t speed =
-        row.speeds.empty() ? speeds - 1 : row.speeds[entry.router.index * speeds + entry.speed];
+    const std::uint32_t position = plan_.target_of[destination.index];
+    const TableBlock& block = block_with(position);
+    const std::size_t speed = block.speed_for(entry, position % kLanes);
     // Long paths with layers to spare start in different ones, so that every VC is used.
     const auto layer =
         plan_.short_paths
             ? vc_classes() - 1
             : static_cast<int>(scale_below(scramble(destination.index + 1), vc_classes()));
-    const int ample = row.by_speed[speed].ample_phase(routers_.graph, entry.router);
-    return speed << kPhaseBits |
-           static_cast<RouteState>(std::max(ample, std::min(2 * layer + 1, plan_.phases - 1)));
+    const int ample = block.by_speed[speed].ample_phase(entry.router, position % kLanes);
+    const int phase = std::max(ample, std::min(2 * layer + 1, plan_.phases - 1));
+    return speed << kPhaseBits | static_cast<RouteState>(phase);
   }
 
   Choice choice() const override { return is_oblivious() ? Choice::oblivious : Choice::adaptive; }
@@ -97,39 +101,58 @@ class ComputedTable final : public Routing {
   static constexpr unsigned kPhaseBits = 7;
   static constexpr RouteState kPhaseMask = (1U << kPhaseBits) - 1;
 
+  /// All that a hop needs to know of an arc, in one place.
+  struct Arc {
+    int highest_phase(int phase) const {
+      return phase -
+             static_cast<int>(drops >> 2 * (static_cast<unsigned>(phase) % Layers::kPeriod) & 3U);
+    }
+
+    Vertex next;
+    Port port;
+    /// Of the next router.
+    std::uint32_t place = 0;
+    Worth toll = 0;
+    /// Two bits for each of `Layers::drops`.
+    std::uint16_t drops = 0;
+  };
+
   /// A choice among parallel links alone goes by congestion, as under any routing.
   bool is_oblivious() const { return spread_ == Spread::Kind::random && plan_.offers_routers; }
 
-  const TargetRow& row_for(Node destination) const {
-    const std::uint32_t target = plan_.target_of[destination.index];
-    return rows_.get(target, [this, target] { return make_row(plan_.targets[target]); });
+  const TableBlock& block_with(std::uint32_t target) const {
+    return blocks_.get(target / kLanes, [this, target] { return make_block(target / kLanes); });
   }
 
-  [[gnu::noinline]] TargetRow make_row(RouterGraph::End target) const {
-    return {routers_, FastestPaths(routers_, plan_.layers, plan_.phases, target),
-            [this](std::uint8_t /*speed*/, const PathGraph& paths, PackedPaths& packed) {
-              if (!by_weight_) return;
-              PathWeights weights = path_weights_;
-              packed.weigh(routers_.graph, paths, weights);
-            }};
+  [[gnu::noinline]] TableBlock make_block(std::size_t number) const {
+    TableBlock block = std::move(searched_[number]);
+    if (block.by_speed.empty()) block = plan_.search(number);
+    if (!by_weight_ || !plan_.offers_arcs) return block;
+    PathWeights weights = path_weights_;
+    for (PackedPaths& paths : block.by_speed) {
+      if (!paths.empty()) paths.weigh(routers_, plan_.layers, weights);
+    }
+    return block;
   }
 
   /// If there are several and they go `by_weight_`, each has its worth in place of a weight.
-  void add_hops(const PackedPaths& paths, Vertex at, Vertex target, RouteState state,
+  void add_hops(const PackedPaths::Lane paths, Vertex at, Vertex target, RouteState state,
                 Candidates& out) const {
-    const Graph& graph = routers_.graph;
     const auto phase = static_cast<int>(state & kPhaseMask);
     const std::size_t first = out.size();
-    paths.for_each_arc(graph, at, phase, [&](Channel arc) {
-      const Vertex next = graph.target(arc);
+    const std::uint32_t first_arc = routers_.graph.channel(at, Port{0}).index;
+    const Arc* const arcs = arcs_.data() + first_arc;
+    const std::uint8_t* const here = paths.state(PackedPaths::place(first_arc, at), phase);
+    paths.for_each_port(here, routers_.graph.degree(at), [&](std::uint32_t port) {
+      const Arc arc = arcs[port];
       // A last hop takes the lowest VCs, and so does not queue behind packets that go further.
-      const int left = next == target ? plan_.layers.lowest_phase(arc, 0)
-                                      : plan_.layers.highest_phase(arc, phase);
-      const Worth beyond =
-          next == target || !by_weight_ ? Worth{0} : paths.worth(graph, next, left);
-      out.add({.port = routers_.arcs[arc.index].port,
+      const bool is_last = arc.next == target;
+      const int left = is_last ? int{arc.highest_phase(0) < 0} : arc.highest_phase(phase);
+      const Worth worth =
+          is_last || !by_weight_ ? Worth{0} : paths.worth(paths.state(arc.place, left));
+      out.add({.port = arc.port,
                .vc_class = static_cast<std::uint8_t>(left / 2),
-               .weight = by_weight_ ? static_cast<Worth>(beyond - tolls_[arc.index]) : Worth{1},
+               .weight = by_weight_ ? static_cast<Worth>(worth - arc.toll) : Worth{1},
                .state = (state & ~kPhaseMask) | static_cast<RouteState>(left)});
     });
     if (out.size() == first + 1) out.all().back().weight = 1;
@@ -168,10 +191,12 @@ class ComputedTable final : public Routing {
   PathWeights path_weights_;
   /// Whether a choice goes by the weights of paths, and not by congestion.
   bool by_weight_;
-  std::vector<Worth> tolls_;
+  std::vector<Arc> arcs_;
   /// By how far a hop's worth is behind the best.
   std::array<std::uint16_t, 512> weights_{};
-  LazyRows<TargetRow> rows_;
+  /// The plan's blocks. Each is taken by the one thread that makes the same of `blocks_`.
+  std::span<TableBlock> searched_ = plan_.blocks;
+  LazyRows<TableBlock> blocks_;
 };
 
 }  // namespace

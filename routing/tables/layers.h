@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
+#include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "routing/tables/router_graph.h"
@@ -20,30 +20,46 @@ namespace flitsim {
 /// connect any strongly connected graph, and one will do if every link is two-way.
 class Layers {
  public:
-  /// Allows every turn, in one phase.
-  explicit Layers(const RouterGraph& routers) : fits_(routers.arcs.size(), kAllPhases) {}
+  struct Link {
+    Vertex from;
+    Vertex to;
+    Channel arc;
+    std::uint8_t speed = 0;
+  };
+  /// The phases repeat after an even and an odd layer.
+  static constexpr unsigned kPeriod = 4;
+
+  /// Allows every turn, in one phase. Its orders only guide a search.
+  explicit Layers(const RouterGraph& routers);
   /// With `hosts_last`, the order is that of the graph without its hosts. One layer then connects
   /// all that needs no host, but each host on a path costs a layer.
   Layers(const RouterGraph& routers, Vertex root, bool hosts_last);
 
-  /// The first phase from this one up in which the arc may be taken. It may be past any limit.
-  int lowest_phase(Channel arc, int phase) const {
-    return phase + std::countr_zero(fits_twice(arc) >> (static_cast<unsigned>(phase) % 4));
+  bool restricts() const { return restricts_; }
+  /// Half of `kPeriod` if the two kinds of layer are alike.
+  int period() const { return period_; }
+
+  /// By arc: how far below this phase the highest lies in which it may be taken. That may be below
+  /// 0.
+  std::span<const std::uint8_t> drops(int phase) const {
+    return drops_[static_cast<unsigned>(phase) % kPeriod];
   }
-  /// The first from this one down, or -1.
-  int highest_phase(Channel arc, int phase) const {
-    const unsigned up_to_it = fits_twice(arc) << (27 - (static_cast<unsigned>(phase) % 4));
-    return std::max(-1, phase - std::countl_zero(up_to_it));
+  /// The routers, such that every arc of the phase leads to an earlier one. That holds for any
+  /// target, so one pass in this order finds the paths to many.
+  std::span<const Vertex> order(int phase) const {
+    return orders_[static_cast<unsigned>(phase) % kPeriod];
+  }
+  /// The arcs of the phase, in that order of the routers that they leave.
+  std::span<const Link> links(int phase) const {
+    return links_[static_cast<unsigned>(phase) % kPeriod];
   }
 
  private:
-  static constexpr std::uint8_t kAllPhases = 0xf;
-
-  /// The bits of eight phases, in which a search needs no loop.
-  std::uint32_t fits_twice(Channel arc) const { return fits_[arc.index] * 0x11U; }
-
-  /// By arc, a bit for each phase of an even and an odd layer.
-  std::vector<std::uint8_t> fits_;
+  std::array<std::vector<std::uint8_t>, kPeriod> drops_;
+  std::array<std::vector<Vertex>, kPeriod> orders_;
+  std::array<std::vector<Link>, kPeriod> links_;
+  int period_ = kPeriod;
+  bool restricts_ = true;
 };
 
 }  // namespace flitsim

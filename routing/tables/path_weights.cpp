@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <ranges>
 #include <utility>
 
 namespace flitsim {
@@ -12,30 +13,6 @@ namespace {
 constexpr double kRange = 1e100;
 
 bool is_in_range(double weight) { return weight >= 1 / kRange && weight <= kRange; }
-
-template <class Number>
-void sum_paths(const PathGraph& paths, std::span<const double> arcs, std::vector<Number>& weights) {
-  weights.assign(paths.states.size(), Number(0));
-  weights[PathGraph::kArrived] = Number(1);
-  for (const auto& [from, to, arc] : paths.steps) {
-    weights[from] += weights[to] * Number(arcs[arc.index]);
-  }
-}
-
-template <class Number>
-void share_out(const PathGraph& paths, std::span<const double> arcs,
-               const std::vector<Number>& weights, std::span<const float> injected,
-               std::span<double> words) {
-  // By state: its flow, over its weight.
-  std::vector<Number> flows(weights.size());
-  for (std::size_t at = 0; at < flows.size(); ++at) flows[at] = Number(injected[at]) / weights[at];
-  for (std::size_t at = paths.steps.size(); at-- > 0;) {
-    const auto [from, to, arc] = paths.steps[at];
-    const Number flow = flows[from] * Number(arcs[arc.index]);
-    flows[to] += flow;
-    words[arc.index] += static_cast<double>(flow * weights[to]);
-  }
-}
 
 }  // namespace
 
@@ -66,30 +43,91 @@ PathWeights::Wide::operator double() const {
 }
 
 PathWeights::PathWeights(std::span<const float> tolls) {
-  arcs_.reserve(tolls.size());
+  arcs_.reserve(tolls.size() + 1);
   for (const double toll : tolls) arcs_.push_back(std::max(std::exp(-toll), 1 / kRange));
+  arcs_.push_back(1);
 }
 
 [[gnu::flatten]] void PathWeights::find(const PathGraph& paths) {
-  wide_.clear();
-  sum_paths(paths, arcs_, plain_);
-  if (!std::ranges::all_of(plain_, [](double weight) { return is_in_range(weight); })) {
-    sum_paths(paths, arcs_, wide_);
+  plain_.assign(paths.states.size(), Doubles());
+  plain_[PathGraph::kArrived] = Doubles(1);
+  const std::span<Doubles> weights = plain_;
+  const std::span<const double> arcs = arcs_;
+  for (const auto& [from, to, arc, lanes] : std::views::reverse(paths.steps)) {
+    weights[from] = weights[from] + weights[to] * (Doubles::ones(lanes) * Doubles(arcs[arc]));
+  }
+  Doubles low(1);
+  Doubles high(1);
+  for (std::size_t at = 0; at < weights.size(); ++at) {
+    // The other lanes get a weight that can be divided by.
+    weights[at] = weights[at] + Doubles::ones(~paths.states[at].lanes);
+    low = least(weights[at], low);
+    high = most(weights[at], high);
+  }
+  const bool fits =
+      (at_most(Doubles(1 / kRange), low) & at_most(high, Doubles(kRange))) == kAllLanes;
+  for (std::size_t lane = 0; lane < kLanes; ++lane) {
+    wide_[lane].clear();
+    if (!fits) find_wide(paths, lane);
   }
 }
 
-float PathWeights::worth(std::size_t state) const {
-  if (wide_.empty()) return static_cast<float>(std::log(plain_[state]));
-  const auto [digits, exponent] = wide_[state];
-  return static_cast<float>(std::log(digits) + exponent * std::numbers::ln2);
+void PathWeights::find_wide(const PathGraph& paths, std::size_t lane) {
+  std::vector<Wide>& weights = wide_[lane];
+  weights.resize(paths.states.size());
+  weights[PathGraph::kArrived] = Wide(1);
+  for (const auto& [from, to, arc, lanes] : std::views::reverse(paths.steps)) {
+    if (has_lane(lanes, lane)) weights[from] += weights[to] * Wide(arcs_[arc]);
+  }
 }
 
-[[gnu::flatten]] void PathWeights::spread(const PathGraph& paths, std::span<const float> injected,
-                                          std::span<double> words) const {
-  if (wide_.empty()) {
-    share_out(paths, arcs_, plain_, injected, words);
-  } else {
-    share_out(paths, arcs_, wide_, injected, words);
+std::array<Worth, kLanes> PathWeights::worths(std::size_t state, LaneMask lanes) const {
+  std::array<Worth, kLanes> all{};
+  const Doubles::Array plain = plain_[state].array();
+  for (unsigned left = lanes; left != 0; left &= left - 1) {
+    const auto lane = static_cast<std::size_t>(std::countr_zero(left));
+    if (wide_[0].empty()) {
+      all[lane] = to_worth(static_cast<float>(std::log(plain[lane])));
+    } else {
+      const auto [digits, exponent] = wide_[lane][state];
+      all[lane] = to_worth(static_cast<float>(std::log(digits) + exponent * std::numbers::ln2));
+    }
+  }
+  return all;
+}
+
+[[gnu::flatten]] void PathWeights::spread(const PathGraph& paths,
+                                          std::span<const PathGraph::Source> sources,
+                                          std::span<double> words) {
+  if (!wide_[0].empty()) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) spread_wide(paths, sources, words, lane);
+    return;
+  }
+  flows_.assign(plain_.size(), Doubles());
+  const std::span<Doubles> flows = flows_;
+  const std::span<const Doubles> weights = plain_;
+  const std::span<const double> arcs = arcs_;
+  for (const auto& [state, amounts] : sources) flows[state] = Doubles(amounts) / weights[state];
+  for (const auto& [from, to, arc, lanes] : paths.steps) {
+    const Doubles flow = flows[from] * (Doubles::ones(lanes) * Doubles(arcs[arc]));
+    flows[to] = flows[to] + flow;
+    words[arc] += (flow * weights[to]).sum();
+  }
+}
+
+void PathWeights::spread_wide(const PathGraph& paths, std::span<const PathGraph::Source> sources,
+                              std::span<double> words, std::size_t lane) const {
+  const std::vector<Wide>& weights = wide_[lane];
+  std::vector<Wide> flows(weights.size());
+  for (const auto& [state, amounts] : sources) {
+    if (has_lane(paths.states[state].lanes, lane))
+      flows[state] = Wide(amounts[lane]) / weights[state];
+  }
+  for (const auto& [from, to, arc, lanes] : paths.steps) {
+    if (!has_lane(lanes, lane)) continue;
+    const Wide flow = flows[from] * Wide(arcs_[arc]);
+    flows[to] += flow;
+    words[arc] += static_cast<double>(flow * weights[to]);
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "core/topology/reach.h"
 #include "routing/analysis/search.h"
@@ -83,6 +82,7 @@ RouterGraph::RouterGraph(const Topology& topology, const RouteTiming& timing)
     }
     router_of[at.index] = routers++;
     is_host.push_back(host);
+    has_equal_costs &= !host;
   }
 
   const std::vector<ClassCost> costs = class_costs(topology, timing, speeds);
@@ -91,7 +91,6 @@ RouterGraph::RouterGraph(const Topology& topology, const RouteTiming& timing)
   };
   relay_cost = 2 * static_cast<std::int64_t>(kResolution) * (routers + 1);
   std::vector<ChannelSpec> specs;
-  std::map<std::int64_t, std::uint32_t> class_of_cost;
   for (Vertex at; at.index < whole.vertices(); ++at.index) {
     if (!is_router(at)) {
       const Channel up = only_link(from, at);
@@ -107,10 +106,10 @@ RouterGraph::RouterGraph(const Topology& topology, const RouteTiming& timing)
       if (whole.failed(channel) || !is_router(whole.target(channel))) continue;
       auto [cost, speed] = costs[whole.link_class(channel)];
       if (is_host[router.index]) cost += relay_cost;
-      const auto [known, added] = class_of_cost.try_emplace(cost, cost_classes);
-      if (added) ++cost_classes;
+      has_equal_costs &= arcs.empty() || cost == arcs.front().cost;
       specs.push_back({router, Vertex{router_of[whole.target(channel).index]}});
-      arcs.push_back({channel, port, speed, known->second, cost});
+      ends.push_back(specs.back().to);
+      arcs.push_back({channel, port, speed, cost});
     }
   }
   graph = Graph(routers, 0, specs);

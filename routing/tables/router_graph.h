@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "core/topology/topology.h"
@@ -24,8 +25,6 @@ struct RouterGraph {
     Port port;
     /// A position in `speeds`.
     std::uint8_t speed = 0;
-    /// Arcs that have the same number, which is below `cost_classes`, have the same cost.
-    std::uint32_t cost_class = 0;
     /// What it adds to a path's time, and `relay_cost` if it leaves a host. Always above 0, so that
     /// the fewest links win a tie.
     std::int64_t cost = 0;
@@ -51,6 +50,16 @@ struct RouterGraph {
 
   RouterGraph(const Topology& topology, const RouteTiming& timing);
 
+  /// The arcs that leave a router, which are numbered in a row. A copy stays in registers.
+  struct Exits {
+    std::uint32_t first = 0;
+    std::span<const Vertex> ends;
+  };
+  Exits exits(Vertex router) const {
+    const std::uint32_t first = graph.channel(router, Port{0}).index;
+    return {first, {ends.data() + first, graph.degree(router)}};
+  }
+
   bool is_router(Vertex vertex) const { return router_of[vertex.index] != kNone; }
   /// These take a vertex of the whole network.
   End entry(Vertex vertex) const {
@@ -66,6 +75,8 @@ struct RouterGraph {
   Graph graph{0, 0, {}};
   Graph incoming{0, 0, {}};
   std::vector<Arc> arcs;
+  /// By arc, the router that it leads to.
+  std::vector<Vertex> ends;
   /// By router: whether it is a node that hangs off switches, and so should not relay.
   std::vector<bool> is_host;
   /// By vertex of the whole network, or `kNone`.
@@ -76,7 +87,8 @@ struct RouterGraph {
   std::vector<Speed> speeds;
   /// More than any path without a host costs.
   std::int64_t relay_cost = 0;
-  std::uint32_t cost_classes = 0;
+  /// Whether every arc has the same cost, and no router is a host.
+  bool has_equal_costs = true;
   /// Whether every arc has an opposite.
   bool two_way = true;
 };

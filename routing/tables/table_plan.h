@@ -6,9 +6,9 @@
 
 #include "core/demand.h"
 #include "routing/algorithms/spread.h"
+#include "routing/tables/fastest_paths.h"
 #include "routing/tables/layers.h"
 #include "routing/tables/router_graph.h"
-#include "routing/tables/table_row.h"
 
 namespace flitsim {
 
@@ -39,13 +39,15 @@ struct TablePlan {
   TablePlan(const Topology& topology, const RouteTiming& timing, const TableRequest& request,
             const Place& place);
 
-  /// With every row made, for one speed.
+  /// With every block made, for one speed.
   std::size_t table_bytes() const {
-    return targets.size() * PackedPaths::size(routers.graph, static_cast<std::size_t>(phases));
+    return blocks.size() * PackedPaths::size(routers.graph, static_cast<std::size_t>(phases));
   }
+  /// Finds the paths to the targets of a block, without their worth.
+  TableBlock search(std::size_t block) const;
 
   RouterGraph routers;
-  /// The different ends of paths, in order.
+  /// The different ends of paths. Each `kLanes` of them form a block, and lie near each other.
   std::vector<RouterGraph::End> targets;
   /// By node, a position in `targets`.
   std::vector<std::uint32_t> target_of;
@@ -55,8 +57,8 @@ struct TablePlan {
   bool short_paths = false;
   /// By arc.
   std::vector<float> tolls;
-  /// By target: its row, if that was found on the way to the tolls.
-  std::vector<TargetRow> rows;
+  /// Empty but for those that were searched on the way to the tolls.
+  std::vector<TableBlock> blocks;
   /// False only if no packet ever has a choice of arcs, or of routers.
   bool offers_arcs = true;
   bool offers_routers = true;

@@ -9,6 +9,7 @@
 #include "core/random.h"
 #include "routing/analysis/reachability.h"
 #include "routing/analysis/route_map.h"
+#include "routing/tables/table_plan.h"
 #include "tests/routing/routed.h"
 
 namespace flitsim {
@@ -247,6 +248,33 @@ TEST(FastestRoutes, TradeLatencyAgainstBandwidthByTheMessage) {
 TEST(FastestRoutes, ShareCablesOfNearlyOneLength) {
   const Topology rails = two_rails({"short", Duration{500}}, {"long", Duration{503}});
   EXPECT_EQ(Routed(rails, "table", 0, {}).paths(0, 1).size(), 2);
+}
+
+// A packet with phases to spare can reach a state that no source's own paths pass through.
+TEST(FastestRoutes, HaveAWorthInEveryState) {
+  int states = 0;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    const TablePlan plan(random_network(seed), {}, {.vcs = 3, .spread = Spread::Kind::adaptive},
+                         {});
+    const RouterGraph& routers = plan.routers;
+    if (routers.has_equal_costs) continue;
+    PackedPaths paths = plan.search(0).by_speed.back();
+    if (paths.empty()) continue;
+    PathWeights weights(std::vector(routers.arcs.size(), 5.0F));
+    paths.weigh(routers, plan.layers, weights);
+    const PackedPaths::Lane lane(paths, 0);
+    for (Vertex at; at.index < routers.graph.vertices(); ++at.index) {
+      for (int phase = 0; phase < plan.phases; ++phase) {
+        const std::uint8_t* state =
+            lane.state(PackedPaths::place(routers.exits(at).first, at), phase);
+        lane.for_each_port(state, routers.graph.degree(at), [&](std::uint32_t /*port*/) {
+          ++states;
+          EXPECT_LT(static_cast<std::int16_t>(lane.worth(state)), 0) << "seed " << seed;
+        });
+      }
+    }
+  }
+  EXPECT_GT(states, 500);
 }
 
 TEST(FastestRoutes, AreKeptBySwitchAndNotByNode) {

@@ -184,23 +184,25 @@ TEST(ComputedTable, SpreadsItsPaths) {
 }
 
 TEST(PathWeights, HoldWhereTheyOutgrowADouble) {
-  // A chain of two arcs side by side, which doubles the paths, or tolls them, at every state.
   constexpr std::uint32_t kStates = 3000;
-  PathGraph paths{std::vector<PathGraph::State>(kStates + 1), {}};
-  for (std::uint32_t from = 1; from <= kStates; ++from) {
-    for (const int arc : {0, 1}) paths.steps.push_back({from, from - 1, Channel{arc}});
+  // A chain of two arcs side by side, which doubles the paths, or tolls them, at every state.
+  // Lane 1 has only the first of them.
+  PathGraph paths{std::vector<PathGraph::State>(kStates + 1, {.lanes = 3}), {}};
+  for (std::uint32_t from = kStates; from > 0; --from) {
+    paths.steps.push_back({from, from - 1, 0, 3});
+    paths.steps.push_back({from, from - 1, 1, 1});
   }
-  std::vector<float> injected(kStates + 1);
-  injected.back() = 1;
-  for (const float toll : {0.0F, 4.0F}) {
+  for (const float toll : {0.0F, 0.25F, 4.0F}) {
     PathWeights weights(std::vector{toll, toll + 1});
     weights.find(paths);
     const double both = 1 + std::exp(-1);
-    EXPECT_NEAR(weights.worth(kStates), kStates * (std::log(both) - toll), 0.01);
-    std::vector<double> words(2);
-    weights.spread(paths, injected, words);
-    EXPECT_NEAR(words[0], kStates / both, 1e-6);
-    EXPECT_NEAR(words[0] + words[1], kStates, 1e-6);
+    const std::array<Worth, kLanes> worths = weights.worths(kStates, 3);
+    EXPECT_NEAR(worths[0], to_worth(static_cast<float>(kStates * (std::log(both) - toll))), 1);
+    EXPECT_EQ(worths[1], to_worth(-toll * kStates));
+    std::vector<double> words(3);
+    weights.spread(paths, std::array{PathGraph::Source{kStates, {1, 2}}}, words);
+    EXPECT_NEAR(words[0], kStates / both + 2 * kStates, 1e-6);
+    EXPECT_NEAR(words[0] + words[1], 3 * kStates, 1e-6);
   }
 }
 
