@@ -28,8 +28,10 @@ class CutPairs final : public Demand {
 
   void senders_to(Node destination, const Visitor& visit) const override {
     if (destination.index % base_.group() != 0 || !living_.has(destination)) return;
-    for (Node source; source.index < nodes_; source.index += base_.group()) {
-      if (living_.has(source) && base_.is_cut(source, destination)) visit(source, 1);
+    Node source;
+    for (const bool is_cut : base_.cut_from(destination)) {
+      if (is_cut && living_.has(source)) visit(source, 1);
+      source.index += base_.group();
     }
   }
 

@@ -1,10 +1,13 @@
 #include "routing/adapters/shared_detours.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <limits>
-#include <queue>
 #include <ranges>
+#include <utility>
 
+#include "core/branchless.h"
 #include "core/random.h"
 #include "core/topology/living.h"
 #include "routing/tables/dependency_order.h"
@@ -15,8 +18,6 @@ namespace {
 
 using Lane = DependencyOrder::Lane;
 using Turn = DependencyOrder::Turn;
-/// A cost to the destination, and the first lane.
-using Way = std::pair<double, Lane>;
 
 constexpr std::uint32_t kNone = RouterGraph::kNone;
 constexpr double kNoWay = std::numeric_limits<double>::infinity();
@@ -28,6 +29,49 @@ constexpr double kReserveCost = 0.2;
 constexpr double kMostTurnsForBetter = 1e7;
 constexpr double kMostTurns = 6e7;
 constexpr std::size_t kMostSteps = std::size_t{1} << 26U;
+
+/// A cost to the destination, and the first lane. Costs are not negative, so their bits are in the
+/// same order as they are, and ways compare without a branch.
+struct Way {
+  Way(double cost, Lane first) : bits(std::bit_cast<std::uint64_t>(cost)), lane(first) {}
+  double cost() const { return std::bit_cast<double>(bits); }
+
+  friend bool operator<(Way a, Way b) { return a.bits < b.bits + (a.lane < b.lane ? 1 : 0); }
+  friend Way choose(bool condition, Way a, Way b) {
+    a.bits = flitsim::choose(condition, a.bits, b.bits);
+    a.lane = flitsim::choose(condition, a.lane, b.lane);
+    return a;
+  }
+
+  std::uint64_t bits;
+  Lane lane;
+};
+
+/// At most one way for each router, and the least of them all: a tournament tree.
+class WayQueue {
+ public:
+  static Way none() { return {kNoWay, kNone}; }
+
+  void reset(std::size_t routers) { tree_.assign(2 * routers, none()); }
+  Way least() const { return tree_[1]; }
+  /// The way is less than the router's present one.
+  void lower(Vertex at, Way way) {
+    for (std::size_t node = leaf(at); node > 0 && way < tree_[node]; node /= 2) tree_[node] = way;
+  }
+  void replace(Vertex at, Way way) {
+    std::size_t node = leaf(at);
+    for (; node > 1; node /= 2) {
+      tree_[node] = way;
+      way = choose(tree_[node ^ 1U] < way, tree_[node ^ 1U], way);
+    }
+    tree_[node] = way;
+  }
+
+ private:
+  std::size_t leaf(Vertex at) const { return tree_.size() / 2 + at.index; }
+
+  std::vector<Way> tree_;
+};
 
 /// The paths to each destination form trees. A packet's state is its position in them.
 class DetourTrees final : public Routing {
@@ -85,7 +129,6 @@ class Planner {
         base_classes_(static_cast<std::uint32_t>(base.vc_classes())),
         classes_(base_classes_ + (may_reserve ? 1 : 0)),
         lanes_(graph_, classes_),
-        ends_(graph_.specs()),
         reserved_(graph_.channels()),
         rows_(whole_.nodes() / base.group()) {}
 
@@ -140,6 +183,14 @@ class Planner {
     for (const RouterGraph::Arc& arc : routers_.arcs) {
       busy_.push_back(load[arc.channel.index] * routers_.speeds[arc.speed].tw);
     }
+    for (Lane lane = 0; lane < graph_.channels() * classes_; ++lane) {
+      const Channel arc = lanes_.channel(lane);
+      ends_.push_back({graph_.source(arc), graph_.target(arc)});
+    }
+    costs_.resize(ends_.size());
+    next_.resize(ends_.size());
+    step_of_.resize(ends_.size());
+    price_all();
     return lanes_.sort();
   }
 
@@ -147,8 +198,9 @@ class Planner {
     DetourTrees::Row& row = rows_[destination.index / base_.group()];
     const Vertex target = routers_.exit(destination).router;
     std::vector<Vertex> sources;
+    const std::vector<bool>& is_cut = base_.cut_from(destination);
     for (const Node source : nodes) {
-      if (!base_.is_cut(source, destination)) continue;
+      if (!is_cut[source.index / base_.group()]) continue;
       const Vertex router = routers_.entry(source).router;
       if (router != target) {
         sources.push_back(router);
@@ -160,7 +212,7 @@ class Planner {
     }
     for (bool in_order = turns_seen_ > kMostTurnsForBetter; !sources.empty(); in_order = false) {
       if (turns_seen_ > kMostTurns && !in_order) return false;
-      begin_search();
+      first_.assign(graph_.vertices(), kNone);
       if (in_order) {
         scan(target);
       } else if (!search(target, sources)) {
@@ -174,25 +226,23 @@ class Planner {
     return (steps_ += row.steps.size()) <= kMostSteps;
   }
 
-  void begin_search() {
-    const double peak = std::max(std::ranges::max(busy_), std::numeric_limits<double>::min());
-    costs_.resize(busy_.size() * classes_);
-    for (std::size_t at = 0; at < busy_.size(); ++at) {
-      const RouterGraph::Arc& arc = routers_.arcs[at];
-      double crowding = busy_[at] / peak;
-      for (int squaring = 0; squaring < 3; ++squaring) crowding *= crowding;
-      // A slow link counts with all that it adds to a message's time.
-      const double time =
-          static_cast<double>(arc.cost) + routers_.speeds[arc.speed].cost - routers_.speeds[0].cost;
-      for (std::uint32_t vc_class = 0; vc_class < classes_; ++vc_class) {
-        const bool reserves = vc_class == base_classes_ && !reserved_[at];
-        costs_[at * classes_ + vc_class] =
-            time * (1 + kBusiestCost * crowding + (reserves ? kReserveCost : 0));
-      }
+  void price_all() {
+    for (const double busy : busy_) peak_ = std::max(peak_, busy);
+    for (std::size_t arc = 0; arc < busy_.size(); ++arc) price(arc);
+  }
+
+  void price(std::size_t at) {
+    const RouterGraph::Arc& arc = routers_.arcs[at];
+    double crowding = busy_[at] / peak_;
+    for (int squaring = 0; squaring < 3; ++squaring) crowding *= crowding;
+    // A slow link counts with all that it adds to a message's time.
+    const double time =
+        static_cast<double>(arc.cost) + routers_.speeds[arc.speed].cost - routers_.speeds[0].cost;
+    for (std::uint32_t vc_class = 0; vc_class < classes_; ++vc_class) {
+      const bool reserves = vc_class == base_classes_ && !reserved_[at];
+      costs_[at * classes_ + vc_class] =
+          time * (1 + kBusiestCost * crowding + (reserves ? kReserveCost : 0));
     }
-    first_.assign(graph_.vertices(), kNone);
-    next_.assign(costs_.size(), kNone);
-    step_of_.assign(costs_.size(), 0);
   }
 
   /// The cheapest paths that keep to the lanes' present order, in time linear in the lanes.
@@ -202,13 +252,11 @@ class Planner {
     const std::span<const Lane> order = lanes_.order();
     for (std::size_t rank = order.size(); rank-- > 0;) {
       const Lane lane = order[rank];
-      const Channel arc = lanes_.channel(lane);
-      const std::uint32_t from = ends_[arc.index].from.index;
-      const std::uint32_t to = ends_[arc.index].to.index;
-      if (least[to] + costs_[lane] >= least[from]) continue;
-      least[from] = least[to] + costs_[lane];
-      first_[from] = lane;
-      next_[lane] = first_[to];
+      const auto [from, to] = ends_[lane];
+      const double cost = least[to.index] + costs_[lane];
+      next_[lane] = first_[to.index];
+      first_[from.index] = choose(cost < least[from.index], lane, first_[from.index]);
+      least[from.index] = std::min(least[from.index], cost);
     }
   }
 
@@ -219,27 +267,27 @@ class Planner {
     least_.assign(costs_.size(), kNoWay);
     bars_.assign(graph_.vertices(), {kNoWay, 0});
     bars_[target.index] = {0, 0};
-    queue_ = {};
+    queue_.reset(graph_.vertices());
     std::vector<bool> wanted(graph_.vertices());
     for (const Vertex source : sources) wanted[source.index] = true;
     auto left = std::ranges::count(wanted, true);
     Way way{0, kNone};
-    for (extend(target, way); left > 0 && !queue_.empty();) {
-      way = queue_.top();
-      queue_.pop();
-      const Vertex at = ends_[lanes_.channel(way.second).index].from;
-      if (way != bars_[at.index]) continue;
+    for (extend(target, way); left > 0 && queue_.least().lane != kNone;) {
+      way = queue_.least();
+      const Vertex at = ends_[way.lane].first;
       if (first_[at.index] == kNone) {
-        first_[at.index] = way.second;
+        first_[at.index] = way.lane;
         if (wanted[at.index]) --left;
       }
       const Way useless{extend(at, way), 0};
       Way next = useless;
       for (const Lane lane : lanes_from(at)) {
-        if (const Way other{least_[lane], lane}; way < other && other < next) next = other;
+        const Way other{least_[lane], lane};
+        const bool is_unsettled = way < other;
+        next = choose(is_unsettled & (other < next), other, next);
       }
       bars_[at.index] = next;
-      if (next != useless) queue_.push(next);
+      queue_.replace(at, choose(next < useless, next, WayQueue::none()));
     }
     count_turns(target, way);
     return left == 0;
@@ -249,24 +297,31 @@ class Planner {
   /// any of them.
   double extend(Vertex at, Way way) {
     constexpr double kPastRounding = 1 + 1e-12;
-    const auto [rest, next] = way;
+    // By `Turn`.
+    static constexpr std::array kFactors = {1 + kTurnCost, 1.0, kNoWay};
     const Graph& incoming = routers_.incoming;
-    const std::uint32_t position = next - lanes_.lane(graph_.channel(at, Port{0}), 0);
+    const std::uint32_t classes = classes_;
+    const std::size_t lanes_out = std::size_t{graph_.degree(at)} * classes;
+    const bool arrives = way.lane == kNone;
+    const std::size_t position = way.lane - lanes_.lane(graph_.channel(at, Port{0}), 0);
     double useless = 0;
-    for (Port port; port.index < incoming.degree(at); ++port.index) {
-      const Channel reversed = incoming.channel(at, port);
+    const std::uint32_t end = incoming.channel(at, Port{incoming.degree(at)}).index;
+    for (Channel reversed = incoming.channel(at, Port{0}); reversed.index < end; ++reversed.index) {
       const Channel arc{incoming.link_class(reversed)};
-      Way& bar = bars_[incoming.target(reversed).index];
-      for (Lane lane = lanes_.lane(arc, 0); lane < lanes_.lane(arc, classes_); ++lane) {
-        const Turn turn = next == kNone ? Turn::taken : lanes_.turn(lane, position);
-        const double cost = rest + costs_[lane] * (turn == Turn::open ? 1 + kTurnCost : 1);
-        if (turn != Turn::closed && cost < least_[lane]) {
-          least_[lane] = cost;
-          next_[lane] = next;
-          if (Way{cost, lane} < bar) queue_.push(bar = {cost, lane});
-        }
+      const Turn* const turns = lanes_.turns_from(arc);
+      const Vertex from = incoming.target(reversed);
+      Way best = WayQueue::none();
+      for (std::uint32_t vc_class = 0; vc_class < classes; ++vc_class) {
+        const Lane lane = arc.index * classes + vc_class;
+        const Turn turn = arrives ? Turn::taken : turns[vc_class * lanes_out + position];
+        const Way offer{way.cost() + costs_[lane] * kFactors[static_cast<std::size_t>(turn)], lane};
+        const bool improves = offer.cost() < least_[lane];
+        least_[lane] = std::min(least_[lane], offer.cost());
+        next_[lane] = choose(improves, way.lane, next_[lane]);
+        best = choose(improves & (offer < best), offer, best);
         useless = std::max(useless, least_[lane] * kPastRounding - costs_[lane]);
       }
+      if (best < bars_[from.index]) queue_.lower(from, bars_[from.index] = best);
     }
     return useless;
   }
@@ -277,10 +332,7 @@ class Planner {
     for (Vertex at; at.index < graph_.vertices(); ++at.index) {
       if (at == target) continue;
       std::uint64_t settled = 0;
-      for (const Lane lane : lanes_from(at)) {
-        settled += (least_[lane] < last.first ? 1 : 0) +
-                   (least_[lane] == last.first && lane <= last.second ? 1 : 0);
-      }
+      for (const Lane lane : lanes_from(at)) settled += last < Way{least_[lane], lane} ? 0 : 1;
       links += settled * routers_.incoming.degree(at);
     }
     turns_seen_ += static_cast<double>(links * classes_);
@@ -316,13 +368,17 @@ class Planner {
   /// Counts the paths that were added since the latest search.
   void add_load(const DetourTrees::Row& row) {
     const std::size_t first = row.steps.size() - uses_.size();
+    bool is_higher = false;
     for (; !uses_.empty(); uses_.pop_back()) {
       const auto [lane, paths] = uses_.back();
       const std::uint32_t arc = lanes_.channel(lane).index;
       busy_[arc] += paths * routers_.speeds[routers_.arcs[arc].speed].tw;
-      const std::uint32_t next = row.steps[step_of_[lane]].next;
+      is_higher |= busy_[arc] > peak_;
+      price(arc);
+      const std::uint32_t next = row.steps[std::exchange(step_of_[lane], 0)].next;
       if (next != 0) uses_[next - first].second += paths;
     }
+    if (is_higher) price_all();
   }
 
   const SurvivingPaths& base_;
@@ -333,23 +389,26 @@ class Planner {
   std::uint32_t base_classes_;
   std::uint32_t classes_;
   DependencyOrder lanes_;
-  /// These three are by arc.
-  std::vector<ChannelSpec> ends_;
+  /// These two are by lane.
+  std::vector<std::pair<Vertex, Vertex>> ends_;
+  std::vector<double> costs_;
+  /// These two are by arc.
   std::vector<double> busy_;
   std::vector<bool> reserved_;
+  /// Of `busy_`.
+  double peak_ = std::numeric_limits<double>::min();
   std::vector<DetourTrees::Row> rows_;
   double turns_seen_ = 0;
   std::size_t steps_ = 0;
 
-  // Of the latest search. The first two are by router, and the next four by lane.
+  // Of the latest search. The first two are by router, and the next three by lane.
   std::vector<Lane> first_;
   /// The way that is queued, or else one that a way must beat to be of use.
   std::vector<Way> bars_;
-  std::vector<double> costs_;
   std::vector<double> least_;
   std::vector<Lane> next_;
   std::vector<std::uint32_t> step_of_;
-  std::priority_queue<Way, std::vector<Way>, std::greater<>> queue_;
+  WayQueue queue_;
   std::vector<Lane> path_;
   /// For each step that has been added since: its lane, and the paths that start with it.
   std::vector<std::pair<Lane, std::uint32_t>> uses_;

@@ -129,11 +129,16 @@ void SurvivingPaths::walk(Node destination, Paths& paths) const {
     }
   });
   paths.map.enter_all(sources);
-  sources.senders_to(destination, [&](Node source, double /*amount*/) {
-    for (std::uint64_t which = 0, count = paths.map.starts(source); which < count; ++which) {
-      paths.entries.emplace_back(source, paths.map.enter(source, which));
-    }
-  });
+  for (StopId id = 0; id < paths.map.size() && paths.map.stop(id).injected > 0; ++id) {
+    // Several of a source's starts may be alike.
+    const auto [source, share] = std::pair(paths.map.stop(id).at, paths.map.stop(id).injected);
+    const double alike = share * static_cast<double>(paths.map.starts(source));
+    for (std::uint64_t which = 0; static_cast<double>(which) + 0.5 < alike; ++which)
+      paths.entries.emplace_back(source, id);
+  }
+  if (living.has(destination) && !graph_.hangs_off_switch(destination)) {
+    paths.entries.emplace_back(destination, RouteMap::kArrived);
+  }
   paths.chances = chances_of(paths.map, inner(), destination);
 }
 

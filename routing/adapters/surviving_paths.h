@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/divisor.h"
 #include "routing/adapters/adapt.h"
 #include "routing/analysis/route_map.h"
 #include "routing/tables/lazy_rows.h"
@@ -28,8 +29,10 @@ class SurvivingPaths final : public RoutingWrapper {
 
   /// Whether the pair has no path left.
   bool is_cut(Node source, Node destination) const {
-    return row_for(destination).cut[source.index / group_];
+    return cut_from(destination)[source.index / group_];
   }
+  /// The same by group of sources.
+  const std::vector<bool>& cut_from(Node destination) const { return row_for(destination).cut; }
   /// So many consecutive nodes have the same paths between their switches.
   std::uint32_t group() const { return group_; }
 
@@ -72,7 +75,7 @@ class SurvivingPaths final : public RoutingWrapper {
 
   const Topology& topology_;
   const Graph& graph_;
-  std::uint32_t group_;
+  Divisor group_;
   /// By group of destinations.
   LazyRows<Row> rows_;
 };

@@ -1,7 +1,5 @@
 #include "routing/tables/dependency_order.h"
 
-#include <algorithm>
-
 #include "routing/analysis/search.h"
 
 namespace flitsim {
@@ -58,21 +56,33 @@ bool DependencyOrder::put_before(Lane from, Lane to) {
   const std::uint32_t first = ranks_[to];
   const std::uint32_t last = ranks_[from];
   if (last < first) return true;
-  std::vector<bool> reached(last - first + 1);
-  reached.front() = true;
-  for (std::vector<Lane> stack = {to}; !stack.empty();) {
-    const Lane at = stack.back();
-    stack.pop_back();
+  const std::size_t count = last - first + 1;
+  reached_.assign(count, 0);
+  reached_.front() = 1;
+  for (moved_.assign(1, to); !moved_.empty();) {
+    const Lane at = moved_.back();
+    moved_.pop_back();
     for_each_taken(at, [&](Lane next) {
-      if (ranks_[next] > last || reached[ranks_[next] - first]) return;
-      reached[ranks_[next] - first] = true;
-      stack.push_back(next);
+      if (ranks_[next] > last || reached_[ranks_[next] - first] != 0) return;
+      reached_[ranks_[next] - first] = 1;
+      moved_.push_back(next);
     });
-    if (reached.back()) return false;
+    if (reached_.back() != 0) return false;
   }
-  std::stable_partition(order_.begin() + first, order_.begin() + last + 1,
-                        [&](Lane each) { return !reached[ranks_[each] - first]; });
-  for (std::uint32_t rank = first; rank <= last; ++rank) ranks_[order_[rank]] = rank;
+  // A stable partition, which writes each lane to both sides and so needs no branch.
+  moved_.resize(count);
+  std::uint32_t staying = first;
+  std::size_t moving = 0;
+  for (std::size_t at = 0; at < count; ++at) {
+    const Lane each = order_[staying] = moved_[moving] = order_[first + at];
+    ranks_[each] = staying;
+    staying += 1U - reached_[at];
+    moving += reached_[at];
+  }
+  for (const Lane each : std::span(moved_).first(moving)) {
+    order_[staying] = each;
+    ranks_[each] = staying++;
+  }
   return true;
 }
 

@@ -23,9 +23,9 @@ class DependencyOrder {
   Channel channel(Lane of) const { return channels_[of]; }
   std::uint32_t vc_class(Lane of) const { return of % classes_; }
   std::size_t turns() const { return turns_.size(); }
-  /// To the lane that has this position among those that leave the router at which `from` ends.
-  Turn turn(Lane from, std::uint32_t position) const {
-    return turns_[first_turn_[from] + position];
+  /// From the lanes of a channel, each to all the lanes that leave the router at which it ends.
+  const Turn* turns_from(Channel channel) const {
+    return turns_.data() + first_turn_[lane(channel, 0)];
   }
   /// Every turn that is taken leads to a later lane.
   std::span<const Lane> order() const { return order_; }
@@ -58,6 +58,9 @@ class DependencyOrder {
   std::vector<Lane> order_;
   /// By lane: its position in `order_`.
   std::vector<std::uint32_t> ranks_;
+  /// Room for `put_before`.
+  std::vector<std::uint8_t> reached_;
+  std::vector<Lane> moved_;
 };
 
 }  // namespace flitsim
