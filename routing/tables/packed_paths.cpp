@@ -103,13 +103,18 @@ void PackedPaths::weigh(const RouterGraph& routers, const Layers& layers, PathWe
   const PathGraph paths =
       paths_from(routers, layers, std::vector(tops_.size(), kAllLanes), !routers.has_equal_costs);
   weights.find(paths);
-  for (std::size_t i = PathGraph::kArrived + 1; i < paths.states.size(); ++i) {
+  for (std::size_t i = paths.states.size(); --i > PathGraph::kArrived;) {
     const auto [router, phase, lanes, is_start] = paths.states[i];
-    const std::array<Worth, kLanes> worths = weights.worths(i, lanes);
     const std::size_t own = place(routers.exits(router).first, router);
+    // Past its ample phase a lane is worth what it is in the phase below.
+    const LaneMask changed = bytes_[phase * stride_ + own + kOwnLanes];
+    Shorts below{};
+    if (phase > 0) std::memcpy(&below, &bytes_[(phase - 1U) * stride_ + own], sizeof below);
+    const Shorts worths =
+        blend(changed, std::bit_cast<Shorts>(weights.worths(i, lanes & changed)), below);
     const auto end = static_cast<std::size_t>(is_start ? phases_ : phase + 1);
     for (std::size_t each = phase; each < end; ++each) {
-      std::memcpy(&bytes_[each * stride_ + own], worths.data(), sizeof worths);
+      std::memcpy(&bytes_[each * stride_ + own], &worths, sizeof worths);
     }
   }
 }
