@@ -30,14 +30,18 @@ class Regional final : public Selection {
   /// none does, all that do not lead back count alike.
   std::int64_t report(const Graph& graph, Channel incoming,
                       std::span<const Offer> ports) const override {
-    const Vertex sender = graph.source(incoming);
+    // `Graph::source` would take a search.
+    const auto is_sender = [&](Vertex other) {
+      return other.index < graph.vertices() &&
+             incoming.index - graph.channel(other, Port{0}).index < graph.degree(other);
+    };
     const Vertex at = graph.target(incoming);
     std::int64_t total = 0;
     std::int64_t count = 0;
     for (const Offer& port : ports) {
       const Vertex next = graph.neighbor(at, port.port);
-      if (next.index - at.index == at.index - sender.index) return load_of(port) * 3 / 4;
-      if (next == sender) continue;
+      if (is_sender(Vertex{2 * at.index - next.index})) return load_of(port) * 3 / 4;
+      if (is_sender(next)) continue;
       total += load_of(port);
       ++count;
     }
