@@ -1,6 +1,7 @@
 #include "core/callback_queue.h"
 
 #include <algorithm>
+#include <bitset>
 #include <span>
 
 namespace flitsim {
@@ -22,8 +23,12 @@ void CallbackQueue::add(Callback::Kind kind, Tick time, const Message& message) 
   const std::uint32_t slot = free_slots_.back();
   free_slots_.pop_back();
   messages_[slot] = message;
-  (kind == Callback::Kind::sent ? sent_ : delivered_)
-      .push_at(time, {message.id, message.destination.index, slot});
+  // A message is sent once, so its entry is free to name the node that the call concerns.
+  if (kind == Callback::Kind::sent) {
+    sent_.push_at(time, {message.id, message.source.index, slot});
+  } else {
+    delivered_.push_at(time, {message.id, message.destination.index, slot});
+  }
 }
 
 void CallbackQueue::take_over(std::vector<Callback>& calls) {
@@ -42,18 +47,33 @@ void CallbackQueue::call_next() {
   next_ = std::min({sent_.next(), delivered_.next(), alarms_.next()});
 }
 
+/// A local workload needs only the calls for each node in order. Most calls are their node's only
+/// one in the tick, and are then not sorted at all.
 void CallbackQueue::report(EventHeap<Entry>& events, void (Workload::*call)(const Message&, Tick),
                            Tick now) {
+  const auto make = [&](const Entry& entry) {
+    (workload_.*call)(messages_[entry.slot], now);
+    free_slots_.push_back(entry.slot);
+  };
   std::span<const Entry> due = events.pop();
   if (!std::ranges::is_sorted(due)) {
-    due_.assign(due.begin(), due.end());
+    // Nodes that share a bit are merely sorted without need.
+    constexpr std::size_t kBits = 2048;
+    std::bitset<kBits> seen;
+    std::bitset<kBits> shared;
+    if (!workload_.is_local()) shared.set();
+    for (const Entry& entry : due) {
+      if (seen[entry.destination % kBits]) shared[entry.destination % kBits] = true;
+      seen[entry.destination % kBits] = true;
+    }
+    due_.clear();
+    for (const Entry& entry : due) {
+      shared[entry.destination % kBits] ? due_.push_back(entry) : make(entry);
+    }
     std::ranges::sort(due_);
     due = due_;
   }
-  for (const Entry& entry : due) {
-    (workload_.*call)(messages_[entry.slot], now);
-    free_slots_.push_back(entry.slot);
-  }
+  for (const Entry& entry : due) make(entry);
 }
 
 }  // namespace flitsim

@@ -84,6 +84,7 @@ void Simulation::start_probes(NetworkSetup& setup) {
   }
   for (Probe* probe : options_.probes) subscribers_.add(*probe, setup);
   sources_.watch(subscribers_.taken);
+  if (setup.report_in_order) sources_.keep_order();
 
   std::vector<std::uint32_t> job_parts;
   bool sends = false;

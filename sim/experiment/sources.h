@@ -62,6 +62,8 @@ class Sources final : public Workload {
 
   /// They hear of each message as it is taken.
   void watch(const std::vector<Probe*>& probes) { probes_ = probes; }
+  /// For probes that see all events in one order, which different nodes' calls must then keep too.
+  void keep_order() { in_order_ = true; }
   void stop() { stopped_ = true; }
 
   void start(WorkloadHost& host) override;
@@ -77,7 +79,7 @@ class Sources final : public Workload {
   void sent(const Message& message, Tick now) override;
   void delivered(const Message& message, Tick now) override;
   void alarm(Tick now) override { alarm_in(0, now); }
-  bool is_local() const override { return run_->is_local(); }
+  bool is_local() const override { return !in_order_ && run_->is_local(); }
   Tick least_response_time() const override { return run_->least_response_time(); }
   void alarm_in(std::uint32_t group, Tick now) override;
   void synchronize() override;
@@ -110,6 +112,7 @@ class Sources final : public Workload {
   WorkloadHost* host_ = nullptr;
   Tick delay_;
   bool stopped_ = false;
+  bool in_order_ = false;
   /// Whether the nodes are in several groups, so that the end shows only when those synchronize.
   bool divided_ = false;
 };
