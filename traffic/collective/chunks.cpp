@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <limits>
 #include <utility>
 
@@ -33,76 +34,142 @@ class Concurrent final : public Schedule {
         window_(window) {}
 
   void produce(Rank rank, std::int64_t step, Step& out) const override {
-    Step own{.tracking = out.tracking};
-    std::vector<std::uint32_t> last_receive(parts_.size(), kNone);
-    const auto append_step = [&](std::size_t part, std::int64_t at) {
-      // A part's receives form a chain, so a send need only wait for the last of earlier steps.
-      const std::uint32_t earlier = last_receive[part];
-      for (std::size_t i = 0; i < own.operations.size(); ++i) {
-        const auto index = static_cast<std::uint32_t>(out.operations.size());
-        const bool receives = own.operations[i].kind == Kind::receive;
-        const std::uint32_t before = receives ? std::exchange(last_receive[part], index) : earlier;
-        if (before != kNone) out.dependencies.push_back({before, index});
-        append(rank, part, at, own, i, out);
-      }
-    };
+    Assembly assembly(*this, rank, out);
     if (window_ == 1 && steps() == 1) {
-      produce_only_step(rank, out);
+      assembly.add_only_step();
     } else if (resources_->lanes.steps_in_round > 0) {
-      for (std::int64_t at = step * window_; at < (step + 1) * window_; ++at) {
-        for (std::size_t part = 0; part < parts_.size(); ++part) {
-          if (at >= parts_[part].schedule->steps()) continue;
-          own.clear();
-          parts_[part].schedule->produce(rank, at, own);
-          append_step(part, at);
-        }
-      }
+      for (std::int64_t at = 0; at < window_; ++at) assembly.add_step(step * window_, at);
     } else {
-      for (std::size_t part = 0; part < parts_.size(); ++part) {
-        const Schedule& schedule = *parts_[part].schedule;
-        for (std::int64_t at = 0; (at = schedule.produce_next(rank, at, own)) < schedule.steps();) {
-          append_step(part, at++);
-        }
-      }
+      assembly.add_whole_parts();
     }
   }
 
  private:
-  static constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
+  /// Puts one rank's step together. A chunk that has the same schedule as the one before it in its
+  /// lane, as most do, takes that one's operations.
+  class Assembly {
+   public:
+    Assembly(const Concurrent& whole, Rank rank, Step& out)
+        : resources_(*whole.resources_),
+          parts_(whole.parts_),
+          window_(whole.window_),
+          rank_(rank),
+          out_(out),
+          own_{.tracking = out.tracking},
+          lanes_(resources_.lanes.each.size()),
+          last_receive_(parts_.size(), kNone) {}
 
-  /// Where no rank passes data on, it sends all its chunks to one peer before any to the next.
-  void produce_only_step(Rank rank, Step& out) const {
-    std::vector<Step> steps(parts_.size(), {.tracking = out.tracking});
-    std::size_t longest = 0;
-    for (std::size_t part = 0; part < parts_.size(); ++part) {
-      parts_[part].schedule->produce_next(rank, 0, steps[part]);
-      longest = std::max(longest, steps[part].operations.size());
+    /// Of each part, the step that is `at` after `first`.
+    void add_step(std::int64_t first, std::int64_t at) {
+      add_parts([&](const Schedule& schedule, std::size_t lane) {
+        if (first + at >= schedule.steps()) return;
+        schedule.produce(rank_, first + at, lanes_[lane].chunk);
+        route(lanes_[lane].chunk, lane, at);
+      });
     }
-    for (std::size_t i = 0; i < longest; ++i) {
+
+    void add_whole_parts() {
+      add_parts([&](const Schedule& schedule, std::size_t lane) {
+        Step& chunk = lanes_[lane].chunk;
+        for (Rank at = 0; (at = schedule.produce_next(rank_, at, own_)) < schedule.steps(); ++at) {
+          route(own_, lane, at);
+          std::ranges::copy(own_.operations, std::back_inserter(chunk.operations));
+          std::ranges::move(own_.blocks, std::back_inserter(chunk.blocks));
+        }
+      });
+    }
+
+    /// Where no rank passes data on, it sends all its chunks to one peer before any to the next.
+    void add_only_step() {
+      std::vector<Step> steps(parts_.size(), {.tracking = out_.tracking});
+      std::size_t longest = 0;
       for (std::size_t part = 0; part < parts_.size(); ++part) {
-        if (i < steps[part].operations.size()) append(rank, part, 0, steps[part], i, out);
+        parts_[part].schedule->produce_next(rank_, 0, steps[part]);
+        route(steps[part], part % lanes_.size(), 0);
+        longest = std::max(longest, steps[part].operations.size());
+      }
+      for (std::size_t i = 0; i < longest; ++i) {
+        for (std::size_t part = 0; part < parts_.size(); ++part) {
+          if (i < steps[part].operations.size()) append(part, steps[part], i);
+        }
       }
     }
-  }
 
-  /// Moves an operation from the part's step `at` to `out`.
-  void append(Rank rank, std::size_t part, std::int64_t at, Step& own, std::size_t index,
-              Step& out) const {
-    const std::size_t lane = part % resources_->lanes.each.size();
-    Operation& operation = out.operations.emplace_back(own.operations[index]);
-    operation.tag = (static_cast<std::int64_t>(part) * window_) + (at % window_);
-    // Receives stay on the first processor, which combines the words of all lanes.
-    if (operation.kind == Kind::send) {
-      const std::uint16_t port =
-          resources_->port(rank, resources_->link(rank, operation.peer, lane));
-      operation.cpu = resources_->cpu(port, lane);
-      operation.queue = static_cast<std::uint16_t>(port + 1);
+   private:
+    static constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
+
+    /// What a lane did last.
+    struct Latest {
+      /// Each operation has its step in the window as its tag.
+      Step chunk;
+      Rank peer = kAny;
+      std::uint16_t port = 0;
+    };
+
+    /// `fill(schedule, lane)` gives the lane's empty `chunk` its operations.
+    template <class Fill>
+    void add_parts(const Fill& fill) {
+      for (std::size_t part = 0, lane = 0; part < parts_.size(); ++part) {
+        const SchedulePtr& schedule = parts_[part].schedule;
+        Step& chunk = lanes_[lane].chunk;
+        if (part == lane || schedule != parts_[part - lanes_.size()].schedule) {
+          chunk.clear();
+          chunk.tracking = out_.tracking;
+          fill(*schedule, lane);
+        }
+        append_in_turn(part, chunk);
+        if (++lane == lanes_.size()) lane = 0;
+      }
     }
-    if (!out.tracking) return;
-    for (Block& block : out.blocks.emplace_back(std::move(own.blocks[index]))) {
-      block += static_cast<Block>(part) * parts_[part].blocks.count();
+
+    /// Receives stay on the first processor, which combines the words of all lanes.
+    void route(Step& step, std::size_t lane, std::int64_t at) {
+      Latest& latest = lanes_[lane];
+      for (Operation& operation : step.operations) {
+        operation.tag = at;
+        if (operation.kind != Kind::send) continue;
+        if (std::exchange(latest.peer, operation.peer) != operation.peer) {
+          latest.port = resources_.port(rank_, resources_.link(rank_, operation.peer, lane));
+        }
+        operation.cpu = resources_.cpu(latest.port, lane);
+        operation.queue = static_cast<std::uint16_t>(latest.port + 1);
+      }
     }
-  }
+
+    /// A part's receives form a chain, so a send need only wait for the last of earlier steps.
+    void append_in_turn(std::size_t part, const Step& chunk) {
+      std::uint32_t earlier = kNone;
+      std::int64_t at = -1;
+      for (std::size_t i = 0; i < chunk.operations.size(); ++i) {
+        const Operation& operation = chunk.operations[i];
+        if (std::exchange(at, operation.tag) != operation.tag) earlier = last_receive_[part];
+        const auto index = static_cast<std::uint32_t>(out_.operations.size());
+        const std::uint32_t before =
+            operation.kind == Kind::receive ? std::exchange(last_receive_[part], index) : earlier;
+        if (before != kNone) out_.dependencies.push_back({before, index});
+        append(part, chunk, i);
+      }
+    }
+
+    void append(std::size_t part, const Step& chunk, std::size_t index) {
+      out_.operations.emplace_back(chunk.operations[index]).tag +=
+          static_cast<std::int64_t>(part) * window_;
+      if (!out_.tracking) return;
+      for (Block& block : out_.blocks.emplace_back(chunk.blocks[index])) {
+        block += static_cast<Block>(part) * parts_[part].blocks.count();
+      }
+    }
+
+    const Resources& resources_;
+    const std::vector<Plan>& parts_;
+    std::int64_t window_;
+    Rank rank_;
+    Step& out_;
+    Step own_;
+    std::vector<Latest> lanes_;
+    /// By part.
+    std::vector<std::uint32_t> last_receive_;
+  };
 
   std::shared_ptr<const Resources> resources_;
   std::vector<Plan> parts_;
@@ -139,15 +206,22 @@ std::vector<Plan> plan_parts(const Collective& whole, const Lanes& lanes, std::i
       whole.blocks.count() == 1 && whole.blocks.of(0).count / count / lanes.pieces >= kLongPiece;
   const std::int64_t grain = is_long ? lanes.pieces : 1;
   std::vector<Plan> parts;
+  // By lane: the size of the blocks of its last chunk, if they were equal.
+  std::vector<std::optional<Words>> last_size(lanes.each.size());
   for (std::int64_t chunk = 0; chunk < chunks; ++chunk) {
     for (std::size_t lane = 0; lane < lanes.each.size(); ++lane) {
-      parts.push_back(lanes.each[lane].plan(with_less(whole, [&](Words size) {
+      const Collective less = with_less(whole, [&](Words size) {
         const Words grains{size.count / grain};
         const Words share = before(lane + 1, grains) - before(lane, grains);
         const Words rest{std::ssize(parts) + 1 == count ? size.count % grain : 0};
         return (BlockSizes::split(chunks, share).of(chunk) * grain) + rest;
-      })));
-      Plan& part = parts.back();
+      });
+      const auto each = less.blocks.all_equal() ? std::optional(less.blocks.of(0)) : std::nullopt;
+      if (std::exchange(last_size[lane], each) == each && each) {
+        parts.push_back(parts[parts.size() - lanes.each.size()]);
+        continue;
+      }
+      Plan& part = parts.emplace_back(lanes.each[lane].plan(less));
       part.schedule = without_empty_blocks(part.schedule, part.blocks);
     }
   }
