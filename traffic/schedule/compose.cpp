@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
 #include <utility>
+
+#include "traffic/schedule/recording.h"
 
 namespace flitsim {
 namespace {
@@ -70,10 +73,47 @@ class Reversed final : public Schedule {
   Merge merge_;
 };
 
+/// Differs from another schedule only in the blocks that a tracked step lists.
+class WithOtherBlocks final : public Schedule {
+ public:
+  WithOtherBlocks(SchedulePtr original, std::function<void(std::vector<Block>&)> edit)
+      : Schedule(original->ranks(), original->steps()),
+        original_(std::move(original)),
+        edit_(std::move(edit)) {}
+
+  /// The schedule without any such wrappers.
+  static const Schedule* untracked(const Schedule* schedule) {
+    const auto* wrapper = dynamic_cast<const WithOtherBlocks*>(schedule);
+    return wrapper == nullptr ? schedule : untracked(wrapper->original_.get());
+  }
+
+  void produce(Rank rank, std::int64_t step, Step& out) const override {
+    original_->produce(rank, step, out);
+    for (std::vector<Block>& blocks : out.blocks) edit_(blocks);
+  }
+  StepRange idle_around(Rank rank, std::int64_t step) const override {
+    return original_->idle_around(rank, step);
+  }
+  std::int64_t produce_next(Rank rank, std::int64_t step, Step& out) const override {
+    const std::int64_t found = original_->produce_next(rank, step, out);
+    for (std::vector<Block>& blocks : out.blocks) edit_(blocks);
+    return found;
+  }
+
+ private:
+  SchedulePtr original_;
+  std::function<void(std::vector<Block>&)> edit_;
+};
+
 class Sequence final : public Schedule {
  public:
   Sequence(Rank ranks, std::vector<SchedulePtr> parts, std::vector<std::int64_t> starts)
-      : Schedule(ranks, starts.back()), parts_(std::move(parts)), starts_(std::move(starts)) {}
+      : Schedule(ranks, starts.back()), parts_(std::move(parts)), starts_(std::move(starts)) {
+    untracked_.reserve(parts_.size());
+    for (const SchedulePtr& part : parts_)
+      untracked_.push_back(WithOtherBlocks::untracked(part.get()));
+    record_rounds();
+  }
 
   void produce(Rank rank, std::int64_t step, Step& out) const override {
     const std::size_t part = part_at(step);
@@ -87,8 +127,9 @@ class Sequence final : public Schedule {
   /// It searches for the part once, however many steps are empty.
   std::int64_t produce_next(Rank rank, std::int64_t step, Step& out) const override {
     for (std::size_t part = part_at(step); part < parts_.size(); step = starts_[++part]) {
+      const Schedule& schedule = out.tracking ? *parts_[part] : *untracked_[part];
       const std::int64_t found =
-          starts_[part] + parts_[part]->produce_next(rank, step - starts_[part], out);
+          starts_[part] + schedule.produce_next(rank, step - starts_[part], out);
       if (found < starts_[part + 1]) return found;
     }
     out.clear();
@@ -96,6 +137,20 @@ class Sequence final : public Schedule {
   }
 
  private:
+  /// Parts that come again and again share the room for recordings equally.
+  void record_rounds() {
+    constexpr std::size_t kFewestUses = 3;
+    if (parts_.size() < kFewestUses) return;
+    std::unordered_map<const Schedule*, std::size_t> uses;
+    std::size_t rounds = 0;
+    for (const Schedule* part : untracked_) rounds += ++uses[part] == kFewestUses ? 1 : 0;
+    for (const Schedule*& part : untracked_) {
+      if (uses[part] < kFewestUses) continue;
+      part = &recordings_.try_emplace(part, *part, Recording::room_for(ranks()) / rounds)
+                  .first->second;
+    }
+  }
+
   /// Most long sequences repeat one round, and there the first guess is right.
   std::size_t part_at(std::int64_t step) const {
     const auto guess =
@@ -105,6 +160,9 @@ class Sequence final : public Schedule {
   }
 
   std::vector<SchedulePtr> parts_;
+  /// By part: a quicker way to its steps, for a caller that follows no blocks.
+  std::vector<const Schedule*> untracked_;
+  std::unordered_map<const Schedule*, Recording> recordings_;
   std::vector<std::int64_t> starts_;
   double parts_per_step_ =
       static_cast<double>(parts_.size()) / std::max(1.0, static_cast<double>(steps()));
@@ -253,11 +311,10 @@ SchedulePtr edited(SchedulePtr schedule, std::function<void(Step&)> edit) {
 }
 
 SchedulePtr renamed(SchedulePtr schedule, std::function<Block(Block)> name) {
-  return edited(std::move(schedule), [name = std::move(name)](Step& step) {
-    for (std::vector<Block>& blocks : step.blocks) {
-      for (Block& block : blocks) block = name(block);
-    }
-  });
+  return std::make_shared<WithOtherBlocks>(std::move(schedule),
+                                           [name = std::move(name)](std::vector<Block>& blocks) {
+                                             for (Block& block : blocks) block = name(block);
+                                           });
 }
 
 SchedulePtr without_empty_blocks(SchedulePtr schedule, const BlockSizes& sizes) {
@@ -266,9 +323,9 @@ SchedulePtr without_empty_blocks(SchedulePtr schedule, const BlockSizes& sizes) 
   };
   for (Block block = 0; !sizes.all_equal() && block < sizes.count(); ++block) {
     if (!is_empty(block)) continue;
-    return edited(std::move(schedule), [is_empty](Step& step) {
-      for (std::vector<Block>& blocks : step.blocks) std::erase_if(blocks, is_empty);
-    });
+    return std::make_shared<WithOtherBlocks>(
+        std::move(schedule),
+        [is_empty](std::vector<Block>& blocks) { std::erase_if(blocks, is_empty); });
   }
   return schedule;
 }
