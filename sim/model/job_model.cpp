@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <deque>
 
@@ -12,6 +13,7 @@
 #include "sim/model/latency.h"
 #include "traffic/ideal_network.h"
 #include "traffic/protocol_layer.h"
+#include "traffic/schedule/longest_path.h"
 
 namespace flitsim {
 namespace {
@@ -19,16 +21,40 @@ namespace {
 /// Each message takes the closed form of a path that the routing offers it.
 class alignas(64) EmptyNetwork final : public IdealNetwork {
  public:
-  explicit EmptyNetwork(const NetworkSetup& network) : network_(network), model_(network) {}
+  explicit EmptyNetwork(const NetworkSetup& network)
+      : network_(network),
+        model_(network),
+        known_(std::bit_ceil(std::min(kKnownPerNode * network.graph->nodes(), kMostKnown))) {}
 
- protected:
+  /// A schedule sends the same few messages again and again, so it pays to remember their times.
   Transit carry(const Message& message, Tick /*start*/) override {
-    find_path(message);
+    const std::uint64_t pair =
+        (std::uint64_t{message.source.index} << 32U) + message.destination.index;
+    Known& known = known_[scramble(pair) & (known_.size() - 1)];
+    if (known.pair == pair && known.size == message.size) return known.transit;
+    const std::uint64_t starts = network_.routing->starts(message.source, message.destination);
+    find_path(message, starts);
+    const Transit transit = along_path(message.size);
+    if (starts == 1) known = {pair, message.size, transit};
+    return transit;
+  }
+
+ private:
+  static constexpr std::size_t kKnownPerNode = 16;
+  static constexpr std::size_t kMostKnown = 1 << 16;
+
+  struct Known {
+    std::uint64_t pair = ~std::uint64_t{0};
+    Words size;
+    Transit transit;
+  };
+
+  Transit along_path(Words size) const {
     const Timing& timing = network_.timing;
     const auto hops = static_cast<std::uint32_t>(path_.size());
-    const Tick delivered = model_.transit(message.size, hops, path_);
+    const Tick delivered = model_.transit(size, hops, path_);
     if (path_.empty()) return {delivered, delivered};
-    const std::int64_t words = network_.framing.on_wire(message.size).count;
+    const std::int64_t words = network_.framing.on_wire(size).count;
     Tick sent = timing.header_delay + (link(path_.front()).tw * words);
     if (network_.mode->acknowledges()) {
       for (const Channel channel : path_) sent += 2 * link(channel).th;
@@ -36,19 +62,18 @@ class alignas(64) EmptyNetwork final : public IdealNetwork {
     return {std::min(sent, delivered), delivered};
   }
 
- private:
   const LinkTiming& link(Channel channel) const {
     return network_.timing.links[network_.graph->link_class(channel)];
   }
 
   /// From a start that depends on the message, by the first candidate that is not an escape.
-  void find_path(const Message& message) {
+  void find_path(const Message& message, std::uint64_t starts) {
     const Routing& routing = *network_.routing;
     const Graph& graph = *network_.graph;
     const Node source = message.source;
     const Node destination = message.destination;
-    const std::uint64_t which = scale_below(Random(network_.seed, message.id, Purpose::route)(),
-                                            routing.starts(source, destination));
+    const std::uint64_t which =
+        scale_below(Random(network_.seed, message.id, Purpose::route)(), starts);
     Header header{source, destination, routing.start(source, destination, which)};
     path_.clear();
     if (source == destination && !graph.hangs_off_switch(source)) return;
@@ -68,6 +93,8 @@ class alignas(64) EmptyNetwork final : public IdealNetwork {
   LatencyModel model_;
   Candidates candidates_;
   std::vector<Channel> path_;
+  /// By a hash of the pair of nodes.
+  std::vector<Known> known_;
 };
 
 /// The forms were derived for a topology's usual routing.
@@ -104,11 +131,20 @@ Term with_lead_in(Term form, const Job& job, const Scenario& scenario) {
   return lead.launch == Tick{0} ? form : time_term("launch", lead.launch, clock) + form;
 }
 
-/// The job's time if each message takes its latency on an empty network. It runs the schedule once.
+/// The job's time if each message takes its latency on an empty network.
 JobModel critical_path(const Job& job, const Scenario& scenario, Threads threads) {
   const NetworkSetup& network = scenario.network();
+  const WorkloadSetup setup{scenario.clock(), scenario.timing()};
+  std::deque<EmptyNetwork> copies;
+  const auto transit = [&empty = copies.emplace_back(network)](const Message& message) {
+    return empty.carry(message, Tick{0});
+  };
+  if (const auto time = longest_path(job, setup, network.ports == 1, transit)) {
+    return {*time, "critical path", {}};
+  }
+
   const std::uint32_t nodes = network.graph->nodes();
-  const auto run = start_job(job, nodes, {scenario.clock(), scenario.timing()});
+  const auto run = start_job(job, nodes, setup);
   const Tick least_th = std::ranges::min(network.timing.links, {}, &LinkTiming::th).th;
   const std::size_t ranks = job.nodes.size();
   const auto protocols = protocol_layer(*run, scenario);
@@ -116,9 +152,9 @@ JobModel critical_path(const Job& job, const Scenario& scenario, Threads threads
   const std::uint32_t groups =
       workload.is_local() && least_th > Tick{0} ? threads.for_nodes(ranks) : 1;
 
-  std::deque<EmptyNetwork> copies;
   IdealNetwork::Division division{{}, std::vector<std::uint32_t>(nodes), least_th, threads.sparing};
-  while (copies.size() < groups) division.networks.push_back(&copies.emplace_back(network));
+  while (copies.size() < groups) copies.emplace_back(network);
+  for (EmptyNetwork& copy : copies) division.networks.push_back(&copy);
   for (std::size_t rank = 0; rank < ranks; ++rank) {
     division.group_of[job.nodes[rank].index] = static_cast<std::uint32_t>(rank * groups / ranks);
   }

@@ -9,11 +9,15 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <tuple>
 
+#include "core/random.h"
 #include "tests/traffic/bench.h"
 #include "tests/traffic/tracker.h"
 #include "traffic/program/luby.h"
 #include "traffic/program/sorting.h"
+#include "traffic/schedule/compose.h"
+#include "traffic/schedule/longest_path.h"
 
 namespace flitsim {
 namespace {
@@ -315,6 +319,85 @@ TEST(Programs, BadCombinationsSayWhatIsNeeded) {
   EXPECT_THAT(refusal("name: gauss, n: 1e9"), HasSubstr("from 1"));
   EXPECT_EQ(refusal("name: cannon, n: 10, nodes: {to: 8}"), "accepted");
   EXPECT_THAT(bench.findings.notes, testing::Contains(HasSubstr("padded to n = 12")));
+}
+
+/// Steps of random messages and computation. A rank's receives in a step are mostly alike and last.
+SchedulePtr random_steps(Rank ranks, std::int64_t steps, Random& random) {
+  std::vector<Step> all(ranks * steps);
+  const auto below = [&](std::int64_t end) { return static_cast<std::int64_t>(random.below(end)); };
+  for (std::int64_t first = 0; first < std::ssize(all); first += ranks) {
+    const Merge usual = below(2) == 0 ? Merge::replace : Merge::combine;
+    for (std::int64_t left = below(2 * ranks); left > 0; --left) {
+      const Rank from = below(ranks);
+      const Rank to = below(ranks);
+      const Cargo cargo{Words{1 + below(9)}};
+      all[first + from].send(to, cargo);
+      all[first + to].receive(from, cargo, below(40) == 0 ? Merge::combine : usual);
+      if (below(3) == 0) all[first + below(ranks)].compute(below(9));
+    }
+  }
+  for (Step& step : all) {
+    if (below(20) == 0) continue;
+    std::ranges::stable_sort(step.operations, {},
+                             [](const Operation& each) { return each.kind == Kind::receive; });
+  }
+  return make_schedule(ranks, steps, [=](Rank rank, std::int64_t step, Step& out) {
+    out.operations = all[(step * ranks) + rank].operations;
+  });
+}
+
+TEST(Schedules, TheLongestPathIsWhatARunOnTheIdealNetworkTakes) {
+  struct ByMessage final : IdealNetwork {
+    Transit carry(const Message& message, Tick /*start*/) override {
+      const Tick sent{message.size.count};
+      return {sent, sent + Tick{static_cast<std::int64_t>(scramble(message.id) % 7)}};
+    }
+  } network;
+  int found = 0;
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    Random random(seed, 0, Purpose::data);
+    const auto few = [&] { return static_cast<std::int64_t>(random.below(3)); };
+    Job job{.schedule = random_steps(5, 4, random), .tc = {few()}};
+    while (job.nodes.size() < 5) job.nodes.emplace_back(job.nodes.size());
+    if (few() == 0) job.receive = {{few()}, Words{4}};
+    if (few() == 0) job.op = Op::all_gather;
+    WorkloadSetup setup;
+    setup.timing.ts = Tick{2 * few()};
+    setup.timing.copy = Tick{few()};
+    setup.timing.launch = Tick{5 * few()};
+    const bool one_port = few() > 0;
+    const auto time = longest_path(
+        job, setup, one_port, [&](const Message& message) { return network.carry(message, {}); });
+    if (!time) continue;
+    ++found;
+    const auto run = start_job(job, 5, setup);
+    network.run(*run, 5, one_port);
+    EXPECT_EQ(*time, run->completion()) << seed;
+  }
+  EXPECT_GT(found, 200);
+}
+
+TEST(Schedules, ARoundThatIsRepeatedKeepsItsSteps) {
+  Random random(kSeed, 0, Purpose::data);
+  // The rounds of the longer sequence have no room to be recorded.
+  for (const std::int64_t steps : {5, 1100}) {
+    const SchedulePtr round = random_steps(3, steps, random);
+    const SchedulePtr all =
+        sequence(3, {round, carrying(1, round), random_steps(3, 2, random), round});
+    Step next;
+    for (Rank rank = 0; rank < 3; ++rank) {
+      for (std::int64_t step = 0; step < all->steps(); ++step) {
+        Step plain;
+        all->produce(rank, step, plain);
+        ASSERT_EQ(all->produce_next(rank, step, next) == step, !plain.operations.empty());
+        const auto brief = [](const Operation& each) {
+          return std::tuple(each.kind, each.merge, each.peer, each.amount);
+        };
+        ASSERT_TRUE(plain.operations.empty() ||
+                    std::ranges::equal(next.operations, plain.operations, {}, brief, brief));
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "traffic/goal/tokens.h"
 #include "traffic/ideal_network.h"
 #include "traffic/schedule/job.h"
+#include "traffic/schedule/longest_path.h"
 #include "traffic/schedule/placement.h"
 
 namespace flitsim {
@@ -26,10 +27,10 @@ constexpr std::int64_t kMostCpu = 255;
 constexpr std::int64_t kHighestTag = 0xFFFFFFFF;
 constexpr double kMemoryPerByte = 8;
 
-/// Where an operation was written, and its label if it has one.
+/// Where an operation was written, and where its label ends in `RankBlock::labels`.
 struct Statement {
   int line = 0;
-  std::string label;
+  std::uint32_t label_end = 0;
 };
 
 /// What turns a size in bytes into a message.
@@ -43,6 +44,8 @@ struct RankBlock {
   std::vector<Operation> operations;
   std::vector<Dependency> dependencies;
   std::vector<Statement> statements;
+  /// One after another.
+  std::string labels = {};
 };
 
 class BlockReader {
@@ -50,7 +53,14 @@ class BlockReader {
   BlockReader(GoalTokens& tokens, Rank ranks, const Protocol& protocol)
       : tokens_(tokens), ranks_(ranks), protocol_(protocol) {}
 
-  RankBlock read() && {
+  /// The next block. It is read into room that all share, and then copied at its exact size.
+  RankBlock read() {
+    block_.operations.clear();
+    block_.dependencies.clear();
+    block_.statements.clear();
+    block_.labels.clear();
+    labels_ = Labels();
+    requirements_.clear();
     tokens_.expect("{");
     while (!tokens_.accept("}")) read_statement();
     for (const Requirement& requirement : requirements_) {
@@ -58,10 +68,12 @@ class BlockReader {
                                      find(requirement.after, requirement.line),
                                      requirement.on_start});
     }
-    return std::move(block_);
+    return block_;
   }
 
  private:
+  using Labels = std::unordered_map<std::string_view, std::uint32_t>;
+
   /// It may come before the labels that it names.
   struct Requirement {
     std::string_view after;
@@ -120,7 +132,8 @@ class BlockReader {
     while (!tokens_.at_label() && read_attribute(operation)) {
     }
     block_.operations.push_back(operation);
-    block_.statements.push_back({line, std::string(label)});
+    block_.labels += label;
+    block_.statements.push_back({line, static_cast<std::uint32_t>(block_.labels.size())});
     return true;
   }
 
@@ -158,7 +171,7 @@ class BlockReader {
   Rank ranks_;
   const Protocol& protocol_;
   RankBlock block_{.present = true};
-  std::unordered_map<std::string_view, std::uint32_t> labels_;
+  Labels labels_;
   std::vector<Requirement> requirements_;
 };
 
@@ -166,13 +179,14 @@ class Goal final : public Schedule {
  public:
   Goal(GoalTokens& tokens, Rank ranks, const Protocol& protocol)
       : Schedule(ranks, 1), source_(tokens.place().source), blocks_(ranks) {
+    BlockReader reader(tokens, ranks, protocol);
     do {
       tokens.expect("rank");
       const Place place = tokens.place();
       const Rank rank = tokens.number("a rank", 0, ranks - 1);
       if (blocks_[rank].present)
         throw InputError(place, fmt::format("rank {} is given twice", rank));
-      blocks_[rank] = BlockReader(tokens, ranks, protocol).read();
+      blocks_[rank] = reader.read();
     } while (!tokens.peek().empty());
     for (const RankBlock& block : blocks_) survey(block);
   }
@@ -183,7 +197,10 @@ class Goal final : public Schedule {
   }
 
   Label label(Rank rank, std::int64_t /*step*/, std::uint32_t operation) const override {
-    const auto& [line, name] = blocks_[rank].statements[operation];
+    const RankBlock& block = blocks_[rank];
+    const auto [line, end] = block.statements[operation];
+    const std::uint32_t begin = operation == 0 ? 0 : block.statements[operation - 1].label_end;
+    const std::string name = block.labels.substr(begin, end - begin);
     return {{source_, line},
             name.empty() ? fmt::format("line {}", line) : fmt::format("{} (line {})", name, line)};
   }
@@ -232,12 +249,12 @@ class Goal final : public Schedule {
 
 /// Without wildcards a schedule gets stuck under every timing or under none, so any will tell.
 void rehearse(Job job, std::uint32_t nodes) {
+  static constexpr IdealNetwork::Transit kAnyTransit{Tick{1}, Tick{1}};
   struct AnyTiming final : IdealNetwork {
-    Transit carry(const Message& /*message*/, Tick /*start*/) override {
-      return {Tick{1}, Tick{1}};
-    }
+    Transit carry(const Message& /*message*/, Tick /*start*/) override { return kAnyTransit; }
   };
   job.tc = {};
+  if (longest_path(job, {}, false, [](const Message&) { return kAnyTransit; })) return;
   AnyTiming().run(*start_job(job, nodes, {}), nodes, false);
 }
 

@@ -17,6 +17,10 @@ struct Envelope {
   Rank source = 0;
   std::int64_t tag = 0;
 
+  std::uint64_t hash() const {
+    return scramble((static_cast<std::uint64_t>(step) << 44U) ^
+                    (static_cast<std::uint64_t>(source) << 22U) ^ static_cast<std::uint64_t>(tag));
+  }
   friend auto operator<=>(const Envelope&, const Envelope&) = default;
 };
 
@@ -42,16 +46,8 @@ class EnvelopeTable {
     ++size_;
   }
 
-  /// Null if there is none. Valid until something is added.
-  const Item* oldest(const Envelope& key) const {
-    if (has_eldest_ && eldest_.key == key) return &eldest_.item;
-    if (size_ == 0) return nullptr;
-    std::uint32_t at = chains_[chain_of(key)].first;
-    while (at != kNone && slots_[at].key != key) at = slots_[at].next;
-    return at == kNone ? nullptr : &slots_[at].item;
-  }
-
-  /// Removes the oldest item with this key, and returns it as `oldest` would have.
+  /// Removes the oldest item with this key. Null if there is none, and valid until something is
+  /// added.
   const Item* take(const Envelope& key) {
     if (has_eldest_ && eldest_.key == key) {
       has_eldest_ = false;
@@ -95,12 +91,7 @@ class EnvelopeTable {
     std::uint32_t last = kNone;
   };
 
-  std::size_t chain_of(const Envelope& key) const {
-    const auto mixed = (static_cast<std::uint64_t>(key.step) << 44U) ^
-                       (static_cast<std::uint64_t>(key.source) << 22U) ^
-                       static_cast<std::uint64_t>(key.tag);
-    return scramble(mixed) & (chains_.size() - 1);
-  }
+  std::size_t chain_of(const Envelope& key) const { return key.hash() & (chains_.size() - 1); }
 
   void append(std::uint32_t at) {
     Chain& chain = chains_[chain_of(slots_[at].key)];

@@ -18,8 +18,14 @@ class Executor final : public ScheduleRun {
 
   const Job& job() const override { return state_.job; }
   const WorkloadSetup& setup() const override { return state_.setup; }
-  void watch(Watcher watcher) override { state_.watcher = std::move(watcher); }
-  RankTimes times(Rank rank) const override { return state_.processes[rank * job().streams].times; }
+  void watch(Watcher watcher) override {
+    state_.watcher = std::move(watcher);
+    state_.notes_spans = true;
+  }
+  RankTimes times(Rank rank) const override {
+    const auto [computing, sending, waiting] = state_.processes[rank * job().streams].times;
+    return {computing, sending, waiting};
+  }
   std::vector<PhaseUse> phases() const override {
     std::vector<PhaseUse> all;
     for (std::size_t phase = 1; phase < state_.processes.front().phases.size(); ++phase) {
@@ -58,8 +64,7 @@ class Executor final : public ScheduleRun {
   }
   void run_again(Tick now) override {
     if (runs_++ > 0 && job().stopwatch) reported_earlier_ += read_stopwatches();
-    for (Rank rank = 0; rank < std::ssize(state_.processes); ++rank)
-      group_of(rank).start(rank, now);
+    for (Process& process : state_.processes) process.group->start(process, now);
     explain_stall();
   }
 
@@ -68,18 +73,18 @@ class Executor final : public ScheduleRun {
     return rank == JobState::kNoRank ? kNever : state_.processes[rank].outbox.next_ready();
   }
   Message take(Node node) override {
-    const Rank rank = state_.rank_of[node.index];
-    return group_of(rank).take(rank);
+    Process& process = state_.processes[state_.rank_of[node.index]];
+    return process.group->take(process);
   }
 
   void sent(const Message& message, Tick now) override {
-    const Rank rank = state_.rank_at(message.source, message);
-    group_of(rank).sent(rank, message, now);
+    Process& process = state_.processes[state_.rank_at(message.source, message)];
+    process.group->sent(process, message, now);
     watch_for_stall();
   }
   void delivered(const Message& message, Tick now) override {
-    const Rank rank = state_.rank_at(message.destination, message);
-    group_of(rank).delivered(rank, message, now);
+    Process& process = state_.processes[state_.rank_at(message.destination, message)];
+    process.group->delivered(process, message, now);
     watch_for_stall();
   }
   void alarm(Tick now) override { alarm_in(0, now); }
@@ -97,8 +102,6 @@ class Executor final : public ScheduleRun {
   }
 
  private:
-  RankGroup& group_of(Rank rank) const { return *state_.processes[rank].group; }
-
   /// Background traffic would keep the network from going idle, so a job does not wait for that.
   /// With several groups it can only tell when they synchronize.
   void watch_for_stall() const {

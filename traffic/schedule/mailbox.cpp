@@ -1,6 +1,8 @@
 #include "traffic/schedule/mailbox.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 
 namespace flitsim {
 namespace {
@@ -19,40 +21,52 @@ void Mailbox::index(const Envelope& message, std::uint64_t order) {
   }
 }
 
-const Mailbox::Entry* Mailbox::take_message(const Envelope& wanted) {
+void Mailbox::spread_out() {
+  chains_.resize(std::bit_ceil(tasks_.size()));
+  const std::uint32_t newest = std::exchange(only_chain_, {}).newest;
+  for (std::uint32_t next = tasks_[newest].next_posted, at = Task::kNone; at != newest;) {
+    at = std::exchange(next, tasks_[next].next_posted);
+    append(at);
+  }
+}
+
+const Mailbox::Held* Mailbox::take_message(const Envelope& wanted) {
+  const bool exact = wanted.source != kAny && wanted.tag != kAny;
+  if (exact && !has_wildcards_) return messages_.take(wanted);
   if (!std::exchange(has_wildcards_, true)) {
-    messages_.for_each([&](const Envelope& key, const Entry& entry) { index(key, entry.order); });
+    messages_.for_each([&](const Envelope& key, const Held& held) { index(key, held.order); });
   }
   Envelope message = wanted;
-  if (wanted.source == kAny || wanted.tag == kAny) {
+  if (!exact) {
     const auto fit = by_pattern_.lower_bound({wanted, 0});
     if (fit == by_pattern_.end() || fit->first.first != wanted) return nullptr;
     message = fit->second;
   }
-  const Entry* found = messages_.take(message);
+  const Held* found = messages_.take(message);
   if (found == nullptr) return nullptr;
   for (const Envelope& pattern : patterns(message)) by_pattern_.erase({pattern, found->order});
   return found;
 }
 
-Envelope Mailbox::oldest_fit(const Envelope& message) const {
-  Envelope best = message;
-  const Entry* oldest = receives_.oldest(message);
+Mailbox::Found Mailbox::oldest_fit(const Envelope& message) {
+  const auto age = [&](const Found& found) {
+    return found.before == Task::kNone ? posted_ : tasks_[tasks_[found.before].next_posted].posted;
+  };
+  Found best = find(message.source, message.tag);
   for (const Envelope& pattern : patterns(message)) {
-    const Entry* receive = receives_.oldest(pattern);
-    if (receive == nullptr || (oldest != nullptr && oldest->order < receive->order)) continue;
-    oldest = receive;
-    best = pattern;
+    best = std::ranges::min(best, find(pattern.source, pattern.tag), {}, age);
   }
   return best;
 }
 
 std::optional<std::uint32_t> Mailbox::first_waiting() const {
-  const Entry* first = nullptr;
-  receives_.for_each([&](const Envelope& /*key*/, const Entry& entry) {
-    if (first == nullptr || entry.order < first->order) first = &entry;
-  });
-  return first == nullptr ? std::nullopt : std::optional(first->content);
+  std::optional<std::uint32_t> first;
+  for (const Chain chain : chains_.empty() ? std::span(&only_chain_, 1) : std::span(chains_)) {
+    if (chain.newest == Task::kNone) continue;
+    const std::uint32_t oldest = tasks_[chain.newest].next_posted;
+    if (!first || tasks_[oldest].posted < tasks_[*first].posted) first = oldest;
+  }
+  return first;
 }
 
 }  // namespace flitsim

@@ -1,10 +1,8 @@
 #include "traffic/schedule/rank_group.h"
 
 #include <algorithm>
-#include <bit>
+#include <optional>
 #include <span>
-
-#include "traffic/schedule/breakdown.h"
 
 namespace flitsim {
 namespace {
@@ -12,7 +10,7 @@ namespace {
 using Kind = Operation::Kind;
 
 /// What a mailbox holds for a signal, in place of a slot.
-constexpr std::uint32_t kSignal = ~std::uint32_t{0};
+constexpr std::uint32_t kSignal = Task::kNone - 1;
 
 bool sends(const Operation& operation) {
   return operation.kind == Kind::send || operation.kind == Kind::multicast;
@@ -24,102 +22,47 @@ std::optional<std::uint32_t> open_send(const Process& process, std::uint64_t sen
   return static_cast<std::uint32_t>(send - process.earlier_operations);
 }
 
-void hold_processors(Process& process, Tick until) {
-  process.first_free = until;
-  for (Tick& free : process.cpu_free) free = std::max(free, until);
-}
-
-/// The rank comes to the job's start, or to that of its timed part.
-void enter(const JobState& state, Process& process, Tick now) {
-  hold_processors(process, checked_sum(now, lead_in(state.job, state.setup.timing).total));
-  process.timed_from = now;
-  process.timed_until = kNever;
-}
-
-/// The rank has gone on to another step, or has finished.
-[[gnu::noinline]] void keep_time(const JobState& state, const Stopwatch& stopwatch,
-                                 Process& process, std::int64_t last_step, Tick now) {
-  if (last_step < stopwatch.first_step && process.step >= stopwatch.first_step)
-    enter(state, process, now);
-  if (process.current.operations.empty() && !stopwatch.times_sends) process.timed_until = now;
-}
-
-/// If the step begins a phase that is a collective, its first messages wait for the launch time.
-void await_launch(const JobState& state, Process& process, Tick now) {
-  const Step& step = process.current;
-  if (step.phase == 0 || state.job.breakdown->phases[step.phase - 1].algorithm.empty()) return;
-  const Timing& timing = state.setup.timing;
-  Words largest;
-  for (const Operation& operation : step.operations) {
-    if (state.node_of[operation.peer] != process.node)
-      largest = std::max(largest, Words{operation.amount});
-  }
-  if (largest == Words{0}) return;
-  hold_processors(
-      process,
-      checked_sum(now, timing.protocols.empty() ? timing.launch : timing.protocol(largest).launch));
-}
-
-/// Sorts the step's dependencies by the operation that they wait for, keeping their order.
-void link_dependencies(Process& process) {
-  const std::vector<Dependency>& all = process.current.dependencies;
-  process.links.assign(process.open + 1, {});
-  for (const Dependency& dependency : all) {
-    ++process.links[dependency.after].awaited;
-    ++process.links[dependency.before].first_follower;
-    (dependency.on_start ? process.awaits_starts : process.awaits_ends) = true;
-  }
-  std::uint32_t end = 0;
-  for (Process::Links& links : process.links) links.first_follower = end += links.first_follower;
+/// Each task's followers keep the order of the dependencies.
+void link_dependencies(Process& process, const std::vector<Dependency>& all) {
   process.followers.resize(all.size());
-  for (std::size_t at = all.size(); at-- > 0;) {
+  for (auto at = static_cast<std::uint32_t>(all.size()); at-- > 0;) {
     const auto [before, after, on_start] = all[at];
-    process.followers[--process.links[before].first_follower] = {after, on_start};
+    ++process.tasks[after].awaited;
+    process.followers[at] = {after, on_start,
+                             std::exchange(process.tasks[before].first_follower, at)};
+  }
+}
+
+/// The tasks of all ranks' wide steps outgrow the cache. These have time to get there while the
+/// receive's message is on its way.
+void fetch_followers(const Process& process, const Task& receive) {
+  for (std::uint32_t at = receive.first_follower; at != Task::kNone;) {
+    const Task& follower = process.tasks[process.followers[at].task];
+    __builtin_prefetch(&follower);
+    __builtin_prefetch(&follower.posted);
+    at = process.followers[at].next;
   }
 }
 
 }  // namespace
 
-JobState::JobState(const Job& given, std::uint32_t nodes, const WorkloadSetup& given_setup)
-    : job(given),
-      setup(given_setup),
-      origin(setup),
-      tc(setup.clock.ticks(job.tc)),
-      tr(setup.clock.ticks(job.receive.time)),
-      receives_work(tc > Tick{0} || !job.receive.is_free()),
-      stream_bits(
-          static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(job.streams - 1)))),
-      step_bits(static_cast<unsigned>(std::bit_width(
-          static_cast<std::uint64_t>(std::max<std::int64_t>(job.schedule->steps(), 1) - 1)))),
-      processes(job.nodes.size() * job.streams),
-      rank_of(nodes, kNoRank) {
-  const auto streams = static_cast<std::uint32_t>(job.streams);
-  for (std::uint32_t rank = 0; rank < processes.size(); ++rank) {
-    Process& process = processes[rank];
-    process.node = node_of.emplace_back(job.node_of(rank));
-    process.stream = rank % streams;
-    if (job.breakdown) process.phases.resize(job.breakdown->phases.size() + 1);
-    if (process.stream == 0) rank_of[process.node.index] = rank;
-  }
-}
-
-void RankGroup::start(Rank rank, Tick time) {
+void RankGroup::start(Process& process, Tick time) {
   progress_.latest = time;
-  Process& process = account(rank);
+  account(process);
   if (std::exchange(process.step, -1) >= 0) {
     --progress_.finished;
     // A message that nothing received would otherwise be taken for one of this run.
     if (process.mailbox.has_messages()) process.mailbox = {};
   }
-  enter(state_, process, time);
-  next_step(rank);
-  settle(rank);
+  state_.enter(process, time);
+  next_step(process);
+  settle(process);
 }
 
-Message RankGroup::take(Rank rank) {
-  const Outgoing next = process_of(rank).outbox.take();
-  Message message = state_.origin.message(next.number, process_of(rank).node, next.destination,
-                                          next.size, next.ready);
+Message RankGroup::take(Process& process) {
+  const Outgoing next = process.outbox.take();
+  Message message =
+      state_.origin.message(next.number, process.node, next.destination, next.size, next.ready);
   message.tag = next.tag;
   if (multicasts_.empty()) return message;
   if (const auto found = multicasts_.find(next.number); found != multicasts_.end()) {
@@ -128,42 +71,40 @@ Message RankGroup::take(Rank rank) {
   return message;
 }
 
-/// A message's number is the position of its send, times the ranks, plus its source.
-std::uint64_t RankGroup::send_of(const Message& message) const {
-  return message.id / (state_.setup.parts * state_.processes.size());
-}
-
-void RankGroup::sent(Rank rank, const Message& message, Tick time) {
+void RankGroup::sent(Process& process, const Message& message, Tick time) {
+  const Job& job = state_.job;
   progress_.latest = time;
-  Process& process = account(rank);
+  account(process);
   --process.sending;
-  if (const auto& stopwatch = state_.job.stopwatch;
-      stopwatch && stopwatch->times_sends && state_.step_of(message) >= stopwatch->first_step) {
+  if (job.stopwatch && job.stopwatch->times_sends &&
+      state_.step_of(message) >= job.stopwatch->first_step) {
     process.timed_until = time;
   }
   count_call(message);
-  const auto index = open_send(process, send_of(message));
-  if (const std::uint16_t queue = index ? operation_of(rank, *index).queue : 0; queue != 0) {
-    const auto next = process.queues.next(queue, time);
-    if (next && process_of(rank - process.stream).outbox.add(*next)) host_.poke(message.source);
+  const auto index = open_send(process, state_.send_of(message.id));
+  if (!index) return;
+  const Task& task = process.tasks[*index];
+  if (task.queue != 0) {
+    if (const auto next = process.queues.next(task.queue, time)) hand_over(process, *next);
   }
-  if (index && ends_when_sent(operation_of(rank, *index))) end(rank, *index);
-  settle(rank);
+  // A queued send keeps its step open, because its queue goes on when it has left.
+  if (!task.rendezvous && (!job.nonblocking || task.queue != 0)) end(process, *index);
+  settle(process);
 }
 
-void RankGroup::delivered(Rank rank, const Message& message, Tick time) {
+void RankGroup::delivered(Process& process, const Message& message, Tick time) {
   progress_.latest = time;
   const std::uint64_t tag = message.tag >> state_.stream_bits >> state_.step_bits;
   const Envelope envelope{state_.step_of(message), state_.rank_at(message.source, message),
                           static_cast<std::int64_t>(tag)};
-  const Incoming arrived{envelope.source, send_of(message), message.size};
+  const Incoming arrived{envelope.source, message.id, message.size};
   count_call(message);
   if (state_.job.matches_in_order) {
-    arrive_in_order(rank, envelope, arrived);
+    arrive_in_order(process, envelope, arrived);
   } else {
-    offer(rank, envelope, arrived);
+    offer(process, envelope, arrived);
   }
-  settle(rank);
+  settle(process);
 }
 
 void RankGroup::alarm(Tick time) {
@@ -175,10 +116,13 @@ void RankGroup::alarm(Tick time) {
       due = due_;
     }
     progress_.latest = time;
-    for (const Timer& timer : due) {
+    for (const Timer timer : due) {
+      Process& process = state_.processes[timer.rank()];
+      const std::uint32_t index = timer.task();
       --progress_.events_ahead;
-      timer.ends ? end_work(timer.rank, timer.operation) : begin(timer.rank, timer.operation);
-      settle(timer.rank);
+      timer.ends() ? end_work(process, index)
+                   : begin(process, index, now() + state_.cpu_times.of(process.tasks[index]));
+      settle(process);
     }
   }
 }
@@ -190,33 +134,37 @@ inline void RankGroup::count_call(const Message& message) {
   if (found != multicasts_.end() && --found->second.calls_left == 0) multicasts_.erase(found);
 }
 
-void RankGroup::next_step(Rank rank) {
-  Process& process = process_of(rank);
-  Step& step = process.current;
-  if (state_.job.breakdown) account(rank);
-  process.earlier_operations += step.operations.size();
-  const std::uint8_t phase = step.phase;
-  const std::int64_t last_step = process.step;
-  process.step = state_.job.schedule->produce_next(rank, last_step + 1, step);
-  if (const auto& stopwatch = state_.job.stopwatch)
-    keep_time(state_, *stopwatch, process, last_step, now());
-  if (step.phase != phase) await_launch(state_, process, now());
-  process.open = step.operations.size();
+void RankGroup::next_step(Process& process) {
+  const std::int64_t step =
+      state_.job.schedule->produce_next(process.rank, process.step + 1, next_);
+  if (state_.notes_steps) {
+    if (state_.job.breakdown) account(process);
+    state_.note_step(process, step, next_, now());
+  }
+  process.step = step;
+  process.earlier_operations += process.tasks.size();
+  process.open = static_cast<std::uint32_t>(next_.operations.size());
+  process.tasks.clear();
   if (process.open == 0) {
-    account(rank);
+    account(process);
     ++progress_.finished;
+    // What follows, such as the run that finds the critical path, can use the memory.
+    process.tasks.shrink_to_fit();
+    process.followers = std::vector<Process::Follower>();
   }
-  process.awaits_ends = process.awaits_starts = false;
-  const bool is_linked = !step.dependencies.empty();
-  if (is_linked) link_dependencies(process);
-  for (std::uint32_t index = 0; index < process.open; ++index) {
-    if (!is_linked || process.links[index].awaited == 0) ready_.push(index);
-  }
+  process.tasks.reserve(process.open);
+  for (const Operation& operation : next_.operations) process.tasks.emplace_back(operation);
+  process.mailbox.begin_step(step, process.tasks);
+  if (!next_.group.empty()) process.receivers = next_.group;
+  if (!next_.dependencies.empty()) link_dependencies(process, next_.dependencies);
+  Appender ready(ready_, process.open);
+  std::uint32_t index = 0;
+  for (const Task& task : process.tasks) ready.put_if(task.awaited == 0, index++);
 }
 
 /// Lets the rank go on, and then the others that this lets go on.
-inline void RankGroup::settle(Rank rank) {
-  if (!ready_.empty()) issue_ready(rank);
+inline void RankGroup::settle(Process& process) {
+  if (!ready_.empty()) issue_ready(process);
   if (!taken_sends_.empty() || !signals_.empty()) settle_others();
 }
 
@@ -225,44 +173,42 @@ void RankGroup::settle_others() {
     if (signals_.empty()) {
       const auto [sender, index] = taken_sends_.front();
       taken_sends_.pop();
-      end(sender, index);
-      issue_ready(sender);
+      end(process_of(sender), index);
+      issue_ready(process_of(sender));
     } else {
-      const auto [receiver, envelope] = signals_.front();
+      const auto [rank, envelope] = signals_.front();
       signals_.pop();
-      Mailbox& mailbox = process_of(receiver).mailbox;
-      const auto receive = mailbox.claim(envelope);
-      receive ? end(receiver, *receive) : mailbox.hold(envelope, kSignal);
+      Process& receiver = process_of(rank);
+      const std::uint32_t receive = receiver.mailbox.claim(envelope);
+      receive == Task::kNone ? receiver.mailbox.hold(envelope, kSignal) : end(receiver, receive);
       issue_ready(receiver);
     }
   }
 }
 
-/// Issues the rank's ready operations, and those that they make ready, in that order.
-void RankGroup::issue_ready(Rank rank) {
-  while (!ready_.empty()) issue(rank, ready_.pop(1).front());
+/// Issues the rank's ready tasks, and those that they make ready, in that order.
+void RankGroup::issue_ready(Process& process) {
+  while (!ready_.empty()) issue(process, ready_.pop(1).front());
 }
 
-inline void RankGroup::issue(Rank rank, std::uint32_t index) {
-  Process& process = process_of(rank);
-  const Operation& operation = operation_of(rank, index);
-  if (operation.kind != Kind::receive && operation.kind != Kind::signal) {
-    queue_for_cpu(rank, index);
+inline void RankGroup::issue(Process& process, std::uint32_t index) {
+  const Task& task = process.tasks[index];
+  if (task.kind != Kind::receive && task.kind != Kind::signal) {
+    queue_for_cpu(process, index);
     return;
   }
   release(process, index, true);
-  if (operation.kind == Kind::signal) {
-    signals_.emplace(operation.peer, Envelope{process.step, rank, operation.tag});
-    end(rank, index);
-    return;
-  }
-  if (const auto slot =
-          process.mailbox.post({process.step, operation.peer, operation.tag}, index)) {
-    *slot == kSignal ? end(rank, index) : match(rank, index, *slot);
+  if (task.kind == Kind::signal) {
+    signals_.emplace(task.peer, Envelope{process.step, process.rank, task.tag});
+    end(process, index);
+  } else if (const std::uint32_t slot = process.mailbox.post(index); slot != Task::kNone) {
+    slot == kSignal ? end(process, index) : match(process, index, slot);
+  } else {
+    fetch_followers(process, task);
   }
 }
 
-inline std::uint32_t RankGroup::keep(const Incoming& message) {
+std::uint32_t RankGroup::keep(const Incoming& message) {
   if (free_slots_.empty()) {
     incoming_.push_back(message);
     return static_cast<std::uint32_t>(incoming_.size() - 1);
@@ -274,194 +220,161 @@ inline std::uint32_t RankGroup::keep(const Incoming& message) {
 }
 
 /// Shows the mailbox a message that has arrived.
-inline void RankGroup::offer(Rank rank, const Envelope& envelope, const Incoming& message) {
-  Mailbox& mailbox = process_of(rank).mailbox;
-  const auto receive = mailbox.claim(envelope);
-  receive ? accept(rank, *receive, message) : mailbox.hold(envelope, keep(message));
+inline void RankGroup::offer(Process& process, const Envelope& envelope, const Incoming& message) {
+  const std::uint32_t receive = process.mailbox.claim(envelope);
+  receive == Task::kNone ? process.mailbox.hold(envelope, keep(message))
+                         : accept(process, receive, message);
 }
 
 /// Messages that this one has overtaken choose their receives before it does.
-void RankGroup::arrive_in_order(Rank rank, const Envelope& envelope, const Incoming& message) {
-  if (const auto known = overtaken_.extract({message.source, message.send})) {
+void RankGroup::arrive_in_order(Process& process, const Envelope& envelope,
+                                const Incoming& message) {
+  const std::uint64_t send = state_.send_of(message.id);
+  if (const auto known = overtaken_.extract({message.source, send})) {
     Incoming& late = incoming_[known.mapped()];
+    late.id = message.id;
     late.size = message.size;
-    if (late.receive) match(rank, *late.receive, known.mapped());
+    if (late.receive != Task::kNone) match(process, late.receive, known.mapped());
     return;
   }
-  overtaking_.clear();
-  {
-    const std::scoped_lock lock(announcing_);
-    const Envelope pair{rank, message.source};
-    for (const Announced* next = announced_.take(pair); next->send != message.send;
-         next = announced_.take(pair)) {
-      overtaking_.push_back(*next);
-    }
-  }
-  for (const Announced& earlier : overtaking_) {
-    Mailbox& mailbox = process_of(rank).mailbox;
-    const auto receive = mailbox.claim(earlier.envelope);
-    const std::uint32_t slot = keep({message.source, earlier.send, Words{0}, receive});
-    if (!receive) mailbox.hold(earlier.envelope, slot);
+  for (const auto& earlier : launched_.take_until(process.rank, message.source, send)) {
+    const std::uint32_t receive = process.mailbox.claim(earlier.envelope);
+    const std::uint32_t slot = keep({.source = message.source, .receive = receive});
+    if (receive == Task::kNone) process.mailbox.hold(earlier.envelope, slot);
     overtaken_[{message.source, earlier.send}] = slot;
   }
-  offer(rank, envelope, message);
+  offer(process, envelope, message);
 }
 
-void RankGroup::match(Rank rank, std::uint32_t index, std::uint32_t slot) {
+void RankGroup::match(Process& process, std::uint32_t index, std::uint32_t slot) {
   Incoming& message = incoming_[slot];
   if (message.size == Words{0}) {
     message.receive = index;
     return;
   }
   free_slots_.push_back(slot);
-  accept(rank, index, message);
+  accept(process, index, message);
 }
 
-inline void RankGroup::accept(Rank rank, std::uint32_t index, const Incoming& message) {
+inline void RankGroup::accept(Process& process, std::uint32_t index, const Incoming& message) {
   if (state_.job.has_rendezvous) {
     Process& sender = process_of(message.source);
-    const auto send = open_send(sender, message.send);
+    const auto send = open_send(sender, state_.send_of(message.id));
     if (send && sender.unmatched.erase(*send) > 0) taken_sends_.emplace(message.source, *send);
   }
-  Operation& operation = operation_of(rank, index);
-  if (!state_.receives_work ||
-      (operation.merge == Merge::replace && state_.job.receive.is_free())) {
-    end(rank, index);
+  Task& task = process.tasks[index];
+  if (!state_.cpu_times.needs_cpu(task.merge)) {
+    end(process, index);
   } else {
-    operation.amount = message.size.count;
-    queue_for_cpu(rank, index);
+    task.amount = message.size.count;
+    queue_for_cpu(process, index);
   }
 }
 
-inline Tick RankGroup::cpu_time(const Operation& operation) const {
-  const Timing& timing = state_.setup.timing;
-  if (sends(operation)) return timing.startup(Words{operation.amount});
-  if (operation.kind == Kind::compute) return checked_product(state_.tc, operation.amount);
-  Tick per_word = operation.merge == Merge::replace ? Tick{0} : state_.tc;
-  if (Words{operation.amount} <= state_.job.receive.copy_up_to) per_word += timing.copy;
-  return checked_sum(state_.tr, checked_product(per_word, operation.amount));
-}
-
-/// A processor serves operations in the order they became ready, so its time can be booked now.
-void RankGroup::queue_for_cpu(Rank rank, std::uint32_t index) {
-  const Operation& operation = operation_of(rank, index);
-  auto& cpu_free = process_of(rank).cpu_free;
-  if (cpu_free.size() <= operation.cpu)
-    cpu_free.resize(operation.cpu + 1U, process_of(rank).first_free);
-  const Tick start = std::max(now(), cpu_free[operation.cpu]);
-  cpu_free[operation.cpu] = checked_sum(start, cpu_time(operation));
-  start == now() ? begin(rank, index) : set(start, {rank, false, index});
+/// A processor serves tasks in the order they became ready, so its time can be booked now.
+inline void RankGroup::queue_for_cpu(Process& process, std::uint32_t index) {
+  const Task& task = process.tasks[index];
+  Tick& free = process.processors.free(task.cpu);
+  const Tick start = std::max(now(), free);
+  free = checked_sum(start, state_.cpu_times.of(task));
+  start == now() ? begin(process, index, free) : set(start, {process.rank, false, index});
 }
 
 /// `time` is later than now, so the last alarm has not rung if it is for the same time.
-void RankGroup::set(Tick time, const Timer& timer) {
+void RankGroup::set(Tick time, Timer timer) {
   timers_.push_at(time, timer);
   ++progress_.events_ahead;
   if (std::exchange(last_alarm_, time) != time) host_.set_alarm_in(index_, time);
 }
 
-void RankGroup::begin(Rank rank, std::uint32_t index) {
-  const Operation& operation = operation_of(rank, index);
-  Process& process = account(rank);
-  if (operation.kind != Kind::receive) release(process, index, true);
-  if (sends(operation)) {
+/// The task has its processor `until` then.
+void RankGroup::begin(Process& process, std::uint32_t index, Tick until) {
+  const Task& task = process.tasks[index];
+  account(process);
+  if (task.kind != Kind::receive) release(process, index, true);
+  if (sends(task)) {
     ++process.sending;
-    launch(rank, index);
-    if (state_.job.nonblocking && operation.queue == 0) end(rank, index);
+    launch(process, index);
+    if (state_.job.nonblocking && task.queue == 0) end(process, index);
     return;
   }
   ++process.computing;
-  progress_.computations += operation.kind == Kind::compute ? 1 : 0;
-  const Tick time = cpu_time(operation);
-  time == Tick{0} ? end_work(rank, index) : set(now() + time, {rank, true, index});
+  progress_.computations += task.kind == Kind::compute ? 1 : 0;
+  until == now() ? end_work(process, index) : set(until, {process.rank, true, index});
 }
 
-void RankGroup::end_work(Rank rank, std::uint32_t index) {
-  --account(rank).computing;
-  end(rank, index);
+inline void RankGroup::end_work(Process& process, std::uint32_t index) {
+  account(process);
+  --process.computing;
+  end(process, index);
 }
 
-inline void RankGroup::end(Rank rank, std::uint32_t index) {
-  Process& process = process_of(rank);
+inline void RankGroup::end(Process& process, std::uint32_t index) {
   release(process, index, false);
-  if (--process.open == 0) next_step(rank);
+  if (--process.open == 0) next_step(process);
 }
 
 inline void RankGroup::release(Process& process, std::uint32_t index, bool on_start) {
-  if (!(on_start ? process.awaits_starts : process.awaits_ends)) return;
-  const std::uint32_t last = process.links[index + 1].first_follower;
-  for (std::uint32_t at = process.links[index].first_follower; at < last; ++at) {
+  for (std::uint32_t at = process.tasks[index].first_follower; at != Task::kNone;) {
     const Process::Follower follower = process.followers[at];
-    if (follower.on_start == on_start && --process.links[follower.operation].awaited == 0) {
-      ready_.push(follower.operation);
+    if (follower.on_start == on_start && --process.tasks[follower.task].awaited == 0) {
+      ready_.push(follower.task);
     }
+    at = follower.next;
   }
 }
 
-inline void RankGroup::launch(Rank rank, std::uint32_t index) {
-  Process& process = process_of(rank);
+inline void RankGroup::launch(Process& process, std::uint32_t index) {
   const Job& job = state_.job;
-  Operation& operation = operation_of(rank, index);
+  Task& task = process.tasks[index];
   // A queue would leave its link idle while it waits for the other side's answer.
   if (const Timing& timing = state_.setup.timing; !timing.protocols.empty()) {
-    const MessageProtocol& protocol = timing.protocol(Words{operation.amount});
-    if (protocol.rendezvous || protocol.acknowledge) operation.queue = 0;
+    const MessageProtocol& protocol = timing.protocol(Words{task.amount});
+    if (protocol.rendezvous || protocol.acknowledge) task.queue = 0;
   }
-  const std::uint64_t send = process.earlier_operations + index;
-  const std::uint64_t step_and_tag =
-      (static_cast<std::uint64_t>(operation.tag) << state_.step_bits) |
-      static_cast<std::uint64_t>(process.step);
-  Outgoing message{.ready = now() + state_.origin.ts(),
-                   .number = (send * state_.processes.size()) + rank,
-                   .size = Words{operation.amount},
-                   .destination = state_.node_of[operation.peer],
-                   .tag = (step_and_tag << state_.stream_bits) | process.stream};
-  if (job.breakdown) process.phases[process.current.phase].words += message.size;
-  std::size_t calls = 2;
-  if (operation.kind == Kind::multicast) {
-    Multicast& multicast = multicasts_[message.number];
-    for (const Rank member : process.current.group)
-      multicast.group.push_back(process_of(member).node);
-    calls = multicast.calls_left = multicast.group.size() + 1;
-    message.destination = multicast.group.front();
-  }
+  if (job.breakdown) process.phases[process.phase].words += Words{task.amount};
+  if (task.kind == Kind::multicast) open_multicast(process, index);
   if (job.matches_in_order) {
-    RankGroup& receiver = *process_of(operation.peer).group;
-    const std::scoped_lock lock(receiver.announcing_);
-    receiver.announced_.add({operation.peer, rank}, {send, {process.step, rank, operation.tag}});
+    process_of(task.peer).group->launched_.add(
+        task.peer, {process.earlier_operations + index, {process.step, process.rank, task.tag}});
   }
-  if (operation.rendezvous) process.unmatched.insert(index);
-  progress_.events_ahead += static_cast<std::int64_t>(calls);
+  if (task.rendezvous) process.unmatched.insert(index);
+  progress_.events_ahead += 2;
   ++progress_.messages;
-  if (operation.queue != 0 && !process.queues.admit(operation.queue, message)) return;
-  if (process_of(rank - process.stream).outbox.add(message)) host_.poke(process.node);
+  const SendQueues::Send send{now() + state_.origin.ts(), index};
+  if (task.queue == 0 || process.queues.admit(task.queue, send)) hand_over(process, send);
+}
+
+void RankGroup::open_multicast(Process& process, std::uint32_t index) {
+  Multicast& multicast = multicasts_[state_.number_of(process, index)];
+  for (const Rank member : process.receivers) multicast.group.push_back(state_.node_of[member]);
+  multicast.calls_left = multicast.group.size() + 1;
+  progress_.events_ahead += std::ssize(multicast.group) - 1;
+  process.tasks[index].peer = process.receivers.front();
+}
+
+/// Leaves the message for the network to take.
+inline void RankGroup::hand_over(Process& process, SendQueues::Send send) {
+  const Task& task = process.tasks[send.task];
+  const std::uint64_t step_and_tag = (static_cast<std::uint64_t>(task.tag) << state_.step_bits) |
+                                     static_cast<std::uint64_t>(process.step);
+  Outbox& outbox =
+      (process.stream == 0 ? process : process_of(process.rank - process.stream)).outbox;
+  if (outbox.add({.ready = send.ready,
+                  .number = state_.number_of(process, send.task),
+                  .size = Words{task.amount},
+                  .destination = state_.node_of[task.peer],
+                  .tag = (step_and_tag << state_.stream_bits) | process.stream})) {
+    host_.poke(process.node);
+  }
 }
 
 /// Books the time up to now. It is called before the rank's activity changes.
-inline Process& RankGroup::account(Rank rank) {
-  Process& process = process_of(rank);
-  if (process.accounted != now()) book(rank, process);
-  return process;
-}
-
-void RankGroup::book(Rank rank, Process& process) {
+inline void RankGroup::account(Process& process) {
   const Tick from = std::exchange(process.accounted, now());
-  const Tick span = now() - from;
-  const Activity activity = process.computing > 0 ? Activity::computing
-                            : process.sending > 0 ? Activity::sending
-                                                  : Activity::waiting;
-  RankTimes& times = process.times;
-  (activity == Activity::computing ? times.computing
-   : activity == Activity::sending ? times.sending
-                                   : times.waiting) += span;
-  if (state_.job.breakdown) {
-    Process::PhaseTotals& phase = process.phases[process.current.phase];
-    phase.time += span;
-    if (activity == Activity::waiting) phase.waiting += span;
-  }
-  if (state_.watcher && process.stream == 0) {
-    state_.watcher(rank / state_.job.streams, activity, from, now());
-  }
+  const Activity activity = process.activity();
+  process.times[static_cast<std::size_t>(activity)] += now() - from;
+  if (state_.notes_spans && from != now()) state_.note_span(process, activity, from, now());
 }
 
 }  // namespace flitsim

@@ -1,57 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <map>
-#include <mutex>
-#include <optional>
 #include <queue>
-#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "core/event_heap.h"
 #include "core/fifo.h"
-#include "traffic/origin.h"
-#include "traffic/schedule/process.h"
+#include "traffic/schedule/job_state.h"
+#include "traffic/schedule/send_order.h"
 
 namespace flitsim {
-
-/// What all the groups of a running job share. Each changes only its own ranks' processes.
-struct JobState {
-  static constexpr std::uint32_t kNoRank = std::numeric_limits<std::uint32_t>::max();
-
-  JobState(const Job& given, std::uint32_t nodes, const WorkloadSetup& given_setup);
-
-  std::int64_t step_of(const Message& message) const {
-    return static_cast<std::int64_t>((message.tag >> stream_bits) &
-                                     ((std::uint64_t{1} << step_bits) - 1));
-  }
-  /// The rank at either end of a message.
-  Rank rank_at(Node node, const Message& message) const {
-    return rank_of[node.index] + static_cast<Rank>(message.tag & ((1U << stream_bits) - 1));
-  }
-
-  const Job& job;
-  WorkloadSetup setup;
-  Origin origin;
-  Tick tc;
-  /// `Job::receive`'s time, and whether any receive may hold a processor.
-  Tick tr;
-  bool receives_work;
-  /// A message's `tag` holds its stream and its step in so many bits, from the lowest up, and its
-  /// operation's tag above them.
-  unsigned stream_bits;
-  unsigned step_bits;
-  ScheduleRun::Watcher watcher;
-  std::vector<Process> processes;
-  /// By rank. To read it from a peer's process would take a cache line from the thread that runs
-  /// it.
-  std::vector<Node> node_of;
-  /// By node: its first stream.
-  std::vector<std::uint32_t> rank_of;
-};
 
 /// Takes the ranks on one thread's nodes through their steps. All that a receiver needs to know of
 /// a message travels in it, so groups share no record. Only a rendezvous and a multicast reach
@@ -76,28 +37,21 @@ class alignas(64) RankGroup {
   const Progress& progress() const { return progress_; }
 
   /// From the first step, also if the rank has been through them all.
-  void start(Rank rank, Tick time);
-  Message take(Rank rank);
-  void sent(Rank rank, const Message& message, Tick time);
-  void delivered(Rank rank, const Message& message, Tick time);
+  void start(Process& process, Tick time);
+  Message take(Process& process);
+  void sent(Process& process, const Message& message, Tick time);
+  void delivered(Process& process, const Message& message, Tick time);
   void alarm(Tick time);
 
  private:
   /// A message that its receiver's mailbox knows, until a receive has taken it.
   struct Incoming {
     Rank source = 0;
-    /// The position of its send among all the operations of the source.
-    std::uint64_t send = 0;
+    std::uint64_t id = 0;
     /// 0 until it has arrived.
     Words size = {};
     /// The receive that was matched with it while it was still on its way.
-    std::optional<std::uint32_t> receive = {};
-  };
-
-  /// A message that has been launched, and that its receiver's mailbox does not know yet.
-  struct Announced {
-    std::uint64_t send = 0;
-    Envelope envelope;
+    std::uint32_t receive = Task::kNone;
   };
 
   struct Multicast {
@@ -106,52 +60,48 @@ class alignas(64) RankGroup {
     std::size_t calls_left = 0;
   };
 
-  /// When an operation gets its processor, or `ends` its work on it.
-  struct Timer {
-    Rank rank = 0;
-    bool ends = false;
-    std::uint32_t operation = 0;
+  /// When a task gets its processor, or ends its work on it. Those that are due together go by
+  /// rank, then ends first, and then by task.
+  class Timer {
+   public:
+    Timer(std::uint64_t of_rank, bool is_end, std::uint32_t of_task)
+        : key_((((2 * of_rank) + (is_end ? 0 : 1)) << 32U) + of_task) {}
 
-    /// The order of those that are due together.
-    bool operator<(const Timer& other) const {
-      return std::tie(rank, other.ends, operation) < std::tie(other.rank, ends, other.operation);
-    }
+    std::uint64_t rank() const { return key_ >> 33U; }
+    bool ends() const { return (key_ >> 32U) % 2 == 0; }
+    std::uint32_t task() const { return static_cast<std::uint32_t>(key_); }
+    bool operator<(const Timer& other) const { return key_ < other.key_; }
+
+   private:
+    std::uint64_t key_;
   };
 
   Tick now() const { return progress_.latest; }
   Process& process_of(Rank rank) const { return state_.processes[rank]; }
-  Operation& operation_of(Rank rank, std::uint32_t index) const {
-    return process_of(rank).current.operations[index];
-  }
-  /// A queued send keeps its step open, because its queue goes on when it has left.
-  bool ends_when_sent(const Operation& send) const {
-    return !send.rendezvous && (!state_.job.nonblocking || send.queue != 0);
-  }
-  std::uint64_t send_of(const Message& message) const;
 
-  void next_step(Rank rank);
-  void settle(Rank rank);
+  void next_step(Process& process);
+  void settle(Process& process);
   void settle_others();
-  void issue_ready(Rank rank);
-  void issue(Rank rank, std::uint32_t index);
+  void issue_ready(Process& process);
+  void issue(Process& process, std::uint32_t index);
 
   std::uint32_t keep(const Incoming& message);
-  void offer(Rank rank, const Envelope& envelope, const Incoming& message);
-  void arrive_in_order(Rank rank, const Envelope& envelope, const Incoming& message);
-  void match(Rank rank, std::uint32_t index, std::uint32_t slot);
-  void accept(Rank rank, std::uint32_t index, const Incoming& message);
+  void offer(Process& process, const Envelope& envelope, const Incoming& message);
+  void arrive_in_order(Process& process, const Envelope& envelope, const Incoming& message);
+  void match(Process& process, std::uint32_t index, std::uint32_t slot);
+  void accept(Process& process, std::uint32_t index, const Incoming& message);
 
-  Tick cpu_time(const Operation& operation) const;
-  void queue_for_cpu(Rank rank, std::uint32_t index);
-  void set(Tick time, const Timer& timer);
-  void begin(Rank rank, std::uint32_t index);
-  void end_work(Rank rank, std::uint32_t index);
-  void end(Rank rank, std::uint32_t index);
+  void queue_for_cpu(Process& process, std::uint32_t index);
+  void set(Tick time, Timer timer);
+  void begin(Process& process, std::uint32_t index, Tick until);
+  void end_work(Process& process, std::uint32_t index);
+  void end(Process& process, std::uint32_t index);
   void release(Process& process, std::uint32_t index, bool on_start);
-  void launch(Rank rank, std::uint32_t index);
+  void launch(Process& process, std::uint32_t index);
+  void open_multicast(Process& process, std::uint32_t index);
+  void hand_over(Process& process, SendQueues::Send send);
   void count_call(const Message& message);
-  Process& account(Rank rank);
-  void book(Rank rank, Process& process);
+  void account(Process& process);
 
   JobState& state_;
   WorkloadHost& host_;
@@ -161,7 +111,9 @@ class alignas(64) RankGroup {
   std::vector<Timer> due_;
   /// The time of the last alarm that was set. Timers in a row often share one.
   Tick last_alarm_ = kNever;
-  /// Operations of the rank being settled.
+  /// The step that a rank is about to begin.
+  Step next_;
+  /// Tasks of the rank being settled.
   Fifo<std::uint32_t> ready_;
   std::vector<Incoming> incoming_;
   std::vector<std::uint32_t> free_slots_;
@@ -174,10 +126,7 @@ class alignas(64) RankGroup {
 
   /// With `matches_in_order`: the slots of messages that have been overtaken, by source and send.
   std::map<std::pair<Rank, std::uint64_t>, std::uint32_t> overtaken_;
-  std::vector<Announced> overtaking_;
-  /// In the order launched, with the receiver in place of the step. Other groups add to it.
-  EnvelopeTable<Announced> announced_;
-  std::mutex announcing_;
+  SendOrder launched_;
 };
 
 }  // namespace flitsim

@@ -18,11 +18,13 @@ std::optional<std::uint32_t> waiting_operation(const Process& process) {
 
 /// A rank that waits for no other is held by its own dependencies. Each operation that has not
 /// started waits for another such, so following them leads into a cycle.
-std::vector<std::uint32_t> dependency_cycle(const Process& process) {
-  std::vector<std::uint32_t> blocker(process.links.size());
+std::vector<std::uint32_t> dependency_cycle(const Schedule& schedule, const Process& process) {
+  Step step;
+  schedule.produce(process.rank, process.step, step);
+  std::vector<std::uint32_t> blocker(process.tasks.size());
   std::uint32_t at = 0;
-  for (const Dependency& dependency : process.current.dependencies) {
-    if (process.links[dependency.before].awaited == 0) continue;
+  for (const Dependency& dependency : step.dependencies) {
+    if (process.tasks[dependency.before].awaited == 0) continue;
     at = dependency.after;
     blocker[at] = dependency.before;
   }
@@ -44,7 +46,7 @@ class Explanation {
       add_cycle(rank, process);
       return;
     }
-    const Operation& operation = process.current.operations[*waiting];
+    const Operation& operation = process.tasks[*waiting];
     sends_ = operation.kind == Operation::Kind::send;
     text_ += fmt::format(
         "\n  rank {} waits at {} for {} {}{}", rank, name(rank, process, *waiting),
@@ -68,7 +70,7 @@ class Explanation {
   }
 
   void add_cycle(Rank rank, const Process& process) {
-    const std::vector<std::uint32_t> cycle = dependency_cycle(process);
+    const std::vector<std::uint32_t> cycle = dependency_cycle(schedule_, process);
     text_ += fmt::format("\n  rank {} has a dependency cycle: ", rank);
     for (std::size_t i = 0; i < cycle.size() && i < kMostLines; ++i) {
       text_ += name(rank, process, cycle[i]) + " requires ";
@@ -94,7 +96,7 @@ void throw_stuck(const Schedule& schedule, const std::vector<Process>& processes
     seen[next] = true;
     chain.push_back(next);
     const auto waiting = waiting_operation(processes[next]);
-    next = waiting ? processes[next].current.operations[*waiting].peer : kAny;
+    next = waiting ? processes[next].tasks[*waiting].peer : kAny;
   }
   Explanation explanation(schedule);
   const std::size_t first = chain.size() - std::min<std::size_t>(chain.size(), kMostLines);
