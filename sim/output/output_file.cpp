@@ -38,6 +38,15 @@ int open_directly(const fs::path& path) {
   return open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
+bool write_all(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = ::write(descriptor, text.data(), text.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) text.remove_prefix(written);
+  }
+  return true;
+}
+
 bool opens_with(const fs::path& path, std::string_view opening) {
   std::string start(kBufferBytes, '\0');
   std::ifstream file(path, std::ios::binary);
@@ -96,16 +105,17 @@ void OutputFile::fail() const {
 }
 
 void OutputFile::write(std::string_view text) {
-  buffer_ += text;
-  if (buffer_.size() >= kBufferBytes) flush();
+  if (text.size() < kBufferBytes) {
+    buffer_ += text;
+    if (buffer_.size() >= kBufferBytes) flush();
+    return;
+  }
+  flush();
+  if (!write_all(descriptor_, text)) fail();
 }
 
 void OutputFile::flush() {
-  for (std::string_view rest = buffer_; !rest.empty();) {
-    const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
-    if (written < 0 && errno != EINTR) fail();
-    if (written > 0) rest.remove_prefix(written);
-  }
+  if (!write_all(descriptor_, buffer_)) fail();
   buffer_.clear();
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,6 +28,7 @@ class TraceFile final : public Probe {
 
   Events events() const override { return {.measured = true, .crossed = true, .in_order = true}; }
   bool crossed(std::uint32_t thread, const Crossing& crossing) override;
+  bool crossed_together(std::uint32_t thread, std::span<const Crossing> crossings) override;
   void measured(const MessageRecord& record) override;
   /// Adds the counters of the run's probes and ends the timeline, which leaves the file ready to
   /// commit.
@@ -37,29 +37,37 @@ class TraceFile final : public Probe {
 
  private:
   struct Train {
-    Crossing first;
+    std::uint64_t message = 0;
+    Tick start;
     Tick end;
+    /// 0 if the channel has had none.
+    std::int64_t flits = 0;
+    int vc = 0;
     /// Of the router that the channel leaves.
     std::uint32_t process = 0;
-    std::int64_t flits = 1;
   };
-  class Numbers;
 
   bool has_room();
-  void write(const Train& train);
+  void add(const Crossing& crossing);
+  void name_track(Channel channel);
+  void write(Channel channel);
   void write_counter(std::string_view name, std::optional<Vertex> router, Tick time, double value);
-  void write_event(std::string_view members);
+  /// Its members are the parts, one after another.
+  template <class... Parts>
+  void write_event(const Parts&... parts);
+  void flush();
   /// Names the vertex's process on first use, and returns its id.
   std::uint32_t process(Vertex vertex);
   /// Apart from the ids of processes, which share their range.
   std::uint32_t track(Channel channel) const;
-  /// On the viewer's clock, which counts whole nanoseconds.
-  double nanoseconds(Tick time) const;
 
   const Scenario& scenario_;
   OutputFile& file_;
-  /// By channel: its last train, which may still grow, if it has had any.
-  std::vector<std::unique_ptr<Train>> trains_;
+  /// By channel: its last train, which may still grow.
+  std::vector<Train> trains_;
+  /// The first `pending_` characters are still to be written.
+  std::vector<char> text_;
+  std::size_t pending_ = 0;
   /// By vertex.
   std::vector<bool> named_;
   bool named_network_ = false;
