@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
@@ -79,9 +80,13 @@ def _breakdown(messages: pd.DataFrame, unit: str) -> Chart:
     means = messages.groupby("id" if each else "hops")[list(PARTS)].mean()
     places = np.arange(len(means)) if each else means.index.to_numpy()
     base = np.zeros(len(means))
+    sides = places[:, None] + np.array([-0.4, 0.4, 0.4, -0.4])
     for part, (_, colour) in PARTS.items():
-        axes.bar(places, means[part], bottom=base, color=colour)
-        base = base + means[part].to_numpy()
+        top = base + means[part].to_numpy()
+        # `axes.bar` makes an artist of each bar, and hundreds of those are slow to draw.
+        corners = np.dstack([sides, np.column_stack([base, base, top, top])])
+        axes.add_collection(PolyCollection(list(corners), facecolors=colour, linewidths=0))
+        base = top
     if each or len(means) == 1:
         axes.set_xticks(places, [str(label) for label in means.index])
     else:
