@@ -1,10 +1,12 @@
 #include "sim/model/self_delay.h"
 
 #include <algorithm>
+#include <bitset>
 #include <map>
 #include <set>
 #include <utility>
 
+#include "core/random.h"
 #include "routing/adapters/shrinking_header.h"
 #include "routing/routing.h"
 #include "switching/flow_control.h"
@@ -70,8 +72,8 @@ class LoneMessage {
         sent_(model.packets(size)),
         packet_flits_(network.framing.flits(sent_.first)),
         flits_((sent_.count - 1) * packet_flits_ + network.framing.flits(sent_.last)) {
-    hops_.reserve(route.path.size());
-    for (std::size_t index = 0; index < route.path.size(); ++index) hops_.push_back(hop(index));
+    hops_.resize(route.path.size());
+    for (std::size_t index = 0; index < hops_.size(); ++index) hops_[index] = hop(index);
     const auto [fastest, slowest] = std::ranges::minmax(hops_, {}, &Hop::tw);
     const auto [shallowest, deepest] = std::ranges::minmax(hops_, {}, &Hop::buffer);
     buffer_ = shallowest.buffer;
@@ -140,6 +142,13 @@ class LoneMessage {
     return routers.size() < route_.path.size();
   }
   bool crosses_a_channel_twice() const {
+    // Most paths do not even have two channels with the same hash, which spares the sort.
+    std::bitset<4096> seen;
+    const auto is_new = [&](Channel channel) {
+      auto bit = seen[scramble(channel.index) % seen.size()];
+      return static_cast<bool>(bit.flip());
+    };
+    if (std::ranges::all_of(route_.path, is_new)) return false;
     std::vector<Channel> channels(route_.path.begin(), route_.path.end());
     std::ranges::sort(channels);
     return std::ranges::adjacent_find(channels) != channels.end();
