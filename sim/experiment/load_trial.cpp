@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -14,191 +13,258 @@
 namespace flitsim {
 namespace {
 
-/// A whole trial lasts this many of a source's dispersions, zero-load latencies and messages,
-/// unless the flit visits or `run.limit` end it first.
+/// A trial of length 1 lasts this many of a source's dispersions, zero-load latencies and messages.
 constexpr double kDispersions = 2000;
 constexpr double kLatencies = 200;
 constexpr double kMessages = 1e5;
+/// The least that a reference run lasts.
+constexpr double kReferenceCycles = 1e5;
+constexpr double kReferenceDispersions = 500;
+constexpr double kReferenceWindows = 4;
+/// A trial of cost 1 lasts this many reference runs, or takes the first number of flit visits and
+/// some dispersions, or takes the second number.
+constexpr double kTrialRuns = 1.2;
+constexpr double kManyVisits = 2e7;
+constexpr double kFewDispersions = 250;
 constexpr double kMostVisits = 1e8;
-/// A network can take a while to congest, and a source can starve for a while. So no less of a
-/// trial gives a verdict, unless under this share of the load arrives.
-constexpr double kLeastEffort = 0.125;
-constexpr double kGrossShortfall = 0.8;
-/// In zero-load latencies: the time that a network takes to fill, and the shortest trial.
-constexpr double kFilling = 8;
+/// In zero-load latencies: the shortest trial, and the shortest at a load that may be sustained.
 constexpr double kShortest = 16;
-/// A drift counts from this many standard errors, once a lag is this many dispersions or holds.
+constexpr double kSettled = 32;
+/// A network can take a while to congest, and a source can starve for a while. So no shorter trial
+/// ends in overload, unless this share of the load piles up.
+constexpr double kLeastLength = 0.125;
+constexpr double kGrossShortfall = 0.2;
+/// An overload has been measured once its shortfall is this many standard errors.
+constexpr double kMeasured = 10;
+/// A shortfall under this share of the load, or under so many standard errors, may be chance.
+constexpr double kSlightShortfall = 0.0025;
 constexpr double kSignificant = 3;
-constexpr double kLongTrialLag = 16;
-/// Of sqrt(dispersion / time), which is the relative error of one source's measured load.
-constexpr double kResolvable = 0.3;
-/// A backlog that grows by less than this share of the messages may be chance.
-constexpr double kSlightExcess = 0.005;
+/// The first quarter of a trial is left out, and the rest is cut into batches.
+constexpr std::int64_t kTrialParts = 16;
+constexpr std::int64_t kPartsLeftOut = 4;
+constexpr std::size_t kFewestBatches = 4;
 constexpr std::int64_t kLooksPerLatency = 4;
 
-/// Estimates the rate at which lags grow, from their steps. Each step is weighted by the lag before
-/// it, which picks out the sources that have a queue without favouring those that chance put
-/// behind. This is the regression of the Dickey-Fuller test.
-class DriftEstimator {
+/// Follows what the sources create, what they hand over and what arrives.
+class Backlog {
  public:
-  explicit DriftEstimator(const Simulation& simulation)
-      : simulation_(simulation), lags_(simulation.sources().talkers().size()) {}
-
-  void sample() {
-    double growth = 0;
-    double weight = 0;
-    longest_lag_ = 0;
-    for (std::size_t i = 0; i < lags_.size(); ++i) {
-      const double lag = simulation_.lag(simulation_.sources().talkers()[i]);
-      growth += lags_[i] * (lag - lags_[i]);
-      weight += lags_[i] * real(simulation_.now() - sampled_);
-      lags_[i] = lag;
-      longest_lag_ = std::max(longest_lag_, lag);
+  explicit Backlog(Simulation& simulation)
+      : simulation_(simulation), queues_(simulation.sources().talkers().size()) {
+    for (const Sources::Sender& sender : simulation.sources().senders()) {
+      rate_ += sender.load / sender.tw;
     }
-    sampled_ = simulation_.now();
-    steps_.push_back({growth, weight});
-    total_ = {total_.growth + growth, total_.weight + weight};
+    samples_.push_back({.arrived = simulation.ejected()});
   }
 
-  double longest_lag() const { return longest_lag_; }
-  double drift() const { return total_.weight > 0 ? total_.growth / total_.weight : 0; }
-  double error() const {
-    double squares = 0;
-    for (const Step& step : steps_) squares += std::pow(step.growth - (drift() * step.weight), 2);
-    return total_.weight > 0 ? std::sqrt(squares) / total_.weight : 0;
+  void sample() {
+    const Sources& sources = simulation_.sources();
+    Totals totals = samples_.back();
+    const double step = real(simulation_.now() - totals.time);
+    double created = 0;
+    for (std::size_t i = 0; i < queues_.size(); ++i) {
+      const Node node = sources.talkers()[i];
+      const Queue now{simulation_.lag(node), sources.tally(node).words};
+      const Queue before = std::exchange(queues_[i], now);
+      double lost = now.lag - before.lag;
+      // Without replies, the words sent tell the same but for the noise of the source's arrivals.
+      if (!sources.closed_loop()) {
+        const double rate = sources.senders()[i].load / sources.senders()[i].tw;
+        lost = step - (real(now.sent - before.sent) / rate);
+        created += real(now.sent) + (now.lag * rate);
+      }
+      totals.lost += before.lag * lost;
+      totals.weight += before.lag * step;
+    }
+    totals.time = simulation_.now();
+    totals.arrived = simulation_.ejected();
+    if (!sources.closed_loop()) totals.surplus = (created / rate_) - real(totals.time);
+    samples_.push_back(totals);
+  }
+
+  /// Fills in the accepted load, the shortfall and the drift.
+  void read(LoadTrial& into) const {
+    const Totals all = after(kTrialParts) - after(kPartsLeftOut);
+    std::vector<Totals> batches;
+    for (std::int64_t part = kPartsLeftOut; part < kTrialParts; ++part) {
+      const Totals batch = after(part + 1) - after(part);
+      if (batch.time > Tick{0}) batches.push_back(batch);
+    }
+    into.shortfall = into.drift = {.error = 1};
+    if (batches.empty()) return;
+    into.accepted = Meter::load_of(all.arrived, all.time, simulation_.sources());
+    if (batches.size() < kFewestBatches) return;
+    into.shortfall = shortfall(all, batches);
+    if (all.weight > 0) into.drift = drift(all, batches);
   }
 
  private:
-  struct Step {
-    double growth = 0;
+  struct Queue {
+    double lag = 0;
+    Words sent;
+  };
+  struct Totals {
+    Tick time;
+    Words arrived;
+    /// The ticks by which the words created are ahead of the load that was set.
+    double surplus = 0;
+    /// The ticks that sources have lost and that have passed, each times the lag before.
+    double lost = 0;
     double weight = 0;
+
+    Totals operator-(const Totals& other) const {
+      return {time - other.time, arrived - other.arrived, surplus - other.surplus,
+              lost - other.lost, weight - other.weight};
+    }
   };
 
-  const Simulation& simulation_;
-  std::vector<double> lags_;
-  double longest_lag_ = 0;
-  Tick sampled_;
-  std::vector<Step> steps_;
-  Step total_;
+  const Totals& after(std::int64_t parts) const {
+    const Tick end = samples_.back().time;
+    const Tick left{end.count / kTrialParts * (kTrialParts - parts)};
+    return *std::ranges::lower_bound(samples_, end - left, {}, &Totals::time);
+  }
+
+  /// What arrived can be taken from what the sources created, or from what they were set to create.
+  /// The first has the noise of the sources that are behind, and the second that of those that keep
+  /// up. This is the mix of the two that scatters least.
+  LoadTrial::Share shortfall(const Totals& all, const std::vector<Totals>& batches) const {
+    const double span = real(all.time);
+    double missings = 0;
+    double surpluses = 0;
+    double products = 0;
+    for (const Totals& batch : batches) {
+      const double share = real(batch.time) / span;
+      const double missing = ((share * real(all.arrived)) - real(batch.arrived)) / rate_;
+      const double surplus = batch.surplus - (share * all.surplus);
+      missings += missing * missing;
+      surpluses += surplus * surplus;
+      products += missing * surplus;
+    }
+    const double mix = surpluses > 0 ? std::clamp(-products / surpluses, 0.0, 1.0) : 0;
+    const double squares = std::max(0.0, missings + (2 * mix * products) + (mix * mix * surpluses));
+    const auto count = static_cast<double>(batches.size());
+    return {1 - (((real(all.arrived) / rate_) - (mix * all.surplus)) / span),
+            std::sqrt(squares * count / (count - 2)) / span};
+  }
+
+  /// Weighting each step by the lag before it picks out the sources that have a queue, without
+  /// favouring those that chance puts behind. This is the regression of the Dickey-Fuller test.
+  static LoadTrial::Share drift(const Totals& all, const std::vector<Totals>& batches) {
+    const double mean = all.lost / all.weight;
+    double squares = 0;
+    for (const Totals& batch : batches) squares += std::pow(batch.lost - (mean * batch.weight), 2);
+    const auto count = static_cast<double>(batches.size());
+    return {mean, std::sqrt(squares * count / (count - 1)) / all.weight};
+  }
+
+  Simulation& simulation_;
+  /// The words per tick that all sources are set to offer.
+  double rate_ = 0;
+  /// One for each of `Sources::talkers`.
+  std::vector<Queue> queues_;
+  std::vector<Totals> samples_;
 };
+
+/// In ticks: 100,000 cycles, or longer for traffic that varies too slowly to be judged in those.
+double reference_run(const Simulation& simulation, const TimeScales& scales) {
+  const Scenario& scenario = simulation.scenario();
+  // Where times have units, a cycle is the time of a flit.
+  const double cycle =
+      scenario.clock().physical()
+          ? simulation.sources().senders().front().tw * real(scenario.network().framing.flit)
+          : static_cast<double>(scenario.clock().ticks_per_unit());
+  return std::max({kReferenceCycles * cycle, kReferenceDispersions * scales.typical.dispersion,
+                   kReferenceWindows * scales.shortest_window,
+                   kLatencies * real(simulation.typical_model())});
+}
 
 class Trial {
  public:
   explicit Trial(Simulation& simulation)
       : simulation_(simulation),
-        load_(offered_load(simulation.scenario())),
         limit_(simulation.scenario().run().limit.value_or(kLastTick)),
         earlier_visits_(simulation.network().flit_visits()),
         monitor_(simulation),
-        drift_(simulation) {
+        backlog_(simulation) {
     simulation.watch_transient();
     simulation.begin_phase("trying a load");
   }
 
-  LoadTrial run(TrialAim aim) {
-    std::optional<Meter> meter;
-    Status status = Status::undecided;
-    while (status == Status::undecided && effort() < 1 && !simulation_.deadlocked()) {
-      if (!meter && latencies() >= kFilling && elapsed() >= 2 * scales().longest_hold) {
-        meter.emplace(simulation_);
-      }
-      step();
-      status = verdict(aim);
-    }
+  LoadTrial run(const TrialPlan& plan) {
+    while (simulation_.now() < limit_ && !simulation_.deadlocked() && !has_done(plan)) step();
     simulation_.look_for_deadlock();
-    if (simulation_.deadlocked()) status = Status::deadlocked;
-
-    Carried carried{.load = LoadSummary{load_, accepted_since_start()}};
-    if (meter) meter->read(simulation_.now(), carried);
-    const double scatter = std::sqrt(scales().typical.dispersion / elapsed());
-    const bool informative = drift_.error() > 0 && elapsed() >= scales().shortest_window;
-    return {.load = load_,
-            .status = status,
-            .drift = excess() > kSlightExcess ? std::max(drift_.drift(), excess()) : drift_.drift(),
-            .drift_error = informative ? drift_.error() : std::max(drift_.error(), scatter),
-            .accepted = carried.load->accepted,
-            .resolution = kResolvable * scatter * std::sqrt(effort()),
-            .effort = effort(),
-            .time = simulation_.now(),
-            .flit_visits = visits()};
+    LoadTrial trial{.load = offered_load(simulation_.scenario()),
+                    .scatter = std::sqrt(dispersion() / elapsed()),
+                    .cost = std::max(cost(), elapsed() / real(limit_)),
+                    .reference_run = reference_run(simulation_, scales()),
+                    .time = simulation_.now(),
+                    .flit_visits = visits()};
+    backlog_.read(trial);
+    trial.status = verdict(trial);
+    return trial;
   }
 
  private:
   const TimeScales& scales() const { return monitor_.scales(); }
   double elapsed() const { return real(simulation_.now()); }
   std::int64_t visits() const { return simulation_.network().flit_visits() - earlier_visits_; }
+  /// Even where messages come evenly, the network serves them unevenly.
+  double dispersion() const {
+    return std::max(scales().typical.dispersion, scales().typical.gap / 2);
+  }
   double latencies() const {
     const Tick latency = simulation_.typical_model();
     return latency > Tick{0} ? elapsed() / real(latency) : 0;
   }
 
-  double effort() const { return std::max(unlimited_effort(), elapsed() / real(limit_)); }
-  double unlimited_effort() const {
-    const double wanted = std::min(
-        {elapsed() / std::max(kDispersions * scales().typical.dispersion, scales().shortest_window),
-         latencies() / kLatencies, static_cast<double>(simulation_.deliveries()) / kMessages});
-    const double afforded =
-        std::min(static_cast<double>(visits()) / kMostVisits, latencies() / kShortest);
-    return std::max(wanted, afforded);
+  double length() const {
+    return std::min({elapsed() / std::max(kDispersions * dispersion(), scales().shortest_window),
+                     latencies() / kLatencies,
+                     static_cast<double>(simulation_.deliveries()) / kMessages});
+  }
+  double cost() const {
+    const auto work = static_cast<double>(visits());
+    return std::max({elapsed() / (kTrialRuns * reference_run(simulation_, scales())),
+                     std::min(work / kManyVisits, elapsed() / (kFewDispersions * dispersion())),
+                     work / kMostVisits});
   }
 
-  /// To the monitor's next sample, or half way there.
   void step() {
-    const Tick sample = monitor_.next_sample();
-    const Tick now = simulation_.now();
-    const Tick half = now + Tick{divide_up((sample - now).count, 2)};
-    simulation_.advance_to(std::min(std::exchange(halved_, !halved_) ? sample : half, limit_));
-    drift_.sample();
-    censuses_.push_back(monitor_.census());
-    if (simulation_.now() < sample) return;
+    simulation_.advance_to(std::min(monitor_.next_sample(), limit_));
+    backlog_.sample();
+    if (simulation_.now() < monitor_.next_sample()) return;
     monitor_.sample();
     simulation_.watch_for_deadlock();
   }
 
-  /// The share of the messages of the trial's later half by which the backlog has grown. Deep
-  /// buffers hide that from the sources, and so does a backlog that moves from one to another.
-  double excess() const {
-    if (censuses_.empty()) return 0;
-    const OverloadMonitor::Census& now = censuses_.back();
-    const auto then = std::ranges::lower_bound(censuses_, Tick{now.time.count / 2}, {},
-                                               &OverloadMonitor::Census::time);
-    const double growth = now.backlog - then->backlog;
-    return growth / std::max(now.taken - then->taken + std::max(growth, 0.0), 1.0);
+  bool overloaded() const { return monitor_.overloaded() || monitor_.far_behind(); }
+
+  bool has_done(const TrialPlan& plan) const {
+    if (latencies() < kShortest) return false;
+    if (cost() >= 1) return true;
+    const bool settled = latencies() >= kSettled && elapsed() >= scales().shortest_window;
+    if (settled && (length() >= plan.length || cost() >= plan.cost)) return true;
+    if (!plan.ends_in_overload || !overloaded()) return false;
+    LoadTrial so_far;
+    backlog_.read(so_far);
+    const auto [shortfall, error] = so_far.shortfall;
+    return shortfall > kMeasured * error &&
+           (shortfall > kGrossShortfall || (settled && length() >= kLeastLength));
   }
 
-  double accepted_since_start() const {
-    return Meter::load_of(simulation_.ejected(), simulation_.now(), simulation_.sources());
-  }
-
-  Status verdict(TrialAim aim) const {
-    const bool ends = effort() >= 1;
-    if (aim == TrialAim::throughput && !ends) return Status::undecided;
-    const bool is_long =
-        latencies() >= kShortest &&
-        drift_.longest_lag() >
-            kLongTrialLag * std::max(scales().typical.dispersion, scales().longest_hold);
-    const bool drifts =
-        is_long && (drift_.drift() > kSignificant * drift_.error() || monitor_.falls_short());
-    if (!ends && unlimited_effort() < kLeastEffort) {
-      const bool gross = drifts && accepted_since_start() < kGrossShortfall * load_;
-      return gross ? Status::saturated : Status::undecided;
-    }
-    if (aim == TrialAim::overload || drifts || (ends && monitor_.far_behind())) {
-      return Status::saturated;
-    }
+  Status verdict(const LoadTrial& trial) const {
+    if (simulation_.deadlocked()) return Status::deadlocked;
+    if (overloaded()) return Status::saturated;
+    // Deep buffers hide an overload from the sources, and so does a backlog that moves among them.
     const bool keeps_up =
-        elapsed() >= scales().shortest_window && !monitor_.in_doubt() && excess() <= kSlightExcess;
+        elapsed() >= scales().shortest_window && !monitor_.in_doubt() && !trial.piles_up();
     return keeps_up ? Status::completed : Status::undecided;
   }
 
   Simulation& simulation_;
-  double load_;
   Tick limit_;
   std::int64_t earlier_visits_;
   OverloadMonitor monitor_;
-  DriftEstimator drift_;
-  std::vector<OverloadMonitor::Census> censuses_;
-  bool halved_ = false;
+  Backlog backlog_;
 };
 
 /// A jam can keep itself going at a load that would not have caused it. So the sources pause until
@@ -218,9 +284,14 @@ void clear_congestion(Simulation& simulation) {
 
 }  // namespace
 
-LoadTrial try_load(Simulation& simulation, TrialAim aim) {
-  LoadTrial trial = Trial(simulation).run(aim);
-  if (trial.status == Status::saturated && simulation.can_restart_traffic()) {
+bool LoadTrial::piles_up() const {
+  return shortfall.mean > std::max(kSlightShortfall, kSignificant * shortfall.error);
+}
+
+LoadTrial try_load(Simulation& simulation, const TrialPlan& plan) {
+  LoadTrial trial = Trial(simulation).run(plan);
+  const bool congested = trial.status == Status::saturated || trial.shortfall.mean > trial.scatter;
+  if (congested && simulation.can_restart_traffic()) {
     const std::int64_t before = simulation.network().flit_visits();
     clear_congestion(simulation);
     trial.flit_visits += simulation.network().flit_visits() - before;

@@ -9,34 +9,45 @@ namespace flitsim {
 
 /// What a run at one load says of the network's limit.
 struct LoadTrial {
+  /// A share of the load, and its standard error.
+  struct Share {
+    double mean = 0;
+    double error = 0;
+  };
+
   double load = 0;
   Status status = Status::undecided;
-  /// The time that a source with a queue loses in each unit of time. It crosses 0 at the limit.
-  double drift = 0;
-  /// The standard error of that.
-  double drift_error = 0;
-  /// The load that arrived, once the network had filled.
+  /// These three are of the time after the network had filled. First, the load that arrived.
   double accepted = 0;
-  /// The relative difference in load that even a whole trial could not tell.
-  double resolution = 0;
-  /// The share of a whole trial that it took. One far from the limit takes little.
-  double effort = 0;
+  /// What piled up, at the sources or in the network. It is about 0 up to the limit.
+  Share shortfall;
+  /// The time that a source with a queue loses in each unit of time. It crosses 0 near the limit.
+  Share drift;
+  /// The share by which chance moves one source's load in a trial of this length.
+  double scatter = 0;
+  /// Its share of the most that one trial may take.
+  double cost = 0;
+  /// In ticks: the run in which the cost of an answer is reckoned, usually of 100,000 cycles.
+  double reference_run = 0;
   Tick time;
   std::int64_t flit_visits = 0;
+
+  /// Whether the shortfall is more than chance explains.
+  bool piles_up() const;
 };
 
-enum class TrialAim : std::uint8_t {
-  /// Ends as soon as it has a verdict.
-  verdict,
-  /// Lasts a whole trial, so that `accepted` is precise.
-  throughput,
-  /// The load is above the bound, so a short trial only measures what becomes of it.
-  overload
+struct TrialPlan {
+  /// Its length, where 1 usually tells loads apart that differ by a per cent.
+  double length = 1;
+  /// It ends sooner at this `LoadTrial::cost`.
+  double cost = 1;
+  /// Whether it also ends once it has measured an overload.
+  bool ends_in_overload = true;
 };
 
 /// Finds out whether the network keeps up with the open-ended traffic, which has a sender. The
 /// simulation stands at time 0 with its startup skipped. It is left fit for a trial at another
 /// load.
-LoadTrial try_load(Simulation& simulation, TrialAim aim);
+LoadTrial try_load(Simulation& simulation, const TrialPlan& plan);
 
 }  // namespace flitsim

@@ -7,9 +7,11 @@
 #include <cmath>
 #include <limits>
 #include <span>
+#include <utility>
 
 #include "core/read.h"
 #include "sim/config/keys.h"
+#include "sim/experiment/limit_estimate.h"
 #include "sim/model/load_bound.h"
 #include "sim/model/prediction.h"
 #include "switching/node_ports.h"
@@ -24,14 +26,22 @@ constexpr double kMostBoundSteps = 1e8;
 constexpr double kMostModelSteps = 1e7;
 /// The first trial's load over the predicted saturation load, or else over the bound.
 constexpr double kOverload = 1.1;
-/// The least share by which a trial is below one that saturated, while none has been sustained.
-constexpr double kLeastDescent = 0.03;
-/// The search ends once the relative half-width is within one of these after so many whole trials.
+/// Of `TrialPlan::length`.
+constexpr double kFirstLength = 0.125;
+constexpr double kMostLength = 16;
+/// A relative half-width, and the factor by which a trial narrows it.
+constexpr double kNear = 0.05;
+constexpr double kQuickly = 0.7;
+/// The cost of all trials that comes to about three and a half reference runs.
+constexpr double kBudget = 2.6;
+/// The search ends once the relative half-width is within one of these, at that cost of its trials.
 struct Goal {
   double half_width;
-  double effort;
+  double cost;
 };
-constexpr std::array<Goal, 3> kGoals{{{0.01, 0}, {0.02, 2.5}, {1e9, 8}}};
+constexpr std::array<Goal, 4> kGoals{{{0.01, 0}, {0.02, 1.5}, {0.035, kBudget}, {1e9, 8}}};
+/// In standard errors, for the few batches of a trial.
+constexpr double kErrorsAt95 = 2.3;
 /// Far below what any network within the limit on nodes sustains.
 constexpr double kLeastLoad = 1e-12;
 
@@ -102,76 +112,11 @@ Config lasting(Config config) {
   return config;
 }
 
-/// What the trials so far say of the limit, and where to try next.
-class Bracket {
- public:
-  explicit Bracket(double ceiling) : overloaded_(ceiling) {}
-
-  void add(const LoadTrial& trial) {
-    if (trial.status == Status::completed) {
-      sustained_ = std::min(trial.load, overloaded_);
-    } else if (trial.status == Status::undecided) {
-      close_.push_back(trial);
-    } else {
-      // The mean accepted load is a fair first guess. From there on, the worst sources' is better.
-      const double worst = std::max(trial.load * (1 - trial.drift), kLeastServed * trial.accepted);
-      const double served = saturated_ ? worst : trial.accepted;
-      overloaded_ = std::min(trial.load, overloaded_);
-      descent_ = std::clamp(served, overloaded_ / kMostDescent, overloaded_ * (1 - kLeastDescent));
-      saturated_ = trial;
-    }
-    std::erase_if(close_, [&](const LoadTrial& close) {
-      return close.load <= sustained_ || (saturated_ && close.load >= saturated_->load);
-    });
-  }
-
-  struct Estimate {
-    double load = 0;
-    double low = 0;
-    double high = 0;
-  };
-  /// Within the bracket, where the drift of the undecided trials would come to 0.
-  Estimate estimate() const {
-    if (close_.empty()) return {(sustained_ + overloaded_) / 2, sustained_, overloaded_};
-    double weights = 0;
-    double load = 0;
-    double drift = 0;
-    for (const LoadTrial& trial : close_) {
-      const double weight = 1 / (trial.drift_error * trial.drift_error);
-      weights += weight;
-      load += weight * trial.load;
-      drift += weight * trial.drift;
-    }
-    load /= weights;
-    drift /= weights;
-    // If all sources shared the excess, drift would be the excess. Often a few bear all of it.
-    const double slope =
-        saturated_ ? std::max(1.0, (saturated_->drift - drift) / (1 - (load / saturated_->load)))
-                   : 1;
-    const double root = std::clamp(load * (1 - (drift / slope)), sustained_, overloaded_);
-    const double error = 2 * load / slope / std::sqrt(weights);
-    return {root, std::max(root - error, sustained_), std::min(root + error, overloaded_)};
-  }
-
-  double next_load() const {
-    if (close_.empty() && sustained_ == 0) return descent_;
-    const Estimate now = estimate();
-    const double margin = (now.high - now.low) / 4;
-    return std::clamp(now.load, now.low + margin, now.high - margin);
-  }
-
- private:
-  static constexpr double kMostDescent = 64;
-  /// A source that starves altogether says little of how far off the limit is.
-  static constexpr double kLeastServed = 0.8;
-
-  double sustained_ = 0;
-  double overloaded_;
-  double descent_ = 0;
-  /// The lowest trial that saturated, and the undecided ones within the bracket.
-  std::optional<LoadTrial> saturated_;
-  std::vector<LoadTrial> close_;
-};
+TrialPlan next_plan(const TrialPlan& last, bool longer, double spent) {
+  const double length = std::min(last.length * (longer ? 2 : 1), kMostLength);
+  const double left = kBudget - spent;
+  return {.length = length, .cost = std::min(length, left > 0 ? std::max(left, kFirstLength) : 1)};
+}
 
 }  // namespace
 
@@ -232,8 +177,9 @@ SaturationSearch find_saturation(const Config& given, const Registry& registry,
     search.predicted = model->saturation().load;
   }
   const double most = most_load(scenario);
+  const double ceiling = std::min(most, search.bound.value_or(most));
   std::optional<Simulation> simulation;
-  const auto attempt = [&](double load, TrialAim aim) {
+  const auto attempt = [&](double load, const TrialPlan& planned) {
     if (simulation && !simulation->can_restart_traffic()) simulation.reset();
     // For a list or flows, `with_load` would build the whole network again.
     scenario.change_load(sets_one_load(config, registry)
@@ -246,42 +192,50 @@ SaturationSearch find_saturation(const Config& given, const Registry& registry,
     } else {
       simulation.emplace(scenario, options, replication).skip_startup(scenario.timing().ts);
     }
-    return search.trials.emplace_back(try_load(*simulation, aim));
+    LoadTrial& trial = search.trials.emplace_back(try_load(*simulation, planned));
+    if (load > ceiling && !scenario.traffic()->throttled() && trial.status != Status::deadlocked) {
+      trial.status = Status::saturated;
+    }
+    return trial;
   };
-  const double ceiling = std::min(most, search.bound.value_or(most));
-  const auto conclude = [&](const Bracket::Estimate& found) {
-    const LoadTrial& last = search.trials.back();
-    if (last.status == Status::deadlocked) return search;
-    const double blur = found.load * last.resolution;
-    search.saturation_load = std::min(found.load, ceiling);
-    search.low = std::max(0.0, std::min(found.low, *search.saturation_load - blur));
-    search.high = std::min(std::max(found.high, found.load + blur), ceiling);
+  const auto conclude = [&](double load, double low, double high) {
+    search.saturation_load = std::min(load, ceiling);
+    search.low = std::clamp(low, 0.0, ceiling);
+    search.high = std::min(high, ceiling);
     return search;
   };
 
   // Sources that wait for the network offer only what it carries, however high their load is set.
   if (scenario.traffic()->throttled()) {
-    const LoadTrial trial = attempt(most, TrialAim::throughput);
+    const LoadTrial trial = attempt(most, {.ends_in_overload = false});
+    if (trial.status == Status::deadlocked) return search;
     if (trial.status == Status::completed) search.limited_by = "outstanding";
-    return conclude({trial.accepted, trial.accepted, trial.accepted});
+    const double error = kErrorsAt95 * trial.shortfall.error * trial.load;
+    return conclude(trial.accepted, trial.accepted - error, trial.accepted + error);
   }
 
-  Bracket bracket(ceiling);
-  double effort = 0;
-  const double expected = std::min(ceiling, search.predicted.value_or(ceiling));
-  for (double load = std::min(most, kOverload * expected);; load = bracket.next_load()) {
-    const LoadTrial trial = attempt(load, load > ceiling ? TrialAim::overload : TrialAim::verdict);
+  double load = std::min(most, kOverload * std::min(ceiling, search.predicted.value_or(ceiling)));
+  TrialPlan plan{.length = kFirstLength, .cost = kFirstLength};
+  double half_width = std::numeric_limits<double>::infinity();
+  double spent = 0;
+  for (;;) {
+    const LoadTrial trial = attempt(load, plan);
     if (trial.status == Status::deadlocked) return search;
-    if (trial.status == Status::completed && load == most && most < most_injected(scenario)) {
-      search.limited_by = "injection";
-    }
-    bracket.add(trial);
-    effort += trial.effort;
-    const Bracket::Estimate found = bracket.estimate();
+    spent += trial.cost;
+    const LimitEstimate found = estimate_limit(search.trials, ceiling);
+    const double wider = std::exchange(half_width, (found.high - found.low) / (2 * found.load));
     const auto is_met = [&](const Goal& goal) {
-      return effort >= goal.effort && found.high - found.low <= 2 * goal.half_width * found.load;
+      return spent >= goal.cost && half_width <= goal.half_width;
     };
-    if (std::ranges::any_of(kGoals, is_met) || found.high < kLeastLoad) return conclude(found);
+    // Short trials can all miss a state in which the network carries less.
+    const bool tried_long = plan.length >= 1 || spent >= 1;
+    if ((tried_long && std::ranges::any_of(kGoals, is_met)) || found.high < kLeastLoad) {
+      if (found.load == most && most < most_injected(scenario)) search.limited_by = "injection";
+      return conclude(found.load, found.low, found.high);
+    }
+    load = std::min(most, found.next);
+    // Trials stay short for as long as they close in quickly from afar.
+    plan = next_plan(plan, half_width < kNear || half_width > kQuickly * wider, spent);
   }
 }
 

@@ -10,9 +10,6 @@
 namespace flitsim {
 namespace {
 
-/// What `auto` may spend without `run.limit`: it stops once it is past both.
-constexpr double kBudgetVisits = 2e8;
-constexpr double kBudgetMessages = 1e4;
 constexpr int kWarmupShares = 3;
 /// Past that, the work may grow by these factors: to settle a doubt, and for messages to arrive.
 constexpr double kDoubtWork = 1.25;

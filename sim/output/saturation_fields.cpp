@@ -11,7 +11,8 @@ Field saturation_fields(const SaturationSearch& search, const Scenario& scenario
     trials.push(Field::object({{"load", trial.load},
                                {"status", name_of(trial.status)},
                                {"accepted", trial.accepted},
-                               {"drift", trial.drift},
+                               {"shortfall", trial.shortfall.mean},
+                               {"drift", trial.drift.mean},
                                {"time", Field::time(trial.time, scenario.clock())}}));
     visits += trial.flit_visits;
   }

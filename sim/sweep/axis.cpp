@@ -3,17 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "sim/config/search_keys.h"
+#include "sim/sweep/automatic_curve.h"
 
 namespace flitsim {
 namespace {
-
-/// Latency is nearly flat at low load and steepest just under saturation. The last two show the
-/// plateau of the accepted load.
-constexpr std::array kAutoShares{0.05, 0.2,  0.35, 0.5,  0.6, 0.68,          0.76,
-                                 0.81, 0.85, 0.89, 0.92, 1.1, kMostLoadShare};
 
 bool is_auto(const Value* value) {
   return value != nullptr && value->is_scalar() && canonical_name(value->text()) == "auto";

@@ -66,8 +66,9 @@ struct Columns {
 /// it: VCs that were added to be fair, and what an automatic load set.
 bool is_chosen(const std::string& key, const Sweep& sweep) {
   if (key == "router.vcs") return sweep.checked().adds_vcs();
-  return sweep.plan().load_share(0) && key.starts_with("traffic.") &&
-         (key.ends_with(".load") || key.ends_with(".scale"));
+  const bool is_load =
+      key.starts_with("traffic.") && (key.ends_with(".load") || key.ends_with(".scale"));
+  return sweep.plan().load_share(0) && (is_load || key == "run.limit");
 }
 
 Columns find_columns(const Sweep& sweep) {

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "core/memory.h"
-#include "core/read.h"
 #include "sim/config/keys.h"
 #include "sim/experiment/experiment.h"
 #include "sim/experiment/saturation_search.h"
@@ -16,8 +15,8 @@
 #include "sim/output/result_fields.h"
 #include "sim/output/saturation_fields.h"
 #include "sim/output/text.h"
+#include "sim/sweep/automatic_curve.h"
 #include "sim/sweep/workers.h"
-#include "traffic/injection/injection.h"
 
 namespace flitsim {
 namespace {
@@ -25,19 +24,33 @@ namespace {
 constexpr std::size_t kMostAtHand = 4096;
 /// Finding the capacity builds the network a second time.
 constexpr std::uint32_t kMostCapacityNodes = 4096;
-/// Of the most that sources can offer. It leaves room for two distinct loads above.
-constexpr double kHighestKnee = 0.98;
+/// A point that its limit leaves undecided is run again with this many times as much, and then with
+/// no limit.
+constexpr double kSecondLimit = 3;
 
-/// Latency goes like 1 / (1 - share), so near the knee 1% more load adds far more than 1% to it. A
-/// point is measured to that amount, which puts it within about 1% of the curve, unless the config
-/// gives a precision. Past the knee the figure is the throughput, which takes half the precision.
-void loosen_precision(Config& config, double share, const Registry& registry) {
+bool sets(const Config& config, const Option& option) {
   const Value* run = config.root.find(key::kRun.name);
-  const Value* given = run == nullptr ? nullptr : run->find(key::kPrecision.name);
-  if (given != nullptr && !given->is_null()) return;
-  const double percent = share > 1 ? 2 : std::max(1.0, share / (1 - share));
-  merge_at(config.root, "run.precision", Value::scalar(fmt::format("{:.2g}", percent / 100)),
-           registry);
+  const Value* given = run == nullptr ? nullptr : run->find(option.name);
+  return given != nullptr && !given->is_null();
+}
+
+/// The configs with which to run a point of an automatic curve, until one gives a verdict. What the
+/// user's config says of the precision or the length of a run stands.
+std::vector<Config> runs_on_curve(Config config, const Scenario& scenario, const Field& curve,
+                                  double share, const Registry& registry) {
+  if (sets(config, key::kPrecision)) return {config};
+  merge_at(config.root, "run.precision",
+           Value::scalar(fmt::format("{:.2g}", precision_on_curve(share))), registry);
+  const RunSettings& given = scenario.run();
+  const std::optional<double> limit = limit_on_curve(curve, share, scenario);
+  if (!limit || given.limit || given.warmup || given.measure) return {config};
+  const auto limited = [&](double time) {
+    Config copy = config;
+    const char* unit = scenario.clock().physical() ? "ns" : "";
+    merge_at(copy.root, "run.limit", Value::scalar(fmt::format("{:.0f}{}", time, unit)), registry);
+    return copy;
+  };
+  return {limited(*limit), limited(kSecondLimit * *limit), config};
 }
 
 /// The search's figures, beside those of a run at the config's own load if there was one.
@@ -131,34 +144,36 @@ void Sweep::search_curves(const std::vector<std::size_t>& points, int jobs) {
                         search.trials.back().load));
       }
       checked_.require_same_files(Scenario(config, plan().registry()));
-      return Field(*search.saturation_load);
+      return curve_record(search);
     });
   });
 }
 
-std::optional<double> Sweep::automatic_load(std::size_t point) const {
+Field Sweep::simulate(std::size_t point) const {
   const std::optional<double> share = plan().load_share(point);
-  if (!share) return std::nullopt;
-  const Digest curve = checked_.curve_key(point);
-  if (!journal_.contains(curve)) {
+  const Config config = checked_.config(point);
+  if (!share) return simulate(point, config, std::nullopt);
+  const Digest key = checked_.curve_key(point);
+  if (!journal_.contains(key)) {
     const std::scoped_lock lock(mutex_);
-    throw InputError(failures_.at(curve));
+    throw InputError(failures_.at(key));
   }
-  // Sources offer only so much, so the loads past saturation may have to stand closer.
-  const double most = most_load(Scenario(checked_.config(point), plan().registry()));
-  const double limit = std::min(journal_.read(curve).number(), kHighestKnee * most);
-  const double room = std::min(limit, (most - limit) / (kMostLoadShare - 1));
-  const double load = *share <= 1 ? *share * limit : limit + (*share - 1) * room;
-  return std::min(most, read_real(Value::scalar(fmt::format("{:.3g}", load)), 0, kMostLoad));
+  const Field curve = journal_.read(key);
+  const Registry& registry = plan().registry();
+  std::optional<Scenario> light(std::in_place, config, registry);
+  const double load = load_on_curve(curve, *share, *light);
+  const std::vector<Config> runs =
+      runs_on_curve(with_load(config, load, registry), *light, curve, *share, registry);
+  light.reset();
+  Field fields;
+  for (const Config& run : runs) {
+    fields = simulate(point, run, load);
+    if (fields["status"] != "undecided") break;
+  }
+  return fields;
 }
 
-Field Sweep::simulate(std::size_t point) const {
-  Config config = checked_.config(point);
-  const std::optional<double> load = automatic_load(point);
-  if (load) {
-    config = with_load(std::move(config), *load, plan().registry());
-    loosen_precision(config, plan().load_share(point).value_or(0), plan().registry());
-  }
+Field Sweep::simulate(std::size_t point, const Config& config, std::optional<double> load) const {
   const Scenario scenario(checked_.loaded(config), plan().registry());
   const bool runs = !checked_.lacks_load(config);
   RunOptions options;

@@ -74,12 +74,12 @@ class Sweep {
   /// Predicts every kept point, and returns the most promising.
   std::vector<std::size_t> choose_by_prediction(std::size_t count);
   void search_curves(const std::vector<std::size_t>& points, int jobs);
-  /// To three digits. Empty unless the load is automatic.
-  std::optional<double> automatic_load(std::size_t point) const;
   /// The queueing model's latency at a point whose own run was too short to pay for it. The points
   /// that differ only in load share one model.
   std::optional<double> latency_on_curve(std::size_t point, double load) const;
   Field simulate(std::size_t point) const;
+  /// `load` is the config's, if it was placed automatically.
+  Field simulate(std::size_t point, const Config& config, std::optional<double> load) const;
   bool is_simulated(std::size_t point) const;
   /// What its simulation gave, or else its prediction.
   PointResult read_result(std::size_t point, bool simulated) const;

@@ -158,6 +158,33 @@ def test_automatic_loads_cover_the_curve_and_crowd_at_the_knee() -> None:
     assert summary(config)["reused"] == len(results)
 
 
+@pytest.mark.parametrize(
+    ("size", "timing", "cycles"),
+    [(8, {}, 100_000), (48, {"th": "2ns", "tw": "2ns", "ts": "1ms"}, "200us")],
+)
+def test_an_automatic_curve_costs_at_most_ten_runs(
+    size: int, timing: dict[str, str], cycles: int | str
+) -> None:
+    config = {
+        "topology": {"type": "line", "nodes": 3},
+        "timing": timing,
+        "switching": "cut_through",
+        "traffic": {"type": "permutation", "map": [2, 2, 2], "size": size, "load": 0.95 / 2},
+    }
+    visits = "performance.flit_visits"
+    unit = flitsim.run(config, {"run.warmup": 0, "run.measure": cycles})[visits]
+    search = flitsim.command("saturate", config)["performance"]["flit_visits"]
+    curve = flitsim.sweep(config | {"sweep": {"traffic.load": "auto"}})
+    assert search < 4 * unit
+    assert search + curve[visits].sum() < 10 * unit
+    assert list(curve["status"]) == ["completed"] * 11 + ["saturated"] * 2
+
+    knee = curve.iloc[10]
+    assert knee["traffic.load"] > 0.88 / 2
+    again = flitsim.run(config, dict(knee[["traffic.load", "run.precision", "run.limit"]]))
+    assert again["latency.mean"] == pytest.approx(knee["latency.mean"], rel=1e-14)
+
+
 def test_automatic_loads_are_distinct_where_the_network_never_saturates() -> None:
     pair = {"topology": {"type": "line", "nodes": 2}, "traffic.size": 1, "run.limit": 2000}
     loads = flitsim.sweep(LOADED | {"sweep": {"traffic.load": "auto"}}, pair)["traffic.load"]

@@ -4,12 +4,14 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <string>
 #include <vector>
 
 #include "sim/config/scenario.h"
 #include "sim/experiment/experiment.h"
+#include "sim/experiment/limit_estimate.h"
 #include "tests/sim/from_text.h"
 #include "tests/sim/sandbox.h"
 
@@ -266,6 +268,57 @@ TEST(Saturate, FindsTheLimitOfHeadOfLineBlockingWithinItsInterval) {
   EXPECT_LE(found["interval.low"].number(), 0.75);
   EXPECT_GE(found["interval.high"].number(), 0.75);
   EXPECT_LT(found["performance.flit_visits"].number(), 1e6);
+}
+
+TEST(Saturate, IsAccurateAndHonestWithinFourRunsEvenWithLongMessages) {
+  // Two inputs block each other half of the time, whatever the size of their messages.
+  const std::string config =
+      "topology: {type: crossbar, nodes: 2}\nswitching: cut_through\nrouter: {vcs: 1}\n"
+      "traffic: {type: uniform, include_self: true, size: 48}\nseed: ";
+  constexpr int kSeeds = 10;
+  int held = 0;
+  for (int seed = 1; seed <= kSeeds; ++seed) {
+    const Field found = Sandbox().json("saturate", config + std::to_string(seed));
+    EXPECT_NEAR(found["saturation_load"].number(), 0.75, 0.015) << seed;
+    held += found["interval.low"].number() <= 0.75 && found["interval.high"].number() >= 0.75;
+    double cycles = 0;
+    for (const Field& trial : found["trials"].items()) cycles += trial["time"].number();
+    EXPECT_LT(cycles, 360'000) << seed;
+  }
+  EXPECT_GE(held, kSeeds - 1);
+}
+
+LoadTrial trial_at(double load, Status status, double shortfall, double drift, double scatter) {
+  return {.load = load,
+          .status = status,
+          .accepted = load * (1 - shortfall),
+          .shortfall = {shortfall, scatter / 8},
+          .drift = {drift, scatter / 4},
+          .scatter = scatter};
+}
+
+TEST(LimitEstimate, ABacklogThatMovesAmongTheSourcesDoesNotRaiseIt) {
+  // The network carries 0.6 at most, but each source's own queue tends to shrink.
+  const std::array trials{trial_at(0.7, Status::saturated, 1 - (0.6 / 0.7), 0.14, 0.06),
+                          trial_at(0.62, Status::undecided, 1 - (0.6 / 0.62), -0.01, 0.03),
+                          trial_at(0.612, Status::undecided, 1 - (0.6 / 0.612), -0.015, 0.02)};
+  const LimitEstimate found = estimate_limit(trials, 1);
+  EXPECT_NEAR(found.load, 0.6, 0.006);
+  EXPECT_LT(found.low, 0.6);
+  EXPECT_GT(found.high, 0.6);
+}
+
+TEST(LimitEstimate, ShortTrialsProveLittleOfANetworkThatJams) {
+  std::vector trials{trial_at(0.5, Status::saturated, 0.45, 0.5, 0.04),
+                     trial_at(0.452, Status::saturated, 0.35, 0.4, 0.04),
+                     trial_at(0.448, Status::completed, 0, -0.3, 0.04)};
+  EXPECT_LT(estimate_limit(trials, 1).low, 0.42);
+
+  trials.push_back(trial_at(0.43, Status::saturated, 0.3, 0.4, 0.01));
+  trials.push_back(trial_at(0.42, Status::completed, 0, -0.3, 0.01));
+  const LimitEstimate found = estimate_limit(trials, 1);
+  EXPECT_NEAR(found.load, 0.42, 0.005);
+  EXPECT_LT(found.high, 0.435);
 }
 
 TEST(Saturate, GivesWhatIsCarriedWhereTheSourcesAreTheLimit) {
