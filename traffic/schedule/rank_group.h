@@ -64,6 +64,7 @@ class alignas(64) RankGroup {
   /// rank, then ends first, and then by task.
   class Timer {
    public:
+    Timer() = default;
     Timer(std::uint64_t of_rank, bool is_end, std::uint32_t of_task)
         : key_((((2 * of_rank) + (is_end ? 0 : 1)) << 32U) + of_task) {}
 
@@ -73,7 +74,7 @@ class alignas(64) RankGroup {
     bool operator<(const Timer& other) const { return key_ < other.key_; }
 
    private:
-    std::uint64_t key_;
+    std::uint64_t key_ = 0;
   };
 
   Tick now() const { return progress_.latest; }
