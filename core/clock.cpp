@@ -88,21 +88,6 @@ Clock TimeBase::clock() const {
   return {exact ? common_denominator_ : rounding, physical()};
 }
 
-Tick checked_sum(Tick a, Tick b) {
-  Tick sum;
-  if (__builtin_add_overflow(a.count, b.count, &sum.count) || sum > kLastTick)
-    throw_time_overflow();
-  return sum;
-}
-
-Tick checked_product(Tick time, std::int64_t factor) {
-  Tick product;
-  if (__builtin_mul_overflow(time.count, factor, &product.count) || product > kLastTick) {
-    throw_time_overflow();
-  }
-  return product;
-}
-
 void throw_time_overflow() {
   throw InputError(
       "a time is past the limit of 64 bits of ticks (2^61). Use smaller times or sizes, or times "

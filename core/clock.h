@@ -69,9 +69,23 @@ class TimeBase {
   double longest_ = 0;
 };
 
-/// These throw an InputError that names the limit when the result is past `kLastTick`.
-Tick checked_sum(Tick a, Tick b);
-Tick checked_product(Tick time, std::int64_t factor);
+/// Throws an InputError that names the limit.
 [[noreturn]] void throw_time_overflow();
+
+/// These do so when the result is past `kLastTick`.
+inline Tick checked_sum(Tick a, Tick b) {
+  Tick sum;
+  if (__builtin_add_overflow(a.count, b.count, &sum.count) || sum > kLastTick) {
+    throw_time_overflow();
+  }
+  return sum;
+}
+inline Tick checked_product(Tick time, std::int64_t factor) {
+  Tick product;
+  if (__builtin_mul_overflow(time.count, factor, &product.count) || product > kLastTick) {
+    throw_time_overflow();
+  }
+  return product;
+}
 
 }  // namespace flitsim

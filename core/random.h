@@ -26,8 +26,20 @@ class Random {
  public:
   using result_type = std::uint64_t;
 
+  /// What the streams of one seed and purpose share, for a caller that makes many.
+  class Family {
+   public:
+    constexpr Family(std::uint64_t seed, Purpose purpose)
+        : bits_(scramble(seed * kStep + static_cast<std::uint64_t>(purpose))) {}
+
+   private:
+    friend Random;
+    std::uint64_t bits_;
+  };
+
+  constexpr Random(Family family, std::uint64_t owner) : counter_(scramble(family.bits_ + owner)) {}
   constexpr Random(std::uint64_t seed, std::uint64_t owner, Purpose purpose)
-      : counter_(scramble(scramble(seed * kStep + static_cast<std::uint64_t>(purpose)) + owner)) {}
+      : Random(Family(seed, purpose), owner) {}
 
   static constexpr result_type min() { return 0; }
   static constexpr result_type max() { return std::numeric_limits<result_type>::max(); }

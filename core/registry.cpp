@@ -95,8 +95,9 @@ const Registry::Entry& Registry::find(std::string_view kind, const Value& spec) 
 }
 
 void Registry::insert(Entry entry) {
-  for (const Entry& other : entries_) {
-    if (other.kind == entry.kind && other.info.answers_to(canonical_name(entry.info.name))) {
+  const std::string name = canonical_name(entry.info.name);
+  for (const Entry& other : std::ranges::equal_range(entries_, entry.kind, {}, &Entry::kind)) {
+    if (other.info.answers_to(name)) {
       throw std::logic_error(fmt::format("{} '{}' is added twice", entry.kind, entry.info.name));
     }
   }

@@ -18,6 +18,11 @@ struct Quantity {
 
   friend constexpr bool operator==(Quantity, Quantity) = default;
   friend constexpr auto operator<=>(Quantity, Quantity) = default;
+  // GCC makes branches of the comparisons that it derives from that one.
+  friend constexpr bool operator<(Quantity a, Quantity b) { return a.count < b.count; }
+  friend constexpr bool operator>(Quantity a, Quantity b) { return a.count > b.count; }
+  friend constexpr bool operator<=(Quantity a, Quantity b) { return a.count <= b.count; }
+  friend constexpr bool operator>=(Quantity a, Quantity b) { return a.count >= b.count; }
   friend constexpr Quantity operator+(Quantity a, Quantity b) { return a += b; }
   friend constexpr Quantity operator-(Quantity a, Quantity b) { return a -= b; }
   friend constexpr Quantity operator*(Quantity a, std::int64_t n) { return Quantity{a.count * n}; }

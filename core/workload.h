@@ -86,7 +86,7 @@ class Workload {
   /// Whether each node reacts only to its own events. `sent` then concerns only the source,
   /// `delivered` only the destination, and `alarm_in` only the nodes of that group. Each pokes only
   /// those nodes, and sets alarms only for their group. Calls for different groups come from
-  /// different threads, and keep their order within each group.
+  /// different threads, and within a tick keep their order only for each node.
   virtual bool is_local() const { return false; }
   /// No message that `sent`, `delivered` or `alarm` causes is ready sooner than this after it, and
   /// they change nothing else that `next_ready`, `take` or `admit` depends on. The network may then

@@ -128,6 +128,8 @@ struct Delivery {
   double extra_hops = 0;
   /// The shortest path, if paths are recorded. Valid during the call only.
   std::span<const Channel> path;
+  /// As in `Crossing`.
+  std::uint32_t slot = 0;
 };
 
 /// One flit on one link.
@@ -141,6 +143,8 @@ struct Crossing {
   Tick start;
   Tick end;
   Tick arrival;
+  /// A small number that no other message has while this one is under way.
+  std::uint32_t slot = 0;
 };
 
 /// One packet through one router, reported as its tail leaves.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "core/random.h"
@@ -17,6 +18,7 @@ class Origin {
   explicit Origin(const WorkloadSetup& setup, std::uint64_t seed = 0)
       : ts_(setup.timing.ts),
         seed_(seed + scramble((std::uint64_t{setup.replication} << 32U) + setup.part)),
+        usual_{{{seed_, Purpose::gap}, {seed_, Purpose::destination}, {seed_, Purpose::size}}},
         part_(setup.part),
         parts_(setup.parts) {}
 
@@ -26,7 +28,10 @@ class Origin {
     const Tick created = clock.advance(gap, tw, kLastTick - ts_);
     return created == kNever ? kNever : created + ts_;
   }
-  Random random(std::uint64_t number, Purpose purpose) const { return {seed_, number, purpose}; }
+  Random random(std::uint64_t number, Purpose purpose) const {
+    const auto position = static_cast<std::size_t>(purpose);
+    return {position < usual_.size() ? usual_[position] : Random::Family(seed_, purpose), number};
+  }
 
   Message message(std::uint64_t number, Node source, Node destination, Words size,
                   Tick ready) const {
@@ -43,6 +48,8 @@ class Origin {
  private:
   Tick ts_;
   std::uint64_t seed_;
+  /// By purpose, for those that every message needs.
+  std::array<Random::Family, 3> usual_;
   std::uint32_t part_;
   std::uint32_t parts_;
 };

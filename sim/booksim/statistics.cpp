@@ -9,7 +9,7 @@
 
 namespace flitsim::booksim {
 
-void Statistics::Samples::add(double sample) {
+inline void Statistics::Samples::add(std::int64_t sample) {
   min_ = std::min(min_, sample);
   max_ = std::max(max_, sample);
   sum_ += sample;
@@ -19,22 +19,22 @@ void Statistics::Samples::add(double sample) {
 Figure Statistics::Samples::figure(double unit) const {
   constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
   if (count_ == 0) return {kNone, kNone, kNone};
-  return {min_ / unit, sum_ / static_cast<double>(count_) / unit, max_ / unit};
+  return {static_cast<double>(min_) / unit,
+          static_cast<double>(sum_) / static_cast<double>(count_) / unit,
+          static_cast<double>(max_) / unit};
 }
 
 Statistics::Statistics(const Settings& settings, const Scenario& scenario, std::int64_t batch_size)
     : graph_(scenario.topology().graph),
-      first_from_switch_(graph_.channel(Vertex{graph_.nodes()}, Port{0})),
-      vcs_(static_cast<std::size_t>(scenario.network().vcs)),
       framing_(scenario.network().framing),
       cycle_(scenario.clock().ticks_per_unit()),
       includes_queue_(settings.flag("include_queuing")),
       classes_(read_classes(settings)),
-      crossing_(graph_.channels() * vcs_),
+      taken_(graph_.nodes()),
       batch_size_(batch_size) {
-  // A search that meets another packet first costs a mispredicted branch.
-  constexpr float kSparse = 0.125F;
-  packets_.max_load_factor(kSparse);
+  for (Node node; node.index < graph_.nodes(); ++node.index) {
+    sources_.insert(sources_.end(), graph_.degree(node), node);
+  }
   for (std::size_t index = 0; index < classes_.size(); ++index) {
     classes_[index].has_replies = read_flag(settings.of_class("use_read_write", index));
     classes_[index].measured = read_flag(settings.of_class("measure_stats", index));
@@ -44,10 +44,10 @@ Statistics::Statistics(const Settings& settings, const Scenario& scenario, std::
 
 bool Statistics::crossed_together(std::uint32_t /*thread*/, std::span<const Crossing> flits) {
   for (const Crossing& flit : flits) {
-    if (flit.channel < first_from_switch_) {
+    if (flit.channel.index < sources_.size()) {
       injected(flit);
-    } else if (graph_.is_node(graph_.target(flit.channel))) {
-      ejected(flit);
+    } else if (const Vertex to = graph_.target(flit.channel); graph_.is_node(to)) {
+      ejected(flit, to);
     }
   }
   return true;
@@ -62,7 +62,7 @@ void Statistics::clear(Tick now) {
 }
 
 void Statistics::count(NodeCounts& node, Figures::Name name, bool wanted) const {
-  if (end_ == kNever) node.counts[name - Figures::injected_packets] += std::int64_t{wanted};
+  node.counts[name - Figures::injected_packets] += std::int64_t{wanted && end_ == kNever};
 }
 
 /// Within a class, a request's id is even and its reply has the next.
@@ -70,23 +70,13 @@ bool Statistics::is_reply(const Message& message) const {
   return classes_[message.part].has_replies && message.id / classes_.size() % 2 == 1;
 }
 
-Statistics::Packet& Statistics::add_packet(std::uint64_t id) {
-  if (spare_.empty()) return packets_[id];
-  spare_.back().key() = id;
-  Packet& packet = packets_.insert(std::move(spare_.back())).position->second;
-  spare_.pop_back();
-  return packet;
-}
-
 void Statistics::taken(const Message& message) {
   Class& of = classes_[message.part];
-  Packet& packet = add_packet(message.id);
-  packet.injected.clear();
-  packet.source = message.source;
-  packet.traffic_class = message.part;
+  Taken& packet = taken_[message.source.index].emplace_back();
+  packet.id = message.id;
   packet.created = message.created;
-  packet.recorded = false;
-  packet.arrived = 0;
+  packet.traffic_class = message.part;
+  ++in_flight_;
   if (is_reply(message)) {
     // BookSim dates a reply from the arrival of its request.
     packet.created -= cycle_;
@@ -102,16 +92,24 @@ void Statistics::taken(const Message& message) {
   of.backlog_created += __int128_t{flits} * packet.created.count;
 }
 
-inline Statistics::Packet& Statistics::packet_of(const Crossing& flit) {
-  Packet*& packet = crossing_[flit.channel.index * vcs_ + static_cast<std::size_t>(flit.vc)];
-  if (flit.head) packet = &packets_.at(flit.message);
-  return *packet;
+/// Does nothing for a message that has started already.
+inline void Statistics::start_packet(std::uint32_t slot, std::uint64_t id, Node source) {
+  if (slot >= packets_.size()) packets_.resize(std::size_t{slot} + 1);
+  auto& waiting = taken_[source.index];
+  const auto own = std::ranges::find(waiting, id, &Taken::id);
+  if (own == waiting.end()) return;
+  Packet& packet = packets_[slot];
+  static_cast<Taken&>(packet) = std::exchange(*own, waiting.back());
+  waiting.pop_back();
+  packet.injected.clear();
+  packet.arrived = 0;
 }
 
 inline void Statistics::injected(const Crossing& flit) {
-  Packet& packet = packet_of(flit);
-  Class& of = classes_[packet.traffic_class];
-  NodeCounts& node = of.nodes[packet.source.index];
+  const Node source = sources_[flit.channel.index];
+  if (flit.head) start_packet(flit.slot, flit.message, source);
+  Packet& packet = packets_[flit.slot];
+  NodeCounts& node = classes_[packet.traffic_class].nodes[source.index];
   packet.injected.push_back(flit.start);
   count(node, Figures::injected_flits);
   if (flit.head) {
@@ -121,23 +119,27 @@ inline void Statistics::injected(const Crossing& flit) {
   node.queue_free = choose(flit.tail, flit.end, node.queue_free);
 }
 
-inline void Statistics::ejected(const Crossing& flit) {
-  Packet& packet = packet_of(flit);
+inline void Statistics::ejected(const Crossing& flit, Node node) {
+  Packet& packet = packets_[flit.slot];
   Class& of = classes_[packet.traffic_class];
-  NodeCounts& node = of.nodes[graph_.target(flit.channel).index];
   const Tick arrived = flit.arrival + cycle_;
-  of.samples[Figures::flit_latency].add(real(arrived - packet.injected[packet.arrived++]));
-  count(node, Figures::accepted_flits);
+  of.samples[Figures::flit_latency].add((arrived - packet.injected[packet.arrived++]).count);
+  count(of.nodes[node.index], Figures::accepted_flits);
   if (flit.head) packet.head_arrived = arrived;
-  count(node, Figures::accepted_packets, flit.tail);
+  count(of.nodes[node.index], Figures::accepted_packets, flit.tail);
   --of.backlog;
   of.backlog_created -= packet.created.count;
 }
 
 void Statistics::delivered(const Delivery& delivery) {
   const Message& message = delivery.message;
-  const Packet& packet = spare_.emplace_back(packets_.extract(message.id)).mapped();
+  if (delivery.hops == 0) {
+    start_packet(delivery.slot, message.id, message.source);
+    packets_[delivery.slot].injected.push_back(message.ready);
+  }
+  const Packet& packet = packets_[delivery.slot];
   Class& of = classes_[message.part];
+  --in_flight_;
   if (batch_size_ > 0) follow_batch(delivery, of);
   if (packet.recorded) {
     --recorded_in_flight_;
@@ -146,18 +148,18 @@ void Statistics::delivered(const Delivery& delivery) {
   } else if (!warming_up_) {
     return;
   }
-  of.samples[Figures::packet_latency].add(real(delivery.delivered - packet.created));
-  of.samples[Figures::network_latency].add(real(delivery.delivered - packet.injected.front()));
+  of.samples[Figures::packet_latency].add((delivery.delivered - packet.created).count);
+  of.samples[Figures::network_latency].add((delivery.delivered - packet.injected.front()).count);
   of.samples[Figures::fragmentation].add(
-      real(delivery.delivered - packet.head_arrived - cycle_ * (message.size.count - 1)));
-  of.samples[Figures::hops].add(delivery.hops - 1);
+      (delivery.delivered - packet.head_arrived - cycle_ * (message.size.count - 1)).count);
+  of.samples[Figures::hops].add(std::int64_t{delivery.hops} - 1);
 }
 
 void Statistics::follow_batch(const Delivery& delivery, Class& of) {
   if (of.has_replies) unanswered_ += is_reply(delivery.message) ? -1 : 1;
-  if (nodes_done_ < graph_.nodes() || !packets_.empty() || unanswered_ > 0) return;
+  if (nodes_done_ < graph_.nodes() || in_flight_ > 0 || unanswered_ > 0) return;
   const Tick end = delivery.delivered + cycle_;
-  of.samples[Figures::batch_duration].add(real(end - std::exchange(batch_start_, end)));
+  of.samples[Figures::batch_duration].add((end - std::exchange(batch_start_, end)).count);
   nodes_done_ = 0;
   for (NodeCounts& node : of.nodes) node.sent_in_batch = 0;
 }
@@ -171,7 +173,7 @@ Figures Statistics::figures(std::size_t traffic_class, Tick now) const {
   for (std::size_t name = Figures::injected_packets; name <= Figures::accepted_flits; ++name) {
     Samples by_node;
     for (const NodeCounts& node : of.nodes) {
-      by_node.add(static_cast<double>(node.counts[name - Figures::injected_packets]));
+      by_node.add(node.counts[name - Figures::injected_packets]);
     }
     figures.of[name] = by_node.figure(real(std::min(end_, now) - start_) / real(cycle_));
   }
@@ -181,8 +183,9 @@ Figures Statistics::figures(std::size_t traffic_class, Tick now) const {
 double Statistics::latency_with_backlog(std::size_t traffic_class, Tick now) const {
   const Class& of = classes_[traffic_class];
   const Samples& arrived = of.samples[Figures::packet_latency];
-  const auto ages = static_cast<double>(__int128_t{of.backlog} * now.count - of.backlog_created);
-  return (arrived.sum() + ages) / static_cast<double>(arrived.count() + of.backlog) / real(cycle_);
+  const __int128_t ages = __int128_t{of.backlog} * now.count - of.backlog_created;
+  return static_cast<double>(arrived.sum() + ages) /
+         static_cast<double>(arrived.count() + of.backlog) / real(cycle_);
 }
 
 }  // namespace flitsim::booksim

@@ -4,7 +4,6 @@
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <limits>
-#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -50,7 +49,11 @@ class Statistics final : public Probe {
   Statistics(const Settings& settings, const Scenario& scenario, std::int64_t batch_size);
 
   Events events() const override {
-    return {.delivered = true, .crossed = true, .taken = true, .only_at_nodes = true};
+    return {.delivered = true,
+            .crossed = true,
+            .taken = true,
+            .only_at_nodes = true,
+            .any_order_in_tick = true};
   }
   void taken(const Message& message) override;
   bool crossed_together(std::uint32_t thread, std::span<const Crossing> flits) override;
@@ -72,30 +75,18 @@ class Statistics final : public Probe {
  private:
   class Samples {
    public:
-    void add(double sample);
-    double sum() const { return sum_; }
+    void add(std::int64_t sample);
+    __int128_t sum() const { return sum_; }
     std::int64_t count() const { return count_; }
     /// Not a number if there are none.
     Figure figure(double unit) const;
 
    private:
-    double min_ = std::numeric_limits<double>::infinity();
-    double max_ = -min_;
-    double sum_ = 0;
+    std::int64_t min_ = std::numeric_limits<std::int64_t>::max();
+    std::int64_t max_ = std::numeric_limits<std::int64_t>::min();
     std::int64_t count_ = 0;
+    __int128_t sum_ = 0;
   };
-  /// A packet that has reached the front of its source queue.
-  struct Packet {
-    Node source;
-    std::uint32_t traffic_class = 0;
-    Tick created;
-    bool recorded = false;
-    /// When each flit entered the network.
-    boost::container::small_vector<Tick, 4> injected;
-    std::size_t arrived = 0;
-    Tick head_arrived;
-  };
-  using Packets = std::unordered_map<std::uint64_t, Packet>;
   struct NodeCounts {
     /// From `injected_packets` to `accepted_flits`.
     std::array<std::int64_t, 4> counts{};
@@ -112,18 +103,31 @@ class Statistics final : public Probe {
     __int128_t backlog_created = 0;
   };
 
+  /// A message that has reached the front of its source queue.
+  struct Taken {
+    std::uint64_t id = 0;
+    Tick created;
+    std::uint32_t traffic_class = 0;
+    bool recorded = false;
+  };
+  /// One whose head has left.
+  struct Packet : Taken {
+    Tick head_arrived;
+    std::size_t arrived = 0;
+    /// When each flit entered the network.
+    boost::container::small_vector<Tick, 6> injected;
+  };
+
   bool is_reply(const Message& message) const;
-  Packet& add_packet(std::uint64_t id);
-  Packet& packet_of(const Crossing& flit);
+  void start_packet(std::uint32_t slot, std::uint64_t id, Node source);
   void injected(const Crossing& flit);
-  void ejected(const Crossing& flit);
+  void ejected(const Crossing& flit, Node node);
   void follow_batch(const Delivery& delivery, Class& of);
   void count(NodeCounts& node, Figures::Name name, bool wanted = true) const;
 
   const Graph& graph_;
-  /// Nodes come first, and so do their channels.
-  Channel first_from_switch_;
-  std::size_t vcs_;
+  /// By channel out of a node. Nodes come first, and so do their channels.
+  std::vector<Node> sources_;
   Framing framing_;
   Tick cycle_;
   bool includes_queue_;
@@ -131,11 +135,10 @@ class Statistics final : public Probe {
   Tick start_;
   Tick end_ = kNever;
   std::vector<Class> classes_;
-  Packets packets_;
-  /// By channel and then VC: the packet whose head was the last to cross.
-  std::vector<Packet*> crossing_;
-  /// The records of packets that have arrived, which keep their memory for the next.
-  std::vector<Packets::node_type> spare_;
+  /// By node, and by `Crossing::slot`.
+  std::vector<boost::container::small_vector<Taken, 1>> taken_;
+  std::vector<Packet> packets_;
+  std::int64_t in_flight_ = 0;
   std::int64_t recorded_in_flight_ = 0;
   /// The ids that the replies to recorded requests will have.
   std::unordered_set<std::uint64_t> recorded_replies_;

@@ -247,7 +247,7 @@ void Simulation::open_window(Tick batch_width) {
 bool Simulation::needs_order() const {
   // Whether a delivery of the background counts depends on whether the finite traffic has ended.
   const bool has_background = scenario_.traffic()->finite() && !sources_.senders().empty();
-  return !subscribers_.delivered.empty() ||
+  return !subscribers_.sorted.empty() ||
          (!subscribers_.measured.empty() && window_.start != kNever) || counts_down_ ||
          watches_transient_ || has_background ||
          (!subscribers_.spent.empty() && !sources_.schedules().empty());

@@ -50,11 +50,10 @@ void Sources::start(WorkloadHost& host) {
   run_->start(host);
 }
 
-Message Sources::count(Message message) {
+void Sources::count(Message& message) {
   message.created += delay_;
   for (Probe* probe : probes_) probe->taken(message);
   add_to_tallies(message);
-  return message;
 }
 
 void Sources::add_to_tallies(const Message& message) {

@@ -68,12 +68,18 @@ class Sources final : public Workload {
 
   void start(WorkloadHost& host) override;
   Tick next_ready(Node node) const override { return stopped_ ? kNever : run_->next_ready(node); }
-  Message take(Node node) override { return count(run_->take(node)); }
+  Message take(Node node) override {
+    Message message = run_->take(node);
+    count(message);
+    return message;
+  }
   Tick next_ready_in(Node node, std::uint32_t queue) const override {
     return stopped_ ? kNever : run_->next_ready_in(node, queue);
   }
   Message take_from(Node node, std::uint32_t queue) override {
-    return count(run_->take_from(node, queue));
+    Message message = run_->take_from(node, queue);
+    count(message);
+    return message;
   }
   bool closed_loop() const override { return run_->closed_loop(); }
   void sent(const Message& message, Tick now) override;
@@ -89,7 +95,7 @@ class Sources final : public Workload {
   }
 
  private:
-  Message count(Message message);
+  void count(Message& message);
   void add_to_tallies(const Message& message);
   void begin(const Scenario& scenario, std::uint32_t replication);
   void notice_end(Tick now);

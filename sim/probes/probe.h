@@ -64,6 +64,8 @@ class Probe {
     bool merged_hops = false;
     /// `crossed` needs only the links that start or end at a node, though it may be shown others.
     bool only_at_nodes = false;
+    /// With `in_order`: `delivered` needs no order of ids within a tick, which spares a sort.
+    bool any_order_in_tick = false;
   };
   using RowWriter = std::function<void(const std::vector<Field>& cells)>;
   /// From `time` on, the counter of that name has that value: a router's, or else the network's.

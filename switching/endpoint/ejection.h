@@ -53,7 +53,7 @@ class Ejection {
   void reassemble(PacketId id);
   void count_hops(Transfer<F>& whole, std::uint32_t hops, Words payload);
   void retire(TransferId id);
-  Delivery delivery_of(const Transfer<F>& whole);
+  Delivery delivery_of(TransferId id);
 
   Kernel<F>& kernel_;
   Fabric<F>& fabric_;
@@ -92,7 +92,7 @@ inline void Ejection<F>::reassemble(PacketId id) {
     const auto rank = [](const Trail& trail) { return std::pair(trail.path.size(), trail.number); };
     if (fabric_.layout.paths &&
         (whole.trail.path.empty() || rank(ended.trail) < rank(whole.trail))) {
-      std::swap(whole.trail, ended.trail);
+      whole.trail = ended.trail;
     }
   }
   take_in(ended, 1);
@@ -101,7 +101,7 @@ inline void Ejection<F>::reassemble(PacketId id) {
 
   whole.delivered = kernel_.now();
   if (closed_loop_) callbacks_.add(Callback::Kind::delivered, kernel_.now(), whole.message);
-  if (in_order_) log_.add(delivery_of(whole));
+  if (in_order_) log_.add(delivery_of(transfer));
   if (kernel_.owns_transfer(transfer)) retire(transfer);
 }
 
@@ -131,7 +131,7 @@ inline void Ejection<F>::count_hops(Transfer<F>& whole, std::uint32_t hops, Word
 template <class F>
 inline void Ejection<F>::retire(TransferId id) {
   if (!in_order_) {
-    kernel_.observer().delivered_on(kernel_.thread(), delivery_of(fabric_.transfers[id]));
+    kernel_.observer().delivered_on(kernel_.thread(), delivery_of(id));
   }
   kernel_.free_transfer(id);
 }
@@ -145,7 +145,8 @@ void Ejection<F>::retire(std::span<const TransferId> ids) {
 
 /// Its path is valid until the next call.
 template <class F>
-inline Delivery Ejection<F>::delivery_of(const Transfer<F>& whole) {
+[[gnu::always_inline]] inline Delivery Ejection<F>::delivery_of(TransferId id) {
+  const Transfer<F>& whole = fabric_.transfers[id];
   if constexpr (F::kVaried) {
     path_.resize(whole.trail.path.size());
     std::ranges::transform(whole.trail.path, path_.begin(),
@@ -157,7 +158,8 @@ inline Delivery Ejection<F>::delivery_of(const Transfer<F>& whole) {
           .head_wait = whole.head_wait,
           .hops = whole.hops,
           .extra_hops = whole.extra_word_hops / static_cast<double>(whole.message.size.count),
-          .path = path_};
+          .path = path_,
+          .slot = id};
 }
 
 template <class F>

@@ -20,6 +20,7 @@ class Injection {
         fabric_(kernel.fabric()),
         workload_(given.workload),
         callbacks_(given.callbacks),
+        routes_(fabric_.setup.seed, Purpose::route),
         closed_loop_(workload_.closed_loop()) {}
 
   /// The node's next message may be ready earlier than was thought.
@@ -44,8 +45,7 @@ class Injection {
   }
   TransferId make_transfer(const Message& message);
   std::uint64_t random_bits(const Message& message, std::int64_t packet) const {
-    return Random(fabric_.setup.seed, message.id, Purpose::route)
-        .at(static_cast<std::uint64_t>(packet));
+    return Random(routes_, message.id).at(static_cast<std::uint64_t>(packet));
   }
   /// Cuts the next packet from the queue's message. A circuit carries all of it as one.
   PacketId make_packet(VcId queue);
@@ -100,6 +100,7 @@ class Injection {
   Fabric<F>& fabric_;
   Workload& workload_;
   CallbackQueue& callbacks_;
+  Random::Family routes_;
   bool closed_loop_;
   bool first_port_only_ = false;
   std::int64_t flits_ = 0;

@@ -303,15 +303,18 @@ template <class F>
 template <class Item, class Fetch, class Handle>
 inline void Kernel<F>::visit(std::span<const Item> items, const Fetch& fetch,
                              const Handle& handle) {
-  constexpr std::size_t kAhead = 24;
-  if (!is_long_list(items.size())) {
-    for (const Item& item : items) handle(item);
-    return;
-  }
-  for (const Item& item : items.first(std::min(kAhead, items.size()))) fetch(item);
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    fetch(items[std::min(i + kAhead, items.size() - 1)]);
-    handle(items[i]);
+  constexpr std::ptrdiff_t kPiece = 16;
+  const Item* const end = items.data() + items.size();
+  const Item* fetched = is_long_list(items.size()) ? items.data() : end;
+  for (const Item* next = items.data(); next != end;) {
+    const Item* stop = end;
+    if (fetched != end) {
+      stop = fetched;
+      for (const Item* last = fetched + std::min(kPiece, end - fetched); fetched != last;) {
+        fetch(*fetched++);
+      }
+    }
+    while (next != stop) handle(*next++);
   }
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <type_traits>
-#include <vector>
 
 #include "core/units.h"
 #include "core/workload.h"
@@ -136,14 +136,14 @@ struct alignas(F::kVcAlignment) Vc : F::VcState {
 struct Trail {
   /// The packet's position in its message.
   std::int64_t number = 0;
-  /// Head: the VCs taken so far, if anything needs them.
-  std::vector<VcId> path;
+  /// Head: the VCs taken so far, if anything needs them. A short path needs no further cache line.
+  boost::container::small_vector<VcId, 6> path;
 };
 
 /// A packet in flight. Its head and its tail may be in different partitions, so each field that
 /// changes belongs to one of them.
 template <class F>
-struct alignas(F::kVaried ? 8 : 64) Packet : F::PacketState {
+struct alignas(F::kGeneral ? 8 : 64) Packet : F::PacketState {
   struct Extended {
     /// The flits that a router awaits before it sends the head on.
     F::Count awaited = 0;

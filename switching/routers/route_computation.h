@@ -125,6 +125,8 @@ class RouteComputation {
   static bool is_listed(const Vc<F>& vc) { return vc.vc_class == VcClass{kListed}; }
   bool has_lists() const { return lists_.used(); }
   bool has_escape() const { return has_escape_; }
+  /// Those of the packet's class of traffic.
+  Mask all_vcs(const Packet<F>& head) const { return vcs_of(head, kAnyVc); }
 
   // These are about a routed head that holds no VC yet.
   RouteList<F> of(VcId id) const;
@@ -132,6 +134,11 @@ class RouteComputation {
     return kernel_.is_terminal(is_listed(vc) ? lists_[vc.out].front().link : vc.out);
   }
   /// Of a head with one route.
+  Route<F> only_of(const Vc<F>& vc) const {
+    Route<F> only{.link = vc.out, .vcs = allowed(vc), .room = room(vc)};
+    if constexpr (F::kGeneral) only.extra_room = vc.extended.extra_room;
+    return only;
+  }
   Mask allowed(const Vc<F>& vc) const {
     if constexpr (F::kGeneral) return vc.extended.allowed;
     return vcs_by_class_[static_cast<std::size_t>(vc.vc_class)];
@@ -194,8 +201,6 @@ class RouteComputation {
   Route<F> route_on(LinkId link, VcId id, const Packet<F>& head, const Candidate& candidate) const;
   void ask_for_room(Route<F>& route, const Packet<F>& head, std::optional<Channel> from,
                     bool same_vcs) const;
-  /// Those of the packet's class of traffic.
-  Mask all_vcs(const Packet<F>& head) const { return vcs_of(head, kAnyVc); }
   Mask vcs_of(const Packet<F>& head, std::uint8_t vc_class) const {
     if constexpr (F::kVaried) {
       if (!class_vcs_.empty()) return class_vcs_[head.traffic_class][vc_class];
@@ -467,9 +472,7 @@ template <class F>
 inline RouteList<F> RouteComputation<F>::of(VcId id) const {
   const Vc<F>& vc = kernel_.vc(id);
   if (is_listed(vc)) return RouteList<F>(lists_[vc.out]);
-  Route<F> only{.link = vc.out, .vcs = allowed(vc), .room = room(vc)};
-  if constexpr (F::kGeneral) only.extra_room = vc.extended.extra_room;
-  return RouteList<F>(only);
+  return RouteList<F>(only_of(vc));
 }
 
 template <class F>

@@ -291,9 +291,9 @@ inline void Deflection::send(Vertex at, LinkId link, PacketId id) {
   const Tick flight = timing(link).th + (flit.early ? Tick{0} : latency_);
   if (reporting_) {
     const bool is_tail = number_of(flit) + 1 == packet(flit.whole).flits;
-    reporting_ =
-        observer().crossed(thread(), {transfer(flit.transfer).message.id, Channel{link}, 0,
-                                      number_of(flit) == 0, is_tail, now(), end, now() + flight});
+    reporting_ = observer().crossed(
+        thread(), {transfer(flit.transfer).message.id, Channel{link}, 0, number_of(flit) == 0,
+                   is_tail, now(), end, now() + flight, flit.transfer});
   }
   send_across(vc_of(link, 0), flight, arrival_of(id));
 }
@@ -309,7 +309,7 @@ inline void Deflection::eject(Vertex at, LinkId port, PacketId id) {
   }
   if (whole.ejected == 0 || flit.hops < whole.hops) {
     whole.hops = flit.hops;
-    std::swap(whole.trail.path, flit.trail.path);
+    whole.trail.path = flit.trail.path;
   }
   const Count header = setup().framing.header.count;
   const Count up_to_end = flit_words().count * number_of(flit) + flit.tail_words;

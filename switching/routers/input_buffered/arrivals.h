@@ -72,7 +72,7 @@ template <class Self, class F>
 }
 
 template <class Self, class F>
-[[gnu::noinline]] void InputBufferedRouter<Self, F>::receive_heads(
+[[gnu::noinline, gnu::flatten]] void InputBufferedRouter<Self, F>::receive_heads(
     std::span<const HeadArrival<F>> heads) {
   const auto fetch = [&](const HeadArrival<F>& head) {
     fetch_early(packet(head.packet));
@@ -104,7 +104,7 @@ inline void InputBufferedRouter<Self, F>::enqueue(VcId id, PacketId head) {
 }
 
 template <class Self, class F>
-[[gnu::noinline]] void InputBufferedRouter<Self, F>::receive_bodies(
+[[gnu::noinline, gnu::flatten]] void InputBufferedRouter<Self, F>::receive_bodies(
     std::span<const FlitArrival<F>> flits) {
   this->visit(
       flits, [&](const FlitArrival<F>& flit) { this->prefetch(flit.vc); },

@@ -167,7 +167,8 @@ inline Crossing InputBufferedRouter<Self, F>::crossing_of(VcId from, VcId to, Ti
           .tail = vc(from).remaining == 1,
           .start = start,
           .end = end,
-          .arrival = arrival};
+          .arrival = arrival,
+          .slot = front(from).transfer};
 }
 
 template <class Self, class F>
@@ -178,9 +179,15 @@ template <class Self, class F>
   if constexpr (F::kGeneral) {
     if (link_of(from) >= layout().links) way_in = vc_of(input(link_of(from)).extended.came_by, 0);
   }
-  this->observer().forwarded(this->thread(), {this->front_message(from),
-                                              input(link_of(from)).vertex, this->channel_of(way_in),
-                                              this->channel_of(to), times.ready, times.start, end});
+  PacketHop hop{.message = this->front_message(from),
+                .at = input(link_of(from)).vertex,
+                .ready = times.ready,
+                .start = times.start,
+                .end = end};
+  // An optional that was put together elsewhere would be read back whole, which stalls.
+  if (!is_terminal(link_of(way_in))) hop.from.emplace(link_of(way_in));
+  if (!is_terminal(link_of(to))) hop.to.emplace(link_of(to));
+  this->observer().forwarded(this->thread(), hop);
   times.ready = done;
 }
 

@@ -212,10 +212,11 @@ template <bool kHead, bool kWhole>
   to.credits -= flits * crosses;
   if (latency_ > Tick{0}) to.sent.clear_at = end + entry.flight;
   if (reporting_ && crosses) [[unlikely]] {
-    report_flits({{transfer(packet(entry.packet).transfer).message.id, Channel{entry.link},
-                   static_cast<int>(index_of(entry.to)), kHead, entry.to_leave == 0, now(), end,
-                   now() + entry.flight},
-                  words});
+    const TransferId slot = packet(entry.packet).transfer;
+    report_flits(
+        {{transfer(slot).message.id, Channel{entry.link}, static_cast<int>(index_of(entry.to)),
+          kHead, entry.to_leave == 0, now(), end, now() + entry.flight, slot},
+         words});
   }
   const FlitArrival<Features> flit{.vc = entry.to, .extended = {.hold = end - now()}};
   if constexpr (kHead) {

@@ -112,7 +112,7 @@ inline bool Multicast<Router, F>::inject(VcId queue) {
 
 /// On a bus, one transfer has served every receiver, so the targets may be at several routers.
 template <class Router, class F>
-void Multicast<Router, F>::replicate(VcId id, PacketId original) {
+[[gnu::noinline]] void Multicast<Router, F>::replicate(VcId id, PacketId original) {
   std::vector<Target>& targets = router_.packet(original).targets;
   const std::size_t hops = router_.packet(original).hops;
   for (Target& target : targets) {
