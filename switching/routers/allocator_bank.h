@@ -50,6 +50,11 @@ class AllocatorBank {
   /// What a separable allocator remembers at a port.
   std::uint32_t& input_word(std::uint32_t input) { return inputs_[input].word; }
   std::uint32_t& output_word(std::uint32_t output) { return outputs_[output].word; }
+  /// What it would have remembered of a request that had no rival.
+  void note_match(std::uint32_t input, std::uint32_t output) {
+    input_word(input) = output + 1;
+    output_word(output) = input + 1;
+  }
 
  private:
   friend class Allocation;

@@ -28,6 +28,7 @@ struct Grant {
 /// Each pair of kinds has its own two lists, for which those times are worked out once.
 class Grants {
  public:
+  static constexpr std::uint16_t kIrregularBodies = 1;
   /// Between the irregular lists and the regular ones: the heads that won before they had a VC,
   /// and the requests that lost.
   static constexpr std::uint16_t kSpeculative = 2;
@@ -49,7 +50,7 @@ class Grants {
   static std::uint16_t of_bodies(std::uint16_t heads) { return heads | 1U; }
 
   Fifo<Grant>& operator[](std::uint32_t list) { return lists_[list]; }
-  Fifo<Grant>& irregular(bool heads) { return lists_[heads ? 0 : 1]; }
+  Fifo<Grant>& irregular(bool heads) { return lists_[heads ? 0 : kIrregularBodies]; }
   void add(std::uint16_t list, Grant grant) {
     filled_.put_if(lists_[list].empty(), list);
     lists_[list].push(grant);

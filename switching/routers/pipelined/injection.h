@@ -56,10 +56,12 @@ inline bool Pipelined<Kind>::inject_at(VcId first_queue, LinkId port) {
 
   Lane& lane = vc(winner);
   if (wants_vc(lane.stage)) {
-    const Route<F> way = routes().of(winner)[0];
+    const Route<F>* const listed =
+        routes().is_listed(lane) ? routes().list(lane.out).data() : nullptr;
     lane.last_vc = lane.settled_vc;
     lane.settled_vc = kMostVcs;
-    grant_vc(winner, vc_of(way.link, lane.last_vc), way.escape);
+    grant_vc(winner, vc_of(listed != nullptr ? listed->link : lane.out, lane.last_vc),
+             listed != nullptr && listed->escape);
   }
   grants_.add(lane.list, {winner, lane.out});
   return true;
@@ -112,7 +114,7 @@ template <class Kind>
   const bool is_listed = routes().is_listed(lane);
   const std::uint32_t chosen = is_listed ? select_route(id, false) : 0;
   if (chosen == kNone) return false;
-  Route<F> route = routes().of(id)[chosen];
+  const Route<F> route = is_listed ? routes().list(lane.out)[chosen] : routes().only_of(lane);
   const auto keep_route = [&] {
     if (is_listed) routes().list(lane.out).assign(1, route);
   };

@@ -13,6 +13,7 @@ namespace flitsim::engine::pipelined {
 /// A head chooses as it arrives, even behind another packet, so that older counts can be forgotten.
 template <class Kind>
 inline void Pipelined<Kind>::receive_head(const HeadArrival<F>& arrival) {
+  if (vc(arrival.flit.vc).is_sink && absorb_head(arrival)) return;
   if constexpr (kAnyTiming) {
     if (looks_ahead()) {
       Packet<F>& head = this->packet(arrival.packet);

@@ -110,6 +110,7 @@ template <bool kHead>
   const auto fetch = [&](Grant grant) {
     this->prefetch(grant.from);
     this->prefetch(grant.to);
+    if constexpr (kHead) fetch_early(front(grant.from));
   };
   this->visit(grants, fetch, send_flit);
 }
@@ -119,17 +120,20 @@ template <class Kind>
 [[gnu::noinline]] std::span<const Grant> Pipelined<Kind>::keep_regular(
     std::span<const Grant> grants, Departure times, Fifo<Grant>& irregular) {
   const bool credits_queue = has_own_speed() && !is_terminal(link_of(grants.front().from));
+  const auto is_regular = [&](Grant grant) {
+    const bool fits = (output(link_of(grant.to)).busy_until <= times.start) &
+                      (this->front_words(vc(grant.from)) == this->flit_words());
+    if (!credits_queue || !fits) return fits;
+    return queue_credit(link_of(grant.from), times.credit_leaves) == times.credit_leaves;
+  };
+  if (std::ranges::all_of(grants, is_regular)) return grants;
   {
     Appender kept(regular_, grants.size());
     Appender others(irregular, grants.size());
     for (const Grant grant : grants) {
-      bool is_regular = (output(link_of(grant.to)).busy_until <= times.start) &
-                        (this->front_words(vc(grant.from)) == this->flit_words());
-      if (credits_queue && is_regular) {
-        is_regular = queue_credit(link_of(grant.from), times.credit_leaves) == times.credit_leaves;
-      }
-      kept.put_if(is_regular, grant);
-      others.put_if(!is_regular, grant);
+      const bool stays = is_regular(grant);
+      kept.put_if(stays, grant);
+      others.put_if(!stays, grant);
     }
   }
   return regular_.pop_all();

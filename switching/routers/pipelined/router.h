@@ -37,6 +37,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   Pipelined(const PartitionSetup<F>& given, Shared& shared);
 
   // schedule.h
+  void before_arrivals();
   void step();
   Tick seal();
   void wake(VcId id);
@@ -161,6 +162,13 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   VcId grant_unrivalled(const VcRequest& request);
   void match_rivals(std::span<VcRequest> requests);
   void grant_vc(VcId id, VcId to, bool escape);
+  void go_on_to_switch(const VcRequest& request, VcId to);
+
+  // sinks.h
+  void find_sinks();
+  void mark_sink(LinkId link, bool is_sink);
+  bool absorb_head(const HeadArrival<F>& arrival);
+  void absorb(VcId id);
 
   // switch_requests.h
   Connection connection(VcId id, LinkId to);
@@ -254,6 +262,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   /// Flits on their way to a vertex below this are reported.
   std::size_t reported_vertices_;
   bool has_escape_;
+  bool take_turns_;
   bool has_priorities_;
   /// Whether a flit needs more than a credit and free ports to ask for the switch.
   bool has_further_conditions_;
@@ -265,6 +274,8 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   /// With a clock: the first cycle to start from now on, and the way of a flit granted then.
   Tick next_cycle_{-1};
   Passage next_passage_;
+  /// With a clock: when a head that arrives now, at the front of a ready lane, has been routed.
+  Tick routed_on_arrival_;
 
   // The work of one instant, in the order in which it is done.
   EventQueue<VcId> freed_vcs_;
@@ -273,8 +284,9 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   Fifo<VcId> busy_sources_;
   WorkList heads_;
   Choosers choosers_;
-  std::vector<VcRequest> vc_requests_;
-  /// The positions of those that go to the allocator.
+  Fifo<VcRequest> vc_requests_;
+  /// Those that cannot be granted at once, and the positions there of those that have rivals.
+  Fifo<VcRequest> delayed_requests_;
   Fifo<std::uint32_t> rivals_;
   Allocation vc_allocation_;
   WorkList flits_;

@@ -27,6 +27,7 @@ Pipelined<Kind>::Pipelined(const PartitionSetup<F>& given, Shared& shared)
       reported_vertices_(setup().report_only_at_nodes ? this->graph().nodes()
                                                       : this->graph().vertices()),
       has_escape_(routes().has_escape()),
+      take_turns_(setup().take_turns),
       has_priorities_(setup().has_priorities()),
       has_further_conditions_(options_.holds_switch || layout().holds_link ||
                               options_.output_buffer > 0),
@@ -45,7 +46,10 @@ Pipelined<Kind>::Pipelined(const PartitionSetup<F>& given, Shared& shared)
   }
   if (options_.direct_injection) this->injection().use_first_port_only();
   add_event_lanes();
-  if (given.index == 0) set_up_links();
+  if (given.index == 0) {
+    set_up_links();
+    find_sinks();
+  }
   grants_.resize(state_.link_kinds);
 }
 
@@ -121,13 +125,21 @@ void Pipelined<Kind>::add_event_lanes() {
   }
 }
 
-/// A head that gets its VC with no delay asks for the switch at once.
 template <class Kind>
-inline void Pipelined<Kind>::step() {
-  if (is_clocked(true) && next_cycle_ < now()) {
+inline void Pipelined<Kind>::before_arrivals() {
+  Base::before_arrivals();
+  if (!is_clocked(true)) return;
+  if (next_cycle_ < now()) {
     next_cycle_ = round_up(now(), cycle_);
     next_passage_ = clocked_passage(next_cycle_);
   }
+  routed_on_arrival_ =
+      stage_end(true, round_up(round_up(now(), beat_), cycle_), options_.route_delay);
+}
+
+/// A head that gets its VC with no delay asks for the switch at once.
+template <class Kind>
+inline void Pipelined<Kind>::step() {
   freed_vcs_.drain(now(), [&](std::span<const VcId> freed) { reopen_vcs(freed); });
   if (const auto sources = sources_.take(now()); !sources.empty()) inject_directly(sources);
   if (const auto heads = heads_.take(now()); !heads.empty()) {
@@ -173,6 +185,10 @@ inline void Pipelined<Kind>::wake(VcId id) {
 template <class Kind>
 inline void Pipelined<Kind>::receive_body(const FlitArrival<F>& arrival) {
   Lane& lane = vc(arrival.vc);
+  if (lane.is_sink) {
+    absorb(arrival.vc);
+    return;
+  }
   const bool wakes = (lane.buffered++ == 0) & !lane.scheduled;
   lane.scheduled |= wakes;
   flits_.now.put_if(wakes, arrival.vc);

@@ -50,6 +50,10 @@ template <class Kind>
 inline void Pipelined<Kind>::start_routing(Lane& lane, Tick arrived) {
   lane.ready = Tick{std::max({lane.ready.count, arrived.count, now().count})};
   if (is_clocked(lane.passes)) {
+    if (lane.ready == arrived && arrived == now() && !options_.batches) {
+      lane.ready = routed_on_arrival_;
+      return;
+    }
     lane.ready = round_up(std::max(lane.ready, round_up(arrived, beat_)), cycle_);
   }
   if constexpr (kGeneral) {

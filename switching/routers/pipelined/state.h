@@ -67,6 +67,8 @@ struct Features : Kind {
     bool passes = false;
     /// Whether it counts among `RouterState::blocked_choosers`.
     bool is_blocked_chooser = false;
+    /// Whether its flits are ejected as they arrive; see sinks.h.
+    bool is_sink = false;
   };
 
   struct LookaheadPacket {

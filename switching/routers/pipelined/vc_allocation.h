@@ -53,14 +53,14 @@ template <class Kind>
 }
 
 template <class Kind>
-[[gnu::noinline]] void Pipelined<Kind>::request_vcs(std::span<const VcId> heads) {
+[[gnu::noinline, gnu::flatten]] void Pipelined<Kind>::request_vcs(std::span<const VcId> heads) {
+  vc_requests_.reserve(heads.size());
   if (kGeneral && options_.batches) route_batches(heads);
   const auto request = [&](VcId id) __attribute__((always_inline)) {
     if (!is_ready(heads_, id)) return;
     const Lane& lane = vc(id);
     if (lane.stage == Stage::head) {
-      const Route<F> way{
-          .link = lane.out, .vcs = routes().allowed(lane), .room = routes().room(lane)};
+      const Route<F> way = routes().only_of(lane);
       ask_for_vcs(id, way.link, open_vcs(id, way), false);
     } else if (routes().chooses_by_chance(id) && routes().list(lane.out).size() > 1) {
       count_as_blocked(id, false);
@@ -156,8 +156,7 @@ template <class Kind>
 [[gnu::always_inline]] inline VcMask Pipelined<Kind>::open_vcs(VcId id, const Route<F>& way) {
   VcMask open = unused_vcs(way);
   const Count room = room_needed(id, way);
-  const bool may_yield =
-      setup().take_turns && waiting_heads().any_at(way.link) && !injects_directly(id);
+  const bool may_yield = take_turns_ && waiting_heads().any_at(way.link) && !injects_directly(id);
   if (room == 0 && !may_yield) return open;
   for (VcMask left = open; left != 0; left &= left - 1) {
     const VcId to = vc_of(way.link, lowest(left));
@@ -189,25 +188,38 @@ inline void Pipelined<Kind>::ask_for_vcs(VcId id, LinkId link, VcMask open, bool
   asking = asking == Asking::none ? Asking::one : Asking::several;
   const bool speculates = options_.speculative && vc(id).passes && options_.vc_delay > Tick{0} &&
                           speculate(id, link, open);
-  vc_requests_.emplace_back() = {id, link, static_cast<F::Mask>(open), escape, speculates};
+  vc_requests_.put_if(true, {id, link, static_cast<F::Mask>(open), escape, speculates});
+}
+
+/// A head that no other asks with or waits with gets its VC at once. Of the others, the losers join
+/// their queues first, so that a grant wakes those that it lets go.
+template <class Kind>
+[[gnu::noinline, gnu::flatten]] void Pipelined<Kind>::allocate_vcs() {
+  const bool is_separable = vc_allocation_.bank().is_separable();
+  delayed_requests_.reserve(vc_requests_.size());
+  for (const VcRequest& request : vc_requests_.pop_all()) {
+    const Output<F>& out = output(request.link);
+    if (is_separable && out.asking == Asking::one && out.waiters == kNone) [[likely]] {
+      go_on_to_switch(request, grant_unrivalled(request));
+    } else {
+      delayed_requests_.put_if(true, request);
+    }
+  }
+  if (!delayed_requests_.empty()) match_rivals({&delayed_requests_[0], delayed_requests_.size()});
+  waiting_heads().admit(std::identity());
+  for (const VcRequest& request : delayed_requests_.pop_all()) {
+    if (request.granted != kNone) go_on_to_switch(request, request.granted);
+  }
 }
 
 /// A head that speculates is scheduled once the switch has been allocated.
 template <class Kind>
-[[gnu::noinline]] void Pipelined<Kind>::allocate_vcs() {
-  const std::span<VcRequest> requests = vc_requests_;
-  match_rivals(requests);
-  // The losers join their queues first, so that a grant wakes those that it lets go.
-  waiting_heads().admit(std::identity());
-  for (const VcRequest& request : requests) {
-    output(request.link).asking = Asking::none;
-    const VcId id = request.lane;
-    if (request.granted == kNone) continue;
-    grant_vc(id, request.granted, request.escape);
-    if (request.speculates) continue;
-    vc(id).ready <= now() ? list_now(flits_, id) : sleep_until(flits_, id, vc(id).ready);
-  }
-  vc_requests_.clear();
+inline void Pipelined<Kind>::go_on_to_switch(const VcRequest& request, VcId to) {
+  const VcId id = request.lane;
+  output(request.link).asking = Asking::none;
+  grant_vc(id, to, request.escape);
+  if (request.speculates) return;
+  vc(id).ready <= now() ? list_now(flits_, id) : sleep_until(flits_, id, vc(id).ready);
 }
 
 /// What a separable allocator does for a head that has no rival for its link.
@@ -228,7 +240,7 @@ inline VcId Pipelined<Kind>::grant_unrivalled(const VcRequest& request) {
 /// makes a request for each VC, unless the allocator must see them all. A separable one is lent the
 /// words that the lanes keep.
 template <class Kind>
-inline void Pipelined<Kind>::match_rivals(std::span<VcRequest> requests) {
+[[gnu::noinline]] void Pipelined<Kind>::match_rivals(std::span<VcRequest> requests) {
   AllocatorBank& bank = vc_allocation_.bank();
   const bool is_separable = bank.is_separable();
   {
@@ -268,10 +280,11 @@ inline void Pipelined<Kind>::match_rivals(std::span<VcRequest> requests) {
   for (const std::uint32_t position : rivals_.pop_all()) {
     const VcRequest& request = requests[position];
     if (request.granted != kNone) continue;
+    output(request.link).asking = Asking::none;
     Lane& lane = vc(request.lane);
     put_off(lane, options_.vc_delay);
     if (!request.speculates) sleep_until(heads_, request.lane, lane.ready);
-    if (setup().take_turns) waiting_heads().note_failure(request.lane);
+    if (take_turns_) waiting_heads().note_failure(request.lane);
   }
 }
 

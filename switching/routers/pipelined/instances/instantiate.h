@@ -8,6 +8,7 @@
 #include "switching/routers/pipelined/lookahead.h"
 #include "switching/routers/pipelined/regular_flits.h"
 #include "switching/routers/pipelined/schedule.h"
+#include "switching/routers/pipelined/sinks.h"
 #include "switching/routers/pipelined/stage_times.h"
 #include "switching/routers/pipelined/switch_allocation.h"
 #include "switching/routers/pipelined/switch_requests.h"
