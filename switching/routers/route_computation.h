@@ -52,19 +52,14 @@ std::span<Item> pass_over_wanted(std::span<Item> open, const IsWanted& is_wanted
 
 /// The routes of one head. It is valid until another head is routed.
 template <class F>
-class RouteList {
- public:
-  explicit RouteList(const Route<F>& only) : only_(only) {}
-  explicit RouteList(std::span<const Route<F>> several) : several_(several) {}
-
-  const Route<F>* begin() const { return several_.empty() ? &only_ : several_.data(); }
+struct RouteList {
+  const Route<F>* begin() const { return several.empty() ? &only : several.data(); }
   const Route<F>* end() const { return begin() + size(); }
-  std::size_t size() const { return std::max<std::size_t>(several_.size(), 1); }
+  std::size_t size() const { return std::max<std::size_t>(several.size(), 1); }
   const Route<F>& operator[](std::size_t position) const { return begin()[position]; }
 
- private:
-  Route<F> only_;
-  std::span<const Route<F>> several_;
+  Route<F> only;
+  std::span<const Route<F>> several;
 };
 
 /// Asks the routing, the switching mode and the flow control where a head may go and what it needs
@@ -469,10 +464,10 @@ inline void RouteComputation<F>::ask_for_room(Route<F>& route, const Packet<F>& 
 }
 
 template <class F>
-inline RouteList<F> RouteComputation<F>::of(VcId id) const {
+[[gnu::always_inline]] inline RouteList<F> RouteComputation<F>::of(VcId id) const {
   const Vc<F>& vc = kernel_.vc(id);
-  if (is_listed(vc)) return RouteList<F>(lists_[vc.out]);
-  return RouteList<F>(only_of(vc));
+  if (is_listed(vc)) return {.several = lists_[vc.out]};
+  return {.only = only_of(vc)};
 }
 
 template <class F>

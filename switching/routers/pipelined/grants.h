@@ -55,13 +55,13 @@ class Grants {
     filled_.put_if(lists_[list].empty(), list);
     lists_[list].push(grant);
   }
-  /// The same for the `grant` of each request.
-  template <class Request, class ListOf>
-  void add_all(std::span<const Request> requests, const ListOf& list_of) {
+  /// The same for the `grant` and the `list` of each request.
+  template <class Request>
+  void add_all(std::span<const Request> requests) {
     Appender filled(filled_, 0);
     Fifo<Grant>* const lists = lists_.data();
     for (const Request& request : requests) {
-      const std::uint32_t list = list_of(request);
+      const std::uint32_t list = request.list;
       filled.put_if(lists[list].empty(), list);
       lists[list].push(request.grant);
     }

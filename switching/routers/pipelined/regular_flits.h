@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <new>
 
 #include "switching/routers/pipelined/router.h"
 
@@ -145,7 +146,7 @@ template <class Kind>
   {
     Appender flits(crossings_, grants.size());
     for (const auto [from, to] : grants) {
-      flits.add() = this->crossing_of(from, to, times.start, times.end, times.arrival);
+      new (&flits.add()) Crossing(this->crossing_of(from, to, times.start, times.end, times.arrival));
     }
   }
   this->report_flits(crossings_.pop_all());

@@ -194,6 +194,7 @@ class Pipelined final : public InputBufferedRouter<Pipelined<Kind>, Features<Kin
   // switch_allocation.h
   void allocate_switch();
   void settle_speculation(Grant grant);
+  void retry_all(std::span<const Grant> losers);
   void retry(VcId id);
   void move_arbiters(VcId id, Connection way, std::uint16_t number, bool allocated);
   void occupy(Connection way, LinkId link, Tick until, VcId holder);

@@ -20,8 +20,19 @@ template <class Kind>
     arbitration_ == Arbitration::inputs_first ? arbiters_.template allocate<true>(grants_)
                                               : arbiters_.template allocate<false>(grants_);
   }
-  for (const Grant lost : grants_[Grants::kLosers].pop_all()) retry(lost.from);
+  retry_all(grants_[Grants::kLosers].pop_all());
   for (const Grant grant : grants_[Grants::kSpeculative].pop_all()) settle_speculation(grant);
+}
+
+/// In a plain network it is enough to list a flit for the next cycle.
+template <class Kind>
+inline void Pipelined<Kind>::retry_all(std::span<const Grant> losers) {
+  if (kAnyTiming || options_.speculative) {
+    for (const Grant lost : losers) retry(lost.from);
+    return;
+  }
+  Appender next(flits_.later.first_lane().events(), losers.size());
+  for (const Grant lost : losers) next.put_if(true, lost.from);
 }
 
 /// A head that speculated may have no VC yet.

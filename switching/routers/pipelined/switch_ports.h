@@ -130,11 +130,12 @@ template <bool kInputFirst>
     request.rank = ((request.rank & -(kStep << 16U)) + distance<!kInputFirst>(request)) ^ sign;
     claim<!kInputFirst>(request);
   }
-  grants.add_all(requests_.pop_all(), [](const Request& request) {
-    const bool wins = is_chosen<!kInputFirst>(request);
+  for (Request& request : all) {
+    request.list = choose(is_chosen<!kInputFirst>(request), request.list, Grants::kLosers);
     port<kInputFirst>(request).free_at = Tick{0};
-    return choose<std::uint32_t>(wins, request.list, Grants::kLosers);
-  });
+  }
+  // In a pass of its own, which list grows is known early, and the processor overlaps the requests.
+  grants.add_all(requests_.pop_all());
 }
 
 }  // namespace flitsim::engine::pipelined

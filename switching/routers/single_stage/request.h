@@ -18,8 +18,8 @@ template <class F, template <class, class> class Shortcut>
 void SingleStage<F, Shortcut>::collect_requests() {
   fast_forward_.after_arrivals();
   resumes_.drain(now(), [&](std::span<const LinkId> inputs) { woken_.append(inputs); });
-  if constexpr (kGeneral) {
-    multicast_.rank_new_copies();
+  if constexpr (kGeneral) multicast_.rank_new_copies();
+  if constexpr (kTakesAllocator) {
     if (allocation_) allocation_->run(woken_.pop_all());
   }
   request_quickly(woken_.pop_all());

@@ -3,11 +3,13 @@
 #include <array>
 #include <optional>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "switching/routers/input_buffered.h"
 #include "switching/routers/single_stage/allocation.h"
 #include "switching/routers/single_stage/circuit.h"
+#include "switching/routers/single_stage/fast_forward/none.h"
 #include "switching/routers/single_stage/missed_links.h"
 #include "switching/routers/single_stage/multicast.h"
 #include "switching/routers/single_stage/state.h"
@@ -25,6 +27,9 @@ template <class F, template <class, class> class Shortcut>
 class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F> {
   using Base = InputBufferedRouter<SingleStage, F>;
   static constexpr bool kGeneral = F::kGeneral;
+  /// An allocator must see every flit.
+  static constexpr bool kTakesAllocator =
+      std::is_same_v<Shortcut<SingleStage, F>, NoFastForward<SingleStage, F>>;
 
  public:
   using Base::bit, Base::front, Base::index_of, Base::input, Base::is_terminal, Base::layout,
