@@ -42,7 +42,8 @@ Statistics::Statistics(const Settings& settings, const Scenario& scenario, std::
   }
 }
 
-[[gnu::flatten]] bool Statistics::crossed_together(std::uint32_t /*thread*/, std::span<const Crossing> flits) {
+[[gnu::flatten]] bool Statistics::crossed_together(std::uint32_t /*thread*/,
+                                                   std::span<const Crossing> flits) {
   for (const Crossing& flit : flits) {
     if (flit.channel.index < sources_.size()) {
       injected(flit);

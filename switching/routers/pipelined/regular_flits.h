@@ -146,7 +146,8 @@ template <class Kind>
   {
     Appender flits(crossings_, grants.size());
     for (const auto [from, to] : grants) {
-      new (&flits.add()) Crossing(this->crossing_of(from, to, times.start, times.end, times.arrival));
+      new (&flits.add())
+          Crossing(this->crossing_of(from, to, times.start, times.end, times.arrival));
     }
   }
   this->report_flits(crossings_.pop_all());

@@ -65,9 +65,10 @@ class PortArbiters {
     /// At the arbiter that it has last been shown to.
     std::int64_t rank = 0;
     Grant grant;
-    std::uint16_t input = 0;
-    std::uint16_t output = 0;
+    /// In the order in which a lane has them, so that they are copied as one word.
+    std::uint32_t input = 0;
     std::uint16_t list = 0;
+    std::uint16_t output = 0;
   };
 
   /// Unless it `heeds_priority`, speculation gives way only to a request for the same two ports.
@@ -102,7 +103,7 @@ class PortArbiters {
   /// It is unsigned, so what lies before the pointer comes last.
   template <bool kAtInput>
   static std::int64_t distance(const Request& request) {
-    const std::uint16_t other = kAtInput ? request.output : request.input;
+    const std::uint32_t other = kAtInput ? request.output : request.input;
     return kStep * static_cast<std::uint16_t>(other - port<kAtInput>(request).pointer);
   }
   template <bool kAtInput>

@@ -83,10 +83,12 @@ template <Arbitration kBy>
                .to = wanted.to,
                .tag = list};
   } else {
+    const std::uint16_t number =
+        certain ? lane.output : output_number(wanted.from, link_of(wanted.to));
     request.grant = wanted;
+    request.input = way.input;
     request.list = list;
-    request.input = static_cast<std::uint16_t>(way.input);
-    request.output = certain ? lane.output : output_number(wanted.from, link_of(wanted.to));
+    request.output = number;
     request.in = &way.in;
     request.out = &way.out;
     arbiters_.template offer<kBy == Arbitration::inputs_first>(request, index_of(wanted.from),

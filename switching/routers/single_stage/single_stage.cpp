@@ -54,8 +54,7 @@ struct Plan {
     const bool is_huge = setup.framing.packet && flits > kHugeMessage;
     layout.uniform = layout.uniform && !is_huge;
     // A varied network has no instance without shortcuts.
-    layout.plain = layout.plain && layout.uniform &&
-                   !(layout.varied && sees_every_flit);
+    layout.plain = layout.plain && layout.uniform && !(layout.varied && sees_every_flit);
     layout.uniform =
         layout.plain || (layout.uniform && !sees_every_flit && suits_uniform(setup, layout));
     const bool is_long = layout.longest > kShortestTrain;
