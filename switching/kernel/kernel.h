@@ -109,6 +109,11 @@ class Kernel {
   }
 
   PacketId new_packet() { return packets_.take(); }
+  PacketId copy_packet(PacketId original) {
+    const PacketId copy = new_packet();
+    packet(copy) = packet(original);
+    return copy;
+  }
   TransferId new_transfer() { return transfers_.take(); }
   /// A record goes back to where it was made, or one-way traffic would take memory without end.
   void free_packet(PacketId id);

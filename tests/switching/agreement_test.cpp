@@ -310,6 +310,20 @@ TEST(ReferenceAgreement, TrainsAndConvoysInVariedNetworks) {
   EXPECT_GT(shortcuts.convoys, 1000);
 }
 
+TEST(ReferenceAgreement, ConvoysThatTakeTurnsAtVcs) {
+  const auto make = [](std::uint64_t seed) {
+    const bool uniform = seed % 4 == 0;
+    Case tried = random_case(seed, {.general = !uniform,
+                                    .longest_message = 400,
+                                    .most_messages = 8,
+                                    .convoys = true,
+                                    .uniform = uniform});
+    tried.setup.vcs += 1 + static_cast<int>(seed / 4 % 3);
+    return tried;
+  };
+  EXPECT_GT(expect_agreement_of(150, make).shortcuts.convoys, 20'000);
+}
+
 /// Takes out of a pipelined case what needs the general instance. A `plain` one also loses what
 /// makes it varied.
 Case compact_pipeline(std::uint64_t seed, bool plain) {

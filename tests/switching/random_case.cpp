@@ -223,15 +223,16 @@ void allow_bursts(Chance& chance, NetworkSetup& setup) {
 }
 
 void allow_convoys(Chance& chance, NetworkSetup& setup) {
-  setup.timing.header_delay = Tick{0};
+  if (chance.one_in(2)) setup.timing.header_delay = Tick{0};
   const bool equal_speeds = !chance.one_in(4);
   for (LinkTiming& link : setup.timing.links) {
-    link.th = std::max(link.th, Tick{1});
+    link.th = std::max(link.th, setup.timing.header_delay + Tick{1});
     link.credit_delay = std::max(link.credit_delay, Tick{1});
     if (equal_speeds) link.tw = setup.timing.base.tw;
   }
   setup.timing.base = setup.timing.links.front();
-  const Words packet = setup.framing.flit * chance.among({1, 2, 3, 5, 16});
+  Words packet = setup.framing.flit * chance.among({1, 2, 3, 5, 16});
+  if (chance.one_in(3)) packet += Words{1};
   if (packet <= setup.framing.header) setup.framing.header = Words{0};
   setup.framing.packet = packet - setup.framing.header;
   setup.buffer = chance.among({2, 5, 8, 16, 30, 64});

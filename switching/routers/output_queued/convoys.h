@@ -149,8 +149,7 @@ auto Convoys<Router>::make_sender(LinkId link) -> Sender& {
 
 template <class Router>
 PacketId Convoys<Router>::copy_of(PacketId original) {
-  const PacketId copy = router_.new_packet();
-  router_.packet(copy) = router_.packet(original);
+  const PacketId copy = router_.copy_packet(original);
   router_.packet(copy).first = false;
   return copy;
 }

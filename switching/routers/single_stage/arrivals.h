@@ -53,6 +53,13 @@ inline void SingleStage<F, Shortcut>::move_up(VcId id, PacketId next) {
 }
 
 template <class F, template <class, class> class Shortcut>
+void SingleStage<F, Shortcut>::move_up_late(VcId id, PacketId next) {
+  clear_since_ = Tick{0};
+  move_up(id, next);
+  clear_since_ = kNever;
+}
+
+template <class F, template <class, class> class Shortcut>
 inline void SingleStage<F, Shortcut>::receive_body(const FlitArrival<F>& arrival) {
   Vc<F>& buffer = vc(arrival.vc);
   if constexpr (kGeneral) {
@@ -110,7 +117,8 @@ template <class F, template <class, class> class Shortcut>
 inline Tick SingleStage<F, Shortcut>::front_is_clear(VcId id) {
   const Input<F>& in = input(link_of(id));
   const bool leaving = (in.free_at > now()) & in.sending & (in.next_vc == index_of(id) + 1);
-  return leaving ? in.free_at : now();
+  const Tick since = Shortcut<SingleStage, F>::kStreams ? std::min(now(), clear_since_) : now();
+  return leaving ? in.free_at : since;
 }
 
 template <class F, template <class, class> class Shortcut>

@@ -144,8 +144,9 @@ template <class F, template <class, class> class Shortcut>
 [[gnu::always_inline]] inline void SingleStage<F, Shortcut>::finish_packet(SwitchRequest tail) {
   const Tick end = input(link_of(tail.from)).free_at;
   const PacketId ended = vc(tail.from).front;
-  this->end_packet(tail.from, tail.to, end, end);
-  if (Shortcut<SingleStage, F>::kStreams && this->packet(ended).destination == kStaysBehind) {
+  constexpr bool kMayBeLate = Shortcut<SingleStage, F>::kStreams;
+  this->end_packet(tail.from, tail.to, end, kMayBeLate ? std::max(end, now()) : end);
+  if (kMayBeLate && this->packet(ended).destination == kStaysBehind) {
     this->free_packet(ended);
   }
 }
@@ -169,7 +170,9 @@ template <class F, template <class, class> class Shortcut>
 void SingleStage<F, Shortcut>::end_convoy(VcId from) {
   close_train(from);
   const SwitchRequest tail{from, vc(from).out};
+  clear_since_ = input(link_of(from)).free_at;
   end_packets({&tail, 1});
+  clear_since_ = kNever;
 }
 
 }  // namespace flitsim::engine::single_stage

@@ -109,6 +109,8 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
   void after_train_tail(VcId from);
   /// A convoy has stopped after a tail that was sent earlier, and that packet ends at once.
   void end_convoy(VcId from);
+  /// The same as `move_up`, in a buffer that has been empty since before the packet came.
+  void move_up_late(VcId id, PacketId next);
 
   // send.h
   Tick flit_end(SwitchRequest request) {
@@ -217,6 +219,8 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
   void shorten_tail(SwitchRequest granted);
 
   Tick header_delay_;
+  /// While a convoy catches up on what it has put off: since when the buffer has been clear.
+  Tick clear_since_ = kNever;
   MissedLinks& missed_links_;
 
   // The work of one instant, in the order in which it is done.

@@ -6,38 +6,56 @@
 #include <limits>
 
 #include "routing/routing.h"
-#include "switching/routers/single_stage/fast_forward/streams.h"
+#include "switching/kernel/fabric.h"
+#include "switching/routers/single_stage/fast_forward/followers.h"
+#include "switching/routers/single_stage/fast_forward/train.h"
+#include "switching/routers/single_stage/missed_links.h"
 
 namespace flitsim::engine::single_stage {
 
-/// Whether a message's packets can follow each other without a gap.
+/// Whether a message's packets can follow each other at equal intervals.
 inline bool forms_convoys(const NetworkSetup& setup, const Layout& layout) {
   const Framing& framing = setup.framing;
   return setup.fast_forward.convoys && framing.packets(setup.largest_message) > 2 &&
-         framing.first_packet(setup.largest_message).count % framing.flit.count == 0 &&
-         setup.timing.header_delay == Tick{0} && !layout.holds_path && !setup.multicast &&
-         !setup.endpoint_queues && !setup.report_every_packet &&
+         framing.first_packet(setup.largest_message) >= framing.flit &&
+         layout.longest <= std::numeric_limits<std::int32_t>::max() && !layout.holds_path &&
+         !setup.multicast && !setup.endpoint_queues && !setup.report_every_packet &&
          (!layout.uniform || layout.varied || setup.routing->deterministic());
 }
 
-/// A train that takes a message's later packets along is a convoy. This keeps their records.
+/// A train that takes a message's later packets along is a convoy. This is its sending end.
 ///
-/// Only the first packet has one. In each buffer, one more record behind it stands for all that
-/// follow. If they go on as a convoy, they are counted off that record. If not, each is given a
-/// record of its own when it reaches the front, and is a packet like any other.
+/// The packets leave at equal intervals, and take turns at the VCs of the input and of the output.
+/// The router sees one packet, which holds the link for as long as they all take. Whenever the
+/// train is settled, that packet is moved to the two VCs whose turn it is.
 template <class Router, class F>
 class Convoys {
  public:
-  explicit Convoys(Router& router) : router_(router) {}
+  Convoys(Router& router, Streams<Router, F>& streams, Followers<Router, F>& followers)
+      : router_(router), streams_(streams), followers_(followers) {}
 
-  // The sender, whose buffer `id` holds a VC.
-
-  /// How many packets could follow the front one. They are as long as it is.
-  std::int64_t followers(VcId id) const;
-  /// The head has left with followers. Its record goes with it, and the buffer keeps a copy.
-  void begin(VcId id);
-  /// So many followers have begun to leave, the last of them at `start`.
-  void count_begun(VcId id, std::int64_t packets, Tick start);
+  /// How many packets could follow the front one in its own buffer. They are as long as it is.
+  std::int64_t followers(VcId id);
+  /// Whether it has some, and they have no rival for their input.
+  bool may_lead(VcId id) {
+    return followers(id) > 0 &&
+           router_.input(router_.link_of(id)).awake == router_.bit(router_.index_of(id));
+  }
+  /// The head, which may lead, is about to be sent as this train. Makes it a convoy, and returns
+  /// whether they can keep to that, given room beyond the link.
+  bool plan(SwitchRequest head, Train& train);
+  /// The head has left. Its record goes with it, and the buffer keeps a copy.
+  void begin(Train& train);
+  /// The stream has counted so many more beats. Returns how many followers have begun with them.
+  std::int64_t count_sent(Train& train, std::int64_t sent);
+  /// The buffers whose followers it holds have nothing to wake for.
+  void ignore_wakes(const Train& train) {
+    if (!train.holds_followers) return;
+    router_.input(router_.link_of(train.vc)).awake &=
+        static_cast<F::Mask>(~train.in.vcs | router_.bit(router_.index_of(train.vc)));
+  }
+  /// No further follower will begin, so those in other buffers go by themselves.
+  void release_followers(Train& train);
   /// The front packet's tail has left, and ends at `end`, but the router has yet to hear of it.
   void report_passed(VcId id, Tick end) {
     if (!router_.setup().report_hops) return;
@@ -45,60 +63,23 @@ class Convoys {
     router_.fabric().hop_times[id].start = end;
   }
 
-  // The receiver.
-
-  /// The head has arrived, and is not yet routed. Returns the record of its followers.
-  PacketId make_followers(VcId id, PacketId head, std::int64_t packets);
-  /// The buffer's stream of flits has been cut from one limit to another.
-  void drop_followers(VcId id, std::int64_t before, std::int64_t after);
-  /// `next` is the first record in the buffer. Returns the packet that is now at the front, or
-  /// `kNone` if none has arrived.
-  PacketId first_packet(VcId id, PacketId next);
-  /// Moves up the followers that have reached an empty buffer.
-  void receive_followers();
-  Tick seal() const { return arrivals_.next(); }
-
-  /// The head has arrived with all of its packet behind it, back to back.
-  void note_whole_packet(VcId id, Packet<F>& head) const;
-
  private:
-  struct Arrival {
-    VcId vc = kNone;
-    PacketId followers = kNone;
-  };
-
-  bool is_source(VcId id) const { return router_.is_terminal(router_.link_of(id)); }
-  Tick flit_time(VcId id) const {
-    return router_.tw_of(router_.link_of(id)) * router_.flit_words().count;
-  }
-  PacketId copy_of(PacketId original) {
-    const PacketId copy = router_.new_packet();
-    router_.packet(copy) = router_.packet(original);
-    return copy;
-  }
-  /// How many packets a record of several stands for. Only a message's first packet has a wait at
-  /// the source, so that field is free for it.
-  static std::int64_t& packets_in(Packet<F>& record) { return record.source_wait.count; }
-  void count_off(VcId id, Packet<F>& record, std::int64_t packets) const {
-    packets_in(record) -= packets;
-    if constexpr (F::kVaried) record.trail.number += packets;
-    record.arrived += flit_time(id) * (record.flits * packets);
-  }
-  void rotate_ejection_vc(VcId id, std::int64_t packets);
+  bool is_terminal(VcId id) const { return router_.is_terminal(router_.link_of(id)); }
+  std::int64_t followers_in_turn(Turns buffers);
+  bool flights_are_equal(Turns out) const;
+  void move_packet(Train& train, VcId from, VcId to);
 
   Router& router_;
-  EventHeap<Arrival> arrivals_;
+  Streams<Router, F>& streams_;
+  Followers<Router, F>& followers_;
 };
 
 template <class Router, class F>
-inline std::int64_t Convoys<Router, F>::followers(VcId id) const {
-  const Vc<F>& buffer = router_.vc(id);
-  const Packet<F>& head = router_.front(id);
-  if (F::kVaried && head.has_choice) return 0;
-  if (!is_source(id)) {
-    if (buffer.back == buffer.front) return 0;
-    Packet<F>& behind = router_.packet(head.next);
-    return behind.several ? packets_in(behind) : 0;
+inline std::int64_t Convoys<Router, F>::followers(VcId id) {
+  if (F::kVaried && router_.front(id).has_choice) return 0;
+  if (!is_terminal(id)) {
+    const auto* series = followers_.next_in(id);
+    return series == nullptr ? 0 : series->packets;
   }
   const NetworkSetup& setup = router_.setup();
   const Words unsent = router_.injection().source(id).unsent;
@@ -106,123 +87,190 @@ inline std::int64_t Convoys<Router, F>::followers(VcId id) const {
   const Message& message = router_.front_message(id);
   if (setup.routing->starts(message.source, message.destination) > 1) return 0;
   // No count of a VC may overflow.
-  const std::int64_t most = std::numeric_limits<typename F::Count>::max() / 4 / head.flits;
+  const std::int64_t most =
+      std::numeric_limits<typename F::Count>::max() / 4 / router_.front(id).flits;
   return std::min(unsent / *setup.framing.packet, most);
 }
 
+/// Followers that arrive no sooner than they could leave keep their interval, provided that the
+/// head has not waited: they would otherwise catch up with it, or from another buffer be its
+/// rivals. Followers that come faster queue in one buffer, and leave one header delay apart.
 template <class Router, class F>
-void Convoys<Router, F>::begin(VcId id) {
-  Vc<F>& buffer = router_.vc(id);
-  if (router_.is_terminal(router_.link_of(buffer.out))) return;
-  const PacketId copy = copy_of(buffer.front);
+bool Convoys<Router, F>::plan(SwitchRequest head, Train& train) {
+  const auto [from, to] = head;
+  FlitStream& stream = train.stream;
+  const std::int64_t flits = router_.layout().longest;
+  const Tick delay = is_terminal(to) ? Tick{0} : router_.setup().timing.header_delay;
+  const Tick least_period = stream.interval * (flits - 1) + stream.tail_hold + delay;
+  Tick period = least_period;
+  train.in = {from, 1, router_.bit(router_.index_of(from))};
+  const VcMask allowed = router_.routes().allowed(router_.vc(from));
+  train.out = {to, std::popcount(allowed), allowed};
+  std::int64_t packets = followers(from);
+  if (!is_terminal(from)) {
+    const auto& series = *followers_.next_in(from);
+    train.in = series.turns;
+    period = Tick{series.period.count / train.in.count};
+    const bool has_waited = router_.now() != router_.front(from).arrived + delay;
+    if (train.in.count > 1) {
+      if (has_waited || period < least_period) return false;
+      packets = followers_in_turn(train.in);
+    }
+    if (has_waited && period > least_period) return false;
+    period = std::max(period, least_period);
+  }
+  // A flow control may ask for more room of a packet that changes its VCs.
+  const VcMask common = train.in.vcs & train.out.vcs;
+  if (common != 0 && common != train.in.vcs && router_.setup().flow_control->adds_room()) {
+    return false;
+  }
+  const bool is_even = period == stream.interval * flits && train.out.count == 1;
+  if (!is_even && !flights_are_equal(train.out)) return false;
+
+  // The event for a tail cannot be withdrawn, so those of convoys that are cut must not pile up.
+  constexpr std::int64_t kFirstFollowers = 4096;
+  constexpr std::int64_t kGrowth = 64;
+  packets =
+      std::min({packets, kFirstFollowers + kGrowth * train.packets_passed, kLastTick / period});
+  if (packets < std::max(train.in.count, train.out.count)) return false;
+  stream.period = period;
+  stream.flits = static_cast<std::int32_t>(flits);
+  stream.skipped = 1;
+  stream.limit += flits * packets;
+  return true;
+}
+
+/// The head is on time, so none of its followers has moved up. 0 if other packets are among them.
+template <class Router, class F>
+std::int64_t Convoys<Router, F>::followers_in_turn(Turns buffers) {
+  std::int64_t packets = 0;
+  bool are_alone = true;
+  for_each_turn(router_, buffers, [&](int turn, VcId id) {
+    are_alone = are_alone && (turn == 0 || router_.vc(id).front == kNone);
+    if (are_alone) packets += followers_.next_in(id)->packets;
+  });
+  return are_alone ? packets : 0;
+}
+
+/// A packet that ends at the next router skips its latency. It could overtake the signals of a
+/// convoy that does not, unless one VC is busy all the time.
+template <class Router, class F>
+bool Convoys<Router, F>::flights_are_equal(Turns out) const {
+  bool equal = true;
+  if constexpr (F::kFlights) {
+    const Timing& timing = router_.setup().timing;
+    const LinkId link = router_.link_of(out.first);
+    if (timing.switch_latency == Tick{0} || router_.is_terminal(link)) return true;
+    if (router_.graph().target(Channel{link}).index >= router_.graph().nodes()) return true;
+    const Tick flight = flight_time(timing, router_.timing(link));
+    equal = router_.flight(out.first) == flight;
+    for_each_turn(router_, out, [&](int /*turn*/, VcId id) {
+      equal = equal && router_.vc(id).sent.clear_at <= router_.now() + flight;
+    });
+  }
+  return equal;
+}
+
+template <class Router, class F>
+void Convoys<Router, F>::begin(Train& train) {
+  train.holds_followers = train.in.count > 1;
+  for_each_turn(router_, train.in, [&](int turn, VcId id) {
+    if (turn > 0) followers_.hold(id);
+  });
+  if constexpr (F::kFlights) {
+    for_each_turn(router_, train.out, [&](int /*turn*/, VcId id) {
+      router_.vc(id).sent.flight = router_.flight(train.out.first);
+    });
+  }
+  Vc<F>& buffer = router_.vc(train.in.first);
+  if (is_terminal(buffer.out)) return;
+  const PacketId copy = router_.copy_packet(buffer.front);
   router_.packet(copy).destination = kStaysBehind;
   if (buffer.back == buffer.front) buffer.back = copy;
   buffer.front = copy;
 }
 
 template <class Router, class F>
-void Convoys<Router, F>::count_begun(VcId id, std::int64_t packets, Tick start) {
-  Vc<F>& buffer = router_.vc(id);
-  const Packet<F>& front = router_.front(id);
-  report_passed(id, start);
-  buffer.remaining += static_cast<F::Count>(packets * front.flits);
-  router_.count_allocations(static_cast<std::size_t>(packets));
-  if (is_source(id)) {
-    router_.injection().skip_packets(id, packets);
-  } else {
-    count_off(id, router_.packet(front.next), packets);
+std::int64_t Convoys<Router, F>::count_sent(Train& train, std::int64_t sent) {
+  const FlitStream& stream = train.stream;
+  const std::int64_t flits = stream.flits;
+  const std::int64_t before = stream.counted - sent;
+  const std::int64_t packet = stream.counted / flits;
+  const std::int64_t begun = packet - before / flits;
+  VcId from = train.vc;
+  VcId to = router_.vc(from).out;
+  const Packet<F>& front = router_.front(from);
+  const std::int64_t tails = (stream.counted + 1) / flits - (before + 1) / flits;
+  router_.output(router_.link_of(to)).carried -=
+      (router_.flit_words() - Words{front.tail_words}) * tails;
+  if (begun > 0) {
+    report_passed(from, stream.beat(packet * flits - 1).tick);
+    router_.count_allocations(static_cast<std::size_t>(begun));
+    if (is_terminal(from)) router_.injection().skip_packets(from, begun);
+    if (is_terminal(to)) router_.ejection().take_in(front, begun);
   }
-  if (!router_.is_terminal(router_.link_of(buffer.out))) return;
-  router_.ejection().take_in(front, packets);
-  rotate_ejection_vc(id, packets);
-}
 
-/// Each packet has taken the next of its class's VCs, which were all free.
-template <class Router, class F>
-void Convoys<Router, F>::rotate_ejection_vc(VcId id, std::int64_t packets) {
-  const Vc<F>& buffer = router_.vc(id);
-  const LinkId port = router_.link_of(buffer.out);
-  const typename F::Mask allowed = router_.routes().allowed(buffer);
-  for (std::int64_t step = packets % std::popcount(allowed); step > 0; --step) {
-    router_.free_vc(buffer.out, router_.now());
-    router_.hold_vc(id,
-                    router_.vc_of(port, router_.first_from(allowed, router_.output(port).next_vc)));
-  }
-}
-
-template <class Router, class F>
-PacketId Convoys<Router, F>::make_followers(VcId id, PacketId head, std::int64_t packets) {
-  const PacketId made = copy_of(head);
-  Packet<F>& record = router_.packet(made);
-  record.first = false;
-  record.several = true;
-  packets_in(record) = packets + 1;
-  count_off(id, record, 1);
-  return made;
-}
-
-/// What is withdrawn has not arrived, so its record is the buffer's last.
-template <class Router, class F>
-void Convoys<Router, F>::drop_followers(VcId id, std::int64_t before, std::int64_t after) {
-  const std::int64_t flits = router_.layout().longest;
-  const std::int64_t dropped = before / flits - after / flits;
-  if (dropped > 0) packets_in(router_.packet(router_.vc(id).back)) -= dropped;
+  const Shares left_before(before, flits, train.in.count);
+  const Shares left(stream.counted, flits, train.in.count);
+  for_each_turn(router_, train.in, [&, present = packet % train.in.count](int turn, VcId id) {
+    router_.vc(id).buffered -= static_cast<F::Count>(left.beats(turn) - left_before.beats(turn));
+    if (turn == present) from = id;
+    const std::int64_t heads = left.heads(turn) - left_before.heads(turn);
+    if (heads == 0 || is_terminal(id)) return;
+    followers_.count_off(id, heads);
+    followers_.drop_if_spent(id);
+    if (MissedLinks::Count* missed = router_.missed_links().find(id)) *missed = {};
+  });
+  const Shares entered_before(before, flits, train.out.count);
+  const Shares entered(stream.counted, flits, train.out.count);
+  for_each_turn(router_, train.out, [&, present = packet % train.out.count](int turn, VcId id) {
+    streams_.count_entered(id, entered.beats(turn) - entered_before.beats(turn));
+    if (is_terminal(id)) router_.vc(id).credits = Fabric<F>::kEndlessCredits;
+    if (turn == present) to = id;
+  });
+  move_packet(train, from, to);
+  train.packets_passed = packet;
+  router_.vc(from).remaining = static_cast<F::Count>(flits - 1 - stream.counted % flits);
+  return begun;
 }
 
 template <class Router, class F>
-PacketId Convoys<Router, F>::first_packet(VcId id, PacketId next) {
-  while (router_.packet(next).several && packets_in(router_.packet(next)) == 0) {
-    const PacketId spent = std::exchange(next, router_.packet(next).next);
-    router_.free_packet(spent);
-    if (spent == router_.vc(id).back) return kNone;
-  }
-  Packet<F>& record = router_.packet(next);
-  if (!record.several) return next;
-  if (record.arrived > router_.now()) {
-    arrivals_.push_at(record.arrived, {id, next});
-    return kNone;
-  }
-  const PacketId own = copy_of(next);
-  Packet<F>& head = router_.packet(own);
-  head.several = false;
-  head.next = next;
-  if constexpr (F::kVaried) {
-    const Message& message = router_.transfer(head.transfer).message;
-    head.random_bits = router_.injection().random_bits(message, head.trail.number);
-  }
-  note_whole_packet(id, head);
-  count_off(id, record, 1);
-  return own;
-}
+void Convoys<Router, F>::move_packet(Train& train, VcId from, VcId to) {
+  const VcId left = std::exchange(train.vc, from);
+  Vc<F>& old = router_.vc(left);
+  if (from == left && to == old.out) return;
+  router_.free_vc(old.out, router_.now());
+  router_.hold_vc(from, to);
+  if (from == left) return;
 
-/// If they have been withdrawn, another packet may have come in their place.
-template <class Router, class F>
-inline void Convoys<Router, F>::receive_followers() {
-  if (arrivals_.next() != router_.now()) return;
-  for (const auto [id, record] : arrivals_.pop()) {
-    if (packets_in(router_.packet(record)) > 0) {
-      router_.promote(id, first_packet(id, record));
-    } else {
-      router_.free_packet(record);
-    }
-  }
-}
-
-template <class Router, class F>
-inline void Convoys<Router, F>::note_whole_packet(VcId id, Packet<F>& head) const {
-  const Layout& layout = router_.layout();
-  if (!layout.awaits && layout.equal_speeds) return;
-  const Tick tw = router_.tw_of(router_.link_of(id));
-  Tick awaited_in = head.arrived + flit_time(id) * (head.flits - 1) + tw * head.tail_words;
-  if constexpr (F::kGeneral) head.extended.tail_in = awaited_in;
-  const Vertex at = router_.input(router_.link_of(id)).vertex;
-  if (!layout.awaits || Header{at, head.destination, head.state}.arrived()) return;
+  Vc<F>& buffer = router_.vc(from);
+  buffer.front = std::exchange(old.front, kNone);
+  router_.packet(buffer.front).next = buffer.back;
+  if (buffer.back == kNone) buffer.back = buffer.front;
+  if (old.back == buffer.front) old.back = kNone;
+  old.stage = Stage::idle;
+  followers_.drop_if_spent(left);
+  buffer.vc_class = old.vc_class;
+  Input<F>& in = router_.input(router_.link_of(from));
   if constexpr (F::kGeneral) {
-    if (head.extended.awaited == 0) return;
-    head.extended.stored = true;
-    awaited_in = std::min(awaited_in, head.arrived + flit_time(id) * head.extended.awaited);
+    buffer.extended.awaited_at = old.extended.awaited_at;
+    buffer.extended.allowed = old.extended.allowed;
+    buffer.extended.room = old.extended.room;
+    if (router_.layout().holds_link) in.general.allowed = router_.bit(router_.index_of(from));
   }
-  head.arrived = awaited_in;
+  in.awake |= router_.bit(router_.index_of(from));
+  router_.move_input_arbiter(from);
+  router_.set_last_winner(router_.wire(router_.link_of(to)), from);
+  if (router_.setup().report_hops) {
+    router_.fabric().hop_times[from] = router_.fabric().hop_times[left];
+  }
+}
+
+template <class Router, class F>
+void Convoys<Router, F>::release_followers(Train& train) {
+  ignore_wakes(train);
+  if (!std::exchange(train.holds_followers, false)) return;
+  for_each_turn(router_, train.in, [&](int /*turn*/, VcId id) { followers_.release(id); });
 }
 
 }  // namespace flitsim::engine::single_stage

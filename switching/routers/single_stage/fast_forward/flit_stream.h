@@ -8,6 +8,8 @@
 
 #include "core/event_queue.h"
 #include "core/units.h"
+#include "routing/routing.h"
+#include "switching/kernel/features.h"
 
 namespace flitsim::engine::single_stage {
 
@@ -19,7 +21,7 @@ struct Beat {
 };
 
 /// Flits or credits whose times are announced in advance: one in each interval, or the same pattern
-/// of several.
+/// of several, or a convoy's packets with gaps between them.
 struct FlitStream {
   static constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
 
@@ -32,12 +34,23 @@ struct FlitStream {
   std::int64_t limit = kEndless;
   /// Not 0 if the stream was announced with its tail: how long its last flit holds the link.
   Tick tail_hold;
+  /// Of a convoy: the flits of each packet, and 1 if the first head is not among the beats.
+  std::int32_t flits = 0;
+  std::int32_t skipped = 0;
+  /// From one of its heads to the next. It may be 0 if all beats are one interval apart.
+  Tick period;
   /// The beats of one interval, if it has several.
   std::shared_ptr<const std::vector<Beat>> pattern;
 
   bool has_tail() const { return tail_hold > Tick{0}; }
   std::int64_t left() const { return limit - counted; }
-  std::int64_t beats_per_interval() const { return pattern ? std::ssize(*pattern) : 1; }
+  bool has_gaps() const { return period > Tick{0}; }
+  /// The time after which the beats repeat, and how many there are in it.
+  Tick cycle() const { return has_gaps() ? period : interval; }
+  std::int64_t beats_per_cycle() const {
+    if (pattern) return std::ssize(*pattern);
+    return has_gaps() ? flits : 1;
+  }
   /// How many more beats can be timed without overflow.
   std::int64_t reach() const { return kLastTick / interval; }
   /// How many of so many beats an alarm may be set beyond. An alarm cannot be withdrawn, so this is
@@ -49,14 +62,25 @@ struct FlitStream {
   }
 
   Instant beat(std::int64_t number) const {
+    if (has_gaps()) [[unlikely]] {
+      const std::int64_t flit = number + skipped;
+      return {first.tick + period * (flit / flits) + interval * (flit % flits - skipped)};
+    }
     if (!pattern) return {first.tick + interval * number, first.round};
     const Instant offset = in_pattern(number).offset;
     return {first.tick + interval * (number / std::ssize(*pattern)) + offset.tick, offset.round};
   }
   Tick hold_of(std::int64_t number) const {
+    if (has_gaps()) return run_from(number) == 1 ? tail_hold : hold;
     if (number == limit - 1 && has_tail()) return tail_hold;
     return pattern ? in_pattern(number).hold : hold;
   }
+  /// Without a pattern: how many beats from this one on are one interval apart, and how long the
+  /// flits of a packet take to come round.
+  std::int64_t run_from(std::int64_t number) const {
+    return has_gaps() ? flits - (number + skipped) % flits : kEndless;
+  }
+  Tick time_of(std::int64_t packet) const { return has_gaps() ? period : interval * packet; }
   Instant next() const { return beat(counted); }
   /// When the last flit counted ends. The one before the first beat travelled as an event.
   Tick last_end() const { return beat(counted - 1).tick + hold_of(counted - 1); }
@@ -65,7 +89,13 @@ struct FlitStream {
   std::int64_t count_before(Instant moment) {
     if (moment <= next()) return 0;
     const Tick span = moment.tick - first.tick;
-    if (!pattern) return count_to((span - Tick{moment.round > first.round ? 0 : 1}) / interval + 1);
+    const Tick past = span - Tick{moment.round > first.round ? 0 : 1};
+    if (has_gaps()) [[unlikely]] {
+      const Tick since_head = past + interval * skipped;
+      const std::int64_t begun = Tick{since_head.count % period.count} / interval + 1;
+      return count_to(since_head / period * flits + std::min<std::int64_t>(begun, flits) - skipped);
+    }
+    if (!pattern) return count_to(past / interval + 1);
     const std::int64_t whole = span / interval;
     const Instant offset{span - interval * whole, moment.round};
     const auto later = std::ranges::lower_bound(*pattern, offset, {}, &Beat::offset);
@@ -80,7 +110,12 @@ struct FlitStream {
   /// Withdraws the beats from `total` on.
   void cut_to(std::int64_t total) {
     limit = total;
-    if (has_tail()) tail_hold = hold;
+    if (has_tail() && !has_gaps()) tail_hold = hold;
+  }
+
+  /// Of a convoy: the heads among its first beats.
+  std::int64_t heads_among(std::int64_t beats) const {
+    return (beats + (skipped == 0 ? flits - 1 : 0)) / flits;
   }
 
   /// Makes these the same beats as seen across a delay.
@@ -120,32 +155,53 @@ struct Supply {
 
   /// Whether each of the train's beats after its next one gets its item exactly then.
   bool paces(const FlitStream& train) const {
-    return at_hand == 1 && coming != nullptr && coming->interval == train.interval &&
-           coming->next() == train.beat(train.counted + 1);
+    return at_hand == 1 && coming != nullptr && !coming->has_gaps() &&
+           coming->interval == train.interval && coming->next() == train.beat(train.counted + 1);
   }
 
   /// How many beats of a train without a pattern, from its next one, are sure of an item, up to
   /// `most`. An item that is still to come counts only from `lag` after it arrives.
   std::int64_t covers(const FlitStream& train, Tick lag, std::int64_t most) const {
-    if (coming == nullptr || at_hand >= most || coming->pattern) return std::min(at_hand, most);
-    const Instant needed = train.beat(train.counted + at_hand);
-    const Instant arrives = coming->next();
-    const Tick slack =
-        needed.tick - arrives.tick - lag - Tick{arrives.round > needed.round ? 1 : 0};
-    if (slack < Tick{0}) return at_hand;
-    std::int64_t more = std::min(most - at_hand, coming->left());
-    if (coming->interval > train.interval) {
-      more = std::min(more, 1 + slack / (coming->interval - train.interval));
+    const std::int64_t from = std::max<std::int64_t>(at_hand, 0);
+    if (coming == nullptr || from >= most || coming->pattern) return std::min(from, most);
+    most = at_hand + std::min(most - at_hand, coming->left());
+    const std::int64_t packet = std::max(train.flits, coming->flits);
+    std::int64_t sure = from;
+    while (sure < most) {
+      // What holds for one packet's worth of beats holds for all, unless the supply is slower.
+      if (packet > 0 && sure - from >= packet) {
+        return coming->time_of(packet) <= train.time_of(packet) ? most : sure;
+      }
+      const std::int64_t beat = train.counted + sure;
+      const std::int64_t item = coming->counted + sure - at_hand;
+      const Instant needed = train.beat(beat);
+      const Instant arrives = coming->beat(item);
+      const Tick slack =
+          needed.tick - arrives.tick - lag - Tick{arrives.round > needed.round ? 1 : 0};
+      if (slack < Tick{0}) break;
+      std::int64_t run = std::min({most - sure, train.run_from(beat), coming->run_from(item)});
+      if (coming->interval > train.interval) {
+        run = std::min(run, 1 + slack / (coming->interval - train.interval));
+      }
+      sure += run;
     }
-    return at_hand + more;
+    return sure;
   }
+};
+
+/// The VCs of one link that a convoy's packets take in round-robin order. Any other stream has only
+/// the first.
+struct Turns {
+  VcId first = kNone;
+  int count = 0;
+  VcMask vcs = 0;
 };
 
 /// News of a stream, which travels like the flits or the credits that it stands for.
 struct StreamSignal {
   /// A stream that starts. Otherwise only its `limit` counts, to which the present one is cut.
   FlitStream stream;
-  std::uint32_t vc = 0;
+  Turns turns;
   bool credits = false;
   bool starts = false;
 };

@@ -115,8 +115,8 @@ bool Period<Router, F>::begin(Router& router, Streams<Router, F>& streams,
   stocks_.clear();
   for (std::size_t stock = 0; stock < 2 * members.size(); ++stock) {
     const auto [at_hand, coming] = supply(stock);
-    const std::int64_t own = members[stock / 2].stream->beats_per_interval();
-    if (coming != nullptr && at_hand < own + coming->beats_per_interval() + 2) {
+    const std::int64_t own = members[stock / 2].stream->beats_per_cycle();
+    if (coming != nullptr && at_hand < own + coming->beats_per_cycle() + 2) {
       lengthen_to_fit(*coming);
     }
     if (at_hand < 1 && coming == nullptr) return false;
@@ -130,9 +130,9 @@ bool Period<Router, F>::begin(Router& router, Streams<Router, F>& streams,
 
 template <class Router, class F>
 bool Period<Router, F>::lengthen_to_fit(const FlitStream& stream) {
-  const std::int64_t times = stream.interval.count / std::gcd(length_.count, stream.interval.count);
+  const std::int64_t times = stream.cycle().count / std::gcd(length_.count, stream.cycle().count);
   const FlitStream& own = *members_.front().stream;
-  const std::int64_t beats = length_ / own.interval * own.beats_per_interval();
+  const std::int64_t beats = length_ / own.interval * own.beats_per_cycle();
   if (times > kMostBeats / beats || times > kLastTick / length_) return false;
   length_ = length_ * times;
   return true;
@@ -199,7 +199,7 @@ bool Period<Router, F>::sleep() {
     Stock& stock = stocks_[number];
     const auto [at_hand, coming] = supply(number);
     stock.in_step = stock.in_step && coming != nullptr && at_hand == stock.at_start &&
-                    length_.count % coming->interval.count == 0;
+                    length_.count % coming->cycle().count == 0;
   }
   constexpr std::size_t kLeastAlarms = 32;
   alarms_left_ = kLeastAlarms + moments_.size();
@@ -238,15 +238,15 @@ Tick Period<Router, F>::lasts_until(std::size_t stock) const {
 
   const Tick unaided = last_beat(own, at_hand);
   if (coming == nullptr) return unaided;
-  // Each stream is within one interval of its mean rate.
-  const std::int64_t spare = at_hand - own.beats_per_interval() - coming->beats_per_interval() - 2;
+  // Each stream is within one cycle of its mean rate.
+  const std::int64_t spare = at_hand - own.beats_per_cycle() - coming->beats_per_cycle() - 2;
   if (spare < 0) return unaided;
-  const __int128 loss = __int128{own.beats_per_interval()} * coming->interval.count -
-                        __int128{coming->beats_per_interval()} * own.interval.count;
+  const __int128 loss = __int128{own.beats_per_cycle()} * coming->cycle().count -
+                        __int128{coming->beats_per_cycle()} * own.interval.count;
   if (loss <= 0) return std::max(unaided, stream_ends);
   // Doubles may round up, and the half makes sure that they do not matter.
   const double span = 0.5 * static_cast<double>(spare) * static_cast<double>(own.interval.count) *
-                      static_cast<double>(coming->interval.count) / static_cast<double>(loss);
+                      static_cast<double>(coming->cycle().count) / static_cast<double>(loss);
   const double most = static_cast<double>((stream_ends - now).count) / 2;
   return std::max(unaided, now + Tick{static_cast<std::int64_t>(std::min(span, most))});
 }

@@ -213,9 +213,9 @@ void Periods<Router, F>::on_train(VcId id, const FlitStream& stream) {
 
 template <class Router, class F>
 void Periods<Router, F>::on_signal(const StreamSignal& signal) {
-  const LinkId link = router_.link_of(signal.vc);
+  const LinkId link = router_.link_of(signal.turns.first);
   const std::uint32_t period = signal.credits ? at_wire(link) : index_.at_inputs[link];
-  if (period != kNone && !periods_[period].survives_signal(signal.vc, signal.credits)) {
+  if (period != kNone && !periods_[period].survives_signal(signal.turns.first, signal.credits)) {
     end_period(period);
   }
 }
@@ -262,7 +262,7 @@ void Periods<Router, F>::cut_stream(VcId id) {
   const std::int64_t beats = own.stream.counted;
   streams_.cut(id, own.stream, beats);
   own.history.add(own.stream, 2 * own.work);
-  if (beats > 4 * std::max(own.patience, own.stream.beats_per_interval())) {
+  if (beats > 4 * std::max(own.patience, own.stream.beats_per_cycle())) {
     own.patience = std::max(kLeastPatience, own.patience / 4);
   }
   own.guess_at = own.work + own.patience;

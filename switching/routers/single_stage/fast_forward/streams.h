@@ -7,6 +7,7 @@
 #include "switching/kernel/events.h"
 #include "switching/kernel/layout.h"
 #include "switching/routers/single_stage/fast_forward/sparse_array.h"
+#include "switching/routers/single_stage/fast_forward/turns.h"
 #include "switching/routers/single_stage/state.h"
 
 namespace flitsim::engine::single_stage {
@@ -23,6 +24,8 @@ struct StreamEnd {
   FlitStream coming;
   /// The flits that this end has ever counted out of streams, or sent in them.
   std::int64_t flits = 0;
+  /// As in the `StreamSignal` that started it.
+  Turns turns;
 };
 
 /// By VC.
@@ -53,16 +56,26 @@ class Streams {
   // The sender, whose buffer `from` holds a VC.
 
   void announce(VcId from, const FlitStream& stream) {
-    send({.stream = stream, .vc = router_.vc(from).out, .starts = true});
-    send({.stream = stream, .vc = from, .credits = true, .starts = true});
+    announce({from}, {router_.vc(from).out}, stream);
   }
   void cut(VcId from, FlitStream& stream, std::int64_t limit) {
+    cut({from}, {router_.vc(from).out}, stream, limit);
+  }
+  /// The same from some VCs to others.
+  void announce(Turns in, Turns out, const FlitStream& stream) {
+    send({.stream = stream, .turns = out, .starts = true});
+    send({.stream = stream, .turns = in, .credits = true, .starts = true});
+  }
+  void cut(Turns in, Turns out, FlitStream& stream, std::int64_t limit) {
     stream.cut_to(limit);
-    send({.stream = {.limit = limit}, .vc = router_.vc(from).out});
-    send({.stream = {.limit = limit}, .vc = from, .credits = true});
+    const FlitStream news{.limit = limit, .flits = stream.flits};
+    send({.stream = news, .turns = out});
+    send({.stream = news, .turns = in, .credits = true});
   }
   /// Enters so many whole flits in the counts, as sent in a stream.
   void count_sent(VcId from, std::int64_t flits);
+  /// The part of that which concerns the VC that they enter.
+  void count_entered(VcId to, std::int64_t flits);
   /// The same for one that the router counts itself.
   void note_sent(VcId from) { ++ends_.senders[router_.vc(from).out].flits; }
   /// `signal.stream` is as this router sees it.
@@ -78,6 +91,7 @@ class Streams {
   void expect_credits(VcId id, std::int64_t credits, Tick interval);
   /// The last stream of flits that was announced to the buffer.
   const FlitStream& last_announced(VcId id) const { return ends_.receivers[id].coming; }
+  Turns last_turns(VcId id) const { return ends_.receivers[id].turns; }
   Supply flits(VcId id);
   Supply credits(VcId id);
   /// Adds the flits that have been sent in streams and not yet counted.
@@ -97,17 +111,23 @@ inline void Streams<Router, F>::count_sent(VcId from, std::int64_t flits) {
   Vc<F>& buffer = router_.vc(from);
   buffer.buffered -= sent;
   buffer.remaining -= sent;
-  router_.vc(buffer.out).credits -= sent;
-  router_.output(router_.link_of(buffer.out)).carried += router_.flit_words() * flits;
+  count_entered(buffer.out, flits);
+}
+
+template <class Router, class F>
+inline void Streams<Router, F>::count_entered(VcId to, std::int64_t flits) {
+  router_.vc(to).credits -= static_cast<Count>(flits);
+  router_.output(router_.link_of(to)).carried += router_.flit_words() * flits;
   router_.count_visits(flits);
-  ends_.senders[buffer.out].flits += flits;
+  ends_.senders[to].flits += flits;
 }
 
 template <class Router, class F>
 inline void Streams<Router, F>::send(StreamSignal signal) {
-  const LinkId link = router_.link_of(signal.vc);
+  const LinkId link = router_.link_of(signal.turns.first);
   if (router_.is_terminal(link)) return;
-  const Tick delay = signal.credits ? router_.timing(link).credit_delay : router_.flight(signal.vc);
+  const Tick delay =
+      signal.credits ? router_.timing(link).credit_delay : router_.flight(signal.turns.first);
   signal.stream.delay_by(delay);
   router_.send_signal(link, signal.credits, delay, signal);
 }
@@ -124,9 +144,10 @@ inline F::Count Streams<Router, F>::ordinary_flits(const Vc<F>& buffer) {
 /// All of one stream has come when the next starts.
 template <class Router, class F>
 inline void Streams<Router, F>::receive(const StreamSignal& signal) {
-  const VcId id = signal.vc;
+  const VcId id = signal.turns.first;
   const Vc<F>& buffer = router_.vc(id);
-  FlitStream& stream = (signal.credits ? ends_.senders : ends_.receivers)[id].coming;
+  StreamEnd& end = (signal.credits ? ends_.senders : ends_.receivers)[id];
+  FlitStream& stream = end.coming;
   const auto count = [&](std::int64_t fresh) {
     signal.credits ? count_credits(id, fresh) : count_flits(id, fresh);
   };
@@ -140,6 +161,7 @@ inline void Streams<Router, F>::receive(const StreamSignal& signal) {
     count(stream.count_to(stream.limit));
   }
   stream = signal.stream;
+  end.turns = signal.turns;
   count(0);
 }
 
@@ -153,6 +175,8 @@ inline void Streams<Router, F>::expect_credits(VcId id, std::int64_t credits, Ti
   stream.interval = interval;
   stream.counted = 0;
   stream.limit = credits;
+  stream.flits = 0;
+  stream.period = Tick{0};
 }
 
 template <class Router, class F>

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <optional>
 
@@ -18,15 +17,24 @@ inline constexpr std::int64_t kShortestTrain = 12;
 /// other flit, and is cut before the tail.
 struct Train {
   bool is_whole() const { return stream.has_tail(); }
+  bool is_convoy() const { return stream.flits > 0; }
 
   FlitStream stream;
+  /// The buffer that it started from and the VC that it took. A convoy may take others in turn.
+  Turns in;
+  Turns out;
   /// The wake-up that is pending for the first beat that is not yet sure.
   Tick alarm;
+  /// The buffer that it sends from, as of when it was last settled.
   VcId vc = kNone;
   /// Its place among the trains that are running.
   std::uint32_t position = 0;
   /// How many more convoys must be sure of a follower to start, since the last one took none along.
   int doubts = 0;
+  /// Whether a convoy keeps followers in other buffers from moving up.
+  bool holds_followers = false;
+  /// The followers that the input's last convoy took along.
+  std::int64_t packets_passed = 0;
 };
 
 /// Says which trains are worth starting, and proves for some beats ahead that each is exactly when,
@@ -56,14 +64,13 @@ class TrainProof {
     return router_.routes().room(buffer) >= buffer.remaining ||
            router_.is_terminal(router_.link_of(head.to));
   }
-  /// The same for the packets behind it, and whether the first of them is sure of its room.
-  bool suits_convoy(SwitchRequest head) const;
-  bool has_room_for_follower(SwitchRequest head, const FlitStream& stream);
 
   /// When the open train must be looked at again, or nothing if it must stop now.
   std::optional<Tick> open_until(const Train& train);
   /// How many of a whole train's beats are sure.
   std::int64_t sure_whole_beats(const Train& train);
+  /// The same for a convoy's beats after those of the packet at the front of this buffer.
+  std::int64_t sure_follower_beats(const Train& train, VcId from);
 
  private:
   /// A train with less in hand and nothing announced seldom lasts.
@@ -117,6 +124,8 @@ inline bool TrainProof<Router, F>::plan_whole(SwitchRequest head, FlitStream& st
   stream.counted = 0;
   stream.limit = buffer.remaining - 1;
   stream.tail_hold = tw * router_.front(head.from).tail_words;
+  stream.flits = 0;
+  stream.period = Tick{0};
 
   if (layout.holds_link) {
     return is_promised(head.from) && has_room_for_all(head) &&
@@ -138,7 +147,8 @@ bool TrainProof<Router, F>::arrives_in_time(SwitchRequest head, const FlitStream
     if (router_.flit_end(head) != stream.first.tick) return false;
     const Tick tail_starts = stream.beat(stream.limit - 1).tick;
     const auto [at_hand, coming] = streams_.flits(head.from);
-    if (at_hand <= stream.limit && coming->beat(coming->limit - 1).tick > tail_starts) return false;
+    const std::int64_t tail_is = stream.limit - at_hand;
+    if (tail_is >= 0 && coming->beat(coming->counted + tail_is).tick > tail_starts) return false;
     const auto& tail = router_.front(head.from).extended;
     const Tick delay = tail.slowest_tw > router_.tw_between(head.from, head.to)
                            ? router_.setup().timing.header_delay
@@ -146,26 +156,6 @@ bool TrainProof<Router, F>::arrives_in_time(SwitchRequest head, const FlitStream
     return tail.tail_in + delay <= tail_starts + stream.tail_hold;
   }
   return true;
-}
-
-/// Followers have no choice of VC, arrive in time, and have no rival for their input.
-template <class Router, class F>
-bool TrainProof<Router, F>::suits_convoy(SwitchRequest head) const {
-  const LinkId in = router_.link_of(head.from);
-  const LinkId out = router_.link_of(head.to);
-  if (router_.input(in).awake != router_.bit(router_.index_of(head.from))) return false;
-  if (router_.is_terminal(out)) return true;
-  const Vc<F>& buffer = router_.vc(head.from);
-  if (!std::has_single_bit(VcMask{router_.routes().allowed(buffer)})) return false;
-  return router_.is_terminal(in) || router_.timing(in).tw <= router_.timing(out).tw;
-}
-
-template <class Router, class F>
-bool TrainProof<Router, F>::has_room_for_follower(SwitchRequest head, const FlitStream& stream) {
-  const Vc<F>& buffer = router_.vc(head.from);
-  Supply room = streams_.credits(head.to);
-  room.at_hand -= router_.routes().room(buffer);
-  return room.covers(stream, Tick{0}, buffer.remaining) == buffer.remaining;
 }
 
 template <class Router, class F>
@@ -220,26 +210,55 @@ std::int64_t TrainProof<Router, F>::sure_open_beats(const Train& train, const Su
   return room.covers(stream, Tick{0}, beats);
 }
 
-/// Every beat is asked for the room that a follower's head needs.
 template <class Router, class F>
 std::int64_t TrainProof<Router, F>::sure_whole_beats(const Train& train) {
   const FlitStream& stream = train.stream;
   const Vc<F>& buffer = router_.vc(train.vc);
-  const bool holds_link = router_.layout().holds_link;
-  const bool has_followers = stream.left() > buffer.remaining;
-  if (holds_link && !has_followers) return stream.left();
-
-  std::int64_t beats = stream.left();
-  if (!holds_link && !router_.is_terminal(router_.link_of(train.vc))) {
-    beats = streams_.flits(train.vc).covers(stream, Tick{0}, beats);
+  const std::int64_t own = buffer.remaining;
+  if (!router_.layout().holds_link) {
+    const bool is_source = router_.is_terminal(router_.link_of(train.vc));
+    std::int64_t beats = is_source ? own : streams_.flits(train.vc).covers(stream, Tick{0}, own);
+    beats = streams_.credits(buffer.out).covers(stream, Tick{0}, beats);
+    if (beats < own) return beats;
   }
-  Supply room = streams_.credits(buffer.out);
-  if (has_followers) room.at_hand -= router_.routes().room(buffer) - 1;
-  beats = std::max<std::int64_t>(room.covers(stream, Tick{0}, beats), 0);
-  if (!holds_link) return beats;
-  const std::int64_t flits = router_.layout().longest;
-  return buffer.remaining +
-         flits * divide_up(std::max<std::int64_t>(beats - buffer.remaining, 0), flits);
+  return stream.left() > own ? own + sure_follower_beats(train, train.vc) : own;
+}
+
+/// A packet that holds its link needs all its room when its head leaves. Any other is asked at
+/// every beat for the room that a head needs.
+template <class Router, class F>
+std::int64_t TrainProof<Router, F>::sure_follower_beats(const Train& train, VcId from) {
+  const Vc<F>& buffer = router_.vc(from);
+  const bool holds_link = router_.layout().holds_link;
+  FlitStream rest = train.stream;
+  rest.counted += rest.flits - 1 - rest.counted % rest.flits;
+  std::int64_t sure = rest.left();
+  const auto require = [&](Turns turns, VcId present, const auto& supply_of) {
+    FlitStream own = rest;
+    for_each_share(router_, turns, own, [&](int turn, VcId id) {
+      Supply supply = supply_of(id);
+      if (id == present) supply.at_hand -= buffer.remaining;
+      const std::int64_t covered = supply.covers(own, Tick{0}, own.left());
+      if (covered == own.left()) return;
+      const std::int64_t unsure =
+          Shares::number_of(own.counted + covered, own.flits, turn, turns.count);
+      sure = std::min(sure, unsure - rest.counted);
+    });
+  };
+
+  // Followers in one buffer are counted by their record, and only a wormhole packet can stop short.
+  if (train.in.count > 1 || (!holds_link && !router_.is_terminal(router_.link_of(from)))) {
+    require(train.in, from, [&](VcId id) { return streams_.flits(id); });
+  }
+  if (!router_.is_terminal(router_.link_of(buffer.out))) {
+    if (holds_link) rest.first.tick -= std::exchange(rest.interval, Tick{0});
+    require(train.out, buffer.out, [&](VcId id) {
+      Supply room = streams_.credits(id);
+      room.at_hand -= router_.routes().room(buffer) - (holds_link ? rest.flits : 1);
+      return room;
+    });
+  }
+  return holds_link ? sure - sure % rest.flits : sure;
 }
 
 }  // namespace flitsim::engine::single_stage

@@ -90,20 +90,23 @@ class Trains : public NoFastForward<Router, F> {
     total.periods += periods_.flits_moved();
   }
 
-  void receive(const StreamSignal& signal);
+  void receive(const StreamSignal& signal) {
+    signal.turns.count == 0 ? receive_on_vc(signal) : receive_convoy(signal);
+  }
   void on_credit(CreditArrival credit) {
     if (credit.count < 0) bursts_.receive_credits(credit);
   }
   PacketId on_head_arrival(const HeadArrival<F>& arrival);
   PacketId first_packet(VcId id, PacketId next) {
-    return has_convoys_ ? convoys_.first_packet(id, next) : next;
+    return has_convoys_ ? followers_.first_packet(id, next) : next;
   }
-  void after_arrivals() { convoys_.receive_followers(); }
+  void after_arrivals() { followers_.receive(); }
   void on_added_input() {
     shared_.resize(router_.fabric().links.size(), router_.fabric().vcs.size());
   }
   Tick seal() {
-    return std::min({tails_.seal(router_.now()), bursts_.seal(), convoys_.seal(), periods_.seal()});
+    return std::min(
+        {tails_.seal(router_.now()), bursts_.seal(), followers_.seal(), periods_.seal()});
   }
 
  private:
@@ -118,7 +121,7 @@ class Trains : public NoFastForward<Router, F> {
   void start_open(const Streak& streak);
   std::int64_t shortest_whole() const { return router_.layout().holds_link ? 1 : kShortestTrain; }
   bool take_packet(SwitchRequest head);
-  bool start_whole(SwitchRequest head, std::int64_t followers);
+  bool start_whole(SwitchRequest head, bool as_convoy);
   void start(VcId from);
   bool sustain(LinkId id);
   void set_alarm(Train& train, Tick time);
@@ -130,6 +133,8 @@ class Trains : public NoFastForward<Router, F> {
   void stop(LinkId id);
   void release(LinkId id);
   LinkId train_on(LinkId link) const;
+  void receive_convoy(StreamSignal signal);
+  void receive_on_vc(const StreamSignal& signal);
   void receive_for_copies(const StreamSignal& signal);
 
   Shared& shared_;
@@ -137,11 +142,14 @@ class Trains : public NoFastForward<Router, F> {
   bool has_open_;
   bool has_whole_;
   bool has_convoys_;
+  /// Whether a convoy can take several VCs of a link.
+  bool takes_turns_;
   std::int64_t flits_moved_ = 0;
   std::int64_t followers_moved_ = 0;
   Streams<Router, F> streams_;
   PacketBursts<Router, F> bursts_;
   TrainProof<Router, F> proof_;
+  Followers<Router, F> followers_;
   Convoys<Router, F> convoys_;
   Periods<Router, F> periods_;
   Fifo<Streak> streaks_;
@@ -162,10 +170,12 @@ Trains<Router, F>::Trains(Router& router, Shared& shared)
       has_open_(router.setup().fast_forward.trains && router.layout().longest > kShortestTrain),
       has_whole_(has_whole_trains(router.setup(), router.layout())),
       has_convoys_(has_whole_ && forms_convoys(router.setup(), router.layout())),
+      takes_turns_(has_convoys_ && router.setup().vcs > 1),
       streams_(router, shared.streams),
       bursts_(router, streams_),
       proof_(router, streams_),
-      convoys_(router),
+      followers_(router, streams_),
+      convoys_(router, streams_, followers_),
       periods_(router, streams_, shared.periods) {}
 
 template <class Router, class F>
@@ -181,13 +191,11 @@ void Trains<Router, F>::add_lanes() {
       router.resumes().add_lane(flit_time * flits);
     }
     if (router.layout().awaits) agenda.timers.add_lane(flit_time * flits);
-    // A multicast passes signals on as it receives them, which a lane does not allow.
-    if (router.setup().multicast) continue;
-    const Tick flight = flight_time(router.setup().timing, link);
-    for (const Tick delay :
-         {link.credit_delay, flight, flight + router.setup().timing.switch_latency}) {
-      agenda.signals.add_lane(delay);
-    }
+    // A multicast passes signals on as it receives them, which a lane does not allow. And signals
+    // with and without a switch latency may be due together, and must then keep their order.
+    if (router.setup().multicast || router.setup().timing.switch_latency > Tick{0}) continue;
+    agenda.signals.add_lane(link.credit_delay);
+    agenda.signals.add_lane(flight_time(router.setup().timing, link));
   }
 }
 
@@ -252,9 +260,9 @@ template <class Router, class F>
 /// Sends the head, if its packet can follow.
 template <class Router, class F>
 inline bool Trains<Router, F>::take_packet(SwitchRequest head) {
-  if (has_convoys_ && !router_.waiting_heads().any_at(router_.link_of(head.to))) {
-    const std::int64_t followers = convoys_.followers(head.from);
-    if (followers > 0 && start_whole(head, followers)) return true;
+  if (has_convoys_ && !router_.waiting_heads().any_at(router_.link_of(head.to)) &&
+      convoys_.may_lead(head.from) && start_whole(head, true)) {
+    return true;
   }
   if (has_bursts_ && router_.vc(head.from).remaining > 1 && proof_.is_promised(head.from) &&
       proof_.has_room_for_all(head)) {
@@ -262,42 +270,30 @@ inline bool Trains<Router, F>::take_packet(SwitchRequest head) {
     return true;
   }
   // A short packet is not worth the call.
-  return has_whole_ && router_.vc(head.from).remaining > shortest_whole() && start_whole(head, 0);
+  return has_whole_ && router_.vc(head.from).remaining > shortest_whole() &&
+         start_whole(head, false);
 }
 
 template <class Router, class F>
-[[gnu::noinline]] bool Trains<Router, F>::start_whole(SwitchRequest head, std::int64_t followers) {
+[[gnu::noinline]] bool Trains<Router, F>::start_whole(SwitchRequest head, bool as_convoy) {
   const LinkId id = router_.link_of(head.from);
-  const bool holds_link = router_.layout().holds_link;
-  const std::int64_t shortest = shortest_whole();
-  const std::int64_t flits = router_.vc(head.from).remaining;
-  if (flits * (followers + 1) <= shortest) return false;
   Train& train = shared_.trains[id];
   FlitStream& stream = train.stream;
-  // The event for a tail cannot be withdrawn, so those of convoys that are cut must not pile up.
-  constexpr std::int64_t kFirstFollowers = 4096;
-  constexpr std::int64_t kGrowth = 64;
-  if (followers > kFirstFollowers) {
-    followers = std::min(followers, kFirstFollowers + kGrowth * (stream.counted / flits));
-  }
-  if (has_rival_vc(head.from) || !proof_.plan_whole(head, stream)) {
-    return false;
-  }
-  if (followers > 0) {
-    if (!proof_.suits_convoy(head)) return false;
-    if (train.doubts > 0 && !proof_.has_room_for_follower(head, stream)) {
+  if (has_rival_vc(head.from) || !proof_.plan_whole(head, stream)) return false;
+  if (as_convoy) {
+    if (!convoys_.plan(head, train)) return false;
+    if (train.doubts > 0 && proof_.sure_follower_beats(train, head.from) == 0) {
       --train.doubts;
       return false;
     }
   }
-  stream.limit += flits * followers;
-  if (stream.limit < shortest || stream.limit > stream.reach()) return false;
+  if (stream.limit < shortest_whole() || stream.limit > stream.reach()) return false;
 
   router_.send_head_of_train(head);
-  if (followers > 0) convoys_.begin(head.from);
+  if (as_convoy) convoys_.begin(train);
   start(head.from);
   expect_tail(id);
-  if (holds_link && followers == 0) return true;
+  if (router_.layout().holds_link && !as_convoy) return true;
   const std::int64_t sure = proof_.sure_whole_beats(train);
   if (sure < stream.limit) set_alarm(train, stream.beat(sure).tick);
   return true;
@@ -311,7 +307,11 @@ inline void Trains<Router, F>::start(VcId from) {
   train.vc = from;
   train.position = static_cast<std::uint32_t>(running_.size());
   running_.push_back(id);
-  streams_.announce(from, train.stream);
+  if (!train.is_convoy()) {
+    train.in = {from};
+    train.out = {router_.vc(from).out};
+  }
+  streams_.announce(train.in, train.out, train.stream);
   Input<F>& in = router_.input(id);
   in.awake |= router_.bit(router_.index_of(from));
   in.free_at = router_.wire(router_.link_of(router_.vc(from).out)).busy_until = kNever;
@@ -340,8 +340,9 @@ inline void Trains<Router, F>::preempt_wire(LinkId link) {
 template <class Router, class F>
 bool Trains<Router, F>::sustain(LinkId id) {
   Train& train = shared_.trains[id];
-  if (has_rival_vc(train.vc)) return false;
   settle(id);
+  convoys_.ignore_wakes(train);
+  if (has_rival_vc(train.vc)) return false;
   if (!train.is_whole()) {
     const std::optional<Tick> until = proof_.open_until(train);
     if (until) set_alarm(train, *until);
@@ -352,9 +353,11 @@ bool Trains<Router, F>::sustain(LinkId id) {
   const std::int64_t own = router_.vc(train.vc).remaining;
   if (stream.left() > own) {
     const bool has_rival = router_.input(id).awake != router_.bit(router_.index_of(train.vc));
-    const std::int64_t followers = has_rival ? 0 : convoys_.followers(train.vc);
-    if (own + followers == 0) return false;
-    shorten(id, own + followers * router_.layout().longest);
+    if (has_rival || !train.holds_followers) {
+      const std::int64_t followers = has_rival ? 0 : convoys_.followers(train.vc);
+      if (own + followers == 0) return false;
+      shorten(id, own + followers * stream.flits);
+    }
   }
   const std::int64_t sure = proof_.sure_whole_beats(train);
   if (sure == 0 && stream.next() == router_.instant()) return false;
@@ -389,13 +392,15 @@ inline void Trains<Router, F>::add_tails(Fifo<SwitchRequest>& out) {
         stream.beat(stream.limit - 1).tick != router_.now()) {
       continue;
     }
-    const SwitchRequest tail{train.vc, router_.vc(train.vc).out};
     count_sent(train, stream.count_to(stream.limit));
-    router_.output(router_.link_of(tail.to)).carried -=
-        router_.flit_words() - Words{router_.front(tail.from).tail_words};
+    const SwitchRequest tail{train.vc, router_.vc(train.vc).out};
+    if (!train.is_convoy()) {
+      router_.output(router_.link_of(tail.to)).carried -=
+          router_.flit_words() - Words{router_.front(tail.from).tail_words};
+    }
     release(id);
     router_.after_train_tail(tail.from);
-    out.push({tail.from, router_.vc(tail.from).out});
+    out.push(tail);
   }
 }
 
@@ -403,8 +408,9 @@ inline void Trains<Router, F>::add_tails(Fifo<SwitchRequest>& out) {
 template <class Router, class F>
 void Trains<Router, F>::shorten(LinkId id, std::int64_t left) {
   Train& train = shared_.trains[id];
+  if (left == router_.vc(train.vc).remaining) convoys_.release_followers(train);
   if (left >= train.stream.left()) return;
-  streams_.cut(train.vc, train.stream, train.stream.counted + left);
+  streams_.cut(train.in, train.out, train.stream, train.stream.counted + left);
   expect_tail(id);
 }
 
@@ -428,7 +434,7 @@ inline void Trains<Router, F>::preempt_routes(VcId id) {
 template <class Router, class F>
 void Trains<Router, F>::drop_followers(LinkId id) {
   const Train& train = shared_.trains[id];
-  if (!train.is_whole() || train.stream.limit < router_.layout().longest) return;
+  if (!train.is_convoy() || train.stream.limit < train.stream.flits) return;
   settle(id);
   const std::int64_t own = router_.vc(train.vc).remaining;
   own == 0 ? stop(id) : shorten(id, own);
@@ -443,14 +449,12 @@ void Trains<Router, F>::settle(LinkId id) {
 
 template <class Router, class F>
 inline void Trains<Router, F>::count_sent(Train& train, std::int64_t sent) {
-  if (const std::int64_t beyond = sent - router_.vc(train.vc).remaining; beyond > 0) {
-    const std::int64_t flits = router_.layout().longest;
-    const std::int64_t packets = divide_up(beyond, flits);
-    const std::int64_t last_head = train.stream.counted - (beyond - (packets - 1) * flits);
-    convoys_.count_begun(train.vc, packets, train.stream.beat(last_head).tick);
-    followers_moved_ += packets;
+  if (sent == 0) return;
+  if (train.is_convoy()) {
+    followers_moved_ += convoys_.count_sent(train, sent);
+  } else {
+    streams_.count_sent(train.vc, sent);
   }
-  streams_.count_sent(train.vc, sent);
   flits_moved_ += sent;
 }
 
@@ -463,7 +467,7 @@ void Trains<Router, F>::stop(LinkId id) {
   constexpr int kDoubts = 16;
   if (train.is_whole())
     train.doubts = train.stream.counted < router_.layout().longest ? kDoubts : 0;
-  streams_.cut(from, train.stream, train.stream.counted);
+  streams_.cut(train.in, train.out, train.stream, train.stream.counted);
   if (periods_.enabled()) periods_.on_train(from, train.stream);
   release(id);
   if (router_.vc(from).remaining == 0) router_.end_convoy(from);
@@ -476,6 +480,7 @@ inline void Trains<Router, F>::release(LinkId id) {
   Train& train = shared_.trains[id];
   const LinkId to = router_.link_of(router_.vc(train.vc).out);
   router_.input(id).free_at = router_.wire(to).busy_until = train.stream.last_end();
+  convoys_.release_followers(train);
   train.vc = kNone;
   shared_.trains[running_.back()].position = train.position;
   running_[train.position] = running_.back();
@@ -511,22 +516,32 @@ void Trains<Router, F>::settle_all() {
   periods_.settle_all();
 }
 
+template <class Router, class F>
+void Trains<Router, F>::receive_convoy(StreamSignal signal) {
+  const Turns turns = signal.turns;
+  // A head that arrives together with the cut has no followers yet.
+  const bool withdraws = !signal.credits && !signal.starts &&
+                         streams_.last_announced(turns.first).beat(-1).tick < router_.now();
+  for_each_share(router_, turns, signal.stream, [&](int /*turn*/, VcId id) {
+    if (withdraws) {
+      const FlitStream& before = streams_.last_announced(id);
+      followers_.withdraw(
+          id, before.heads_among(before.limit) - before.heads_among(signal.stream.limit));
+    }
+    signal.turns.first = id;
+    receive_on_vc(signal);
+  });
+}
+
 /// Signals arrive before flits, so a stream has been cut when the flit that follows it comes.
 template <class Router, class F>
-void Trains<Router, F>::receive(const StreamSignal& signal) {
-  const VcId id = signal.vc;
+void Trains<Router, F>::receive_on_vc(const StreamSignal& signal) {
+  const VcId id = signal.turns.first;
   const Vc<F>& buffer = router_.vc(id);
   if constexpr (F::kGeneral) {
     if (!signal.credits && buffer.general.copies != kNone) {
       receive_for_copies(signal);
       return;
-    }
-  }
-  if (has_convoys_ && !signal.credits && !signal.starts) {
-    const FlitStream& before = streams_.last_announced(id);
-    // A head that arrives together with the cut has no followers yet.
-    if (before.has_tail() && before.beat(-1).tick < router_.now()) {
-      convoys_.drop_followers(id, before.limit, signal.stream.limit);
     }
   }
   streams_.receive(signal);
@@ -545,17 +560,23 @@ void Trains<Router, F>::receive(const StreamSignal& signal) {
 /// The credits of a VC have one stream, so a packet that is still in the buffer gives way.
 template <class Router, class F>
 void Trains<Router, F>::receive_for_copies(const StreamSignal& signal) {
-  const LinkId link = router_.link_of(signal.vc);
-  if (shared_.trains[link].vc == signal.vc) stop(link);
-  router_.multicast().for_each_copy(
-      signal.vc, [&](VcId copy) { receive({signal.stream, copy, false, signal.starts}); });
-  streams_.send({signal.stream, signal.vc, true, signal.starts});
+  const LinkId link = router_.link_of(signal.turns.first);
+  if (shared_.trains[link].vc == signal.turns.first) stop(link);
+  router_.multicast().for_each_copy(signal.turns.first, [&](VcId copy) {
+    receive_on_vc({signal.stream, {copy}, false, signal.starts});
+  });
+  streams_.send({signal.stream, signal.turns, true, signal.starts});
 }
 
 /// A whole train is announced in the instant in which its head arrives.
 template <class Router, class F>
 inline PacketId Trains<Router, F>::on_head_arrival(const HeadArrival<F>& arrival) {
   const VcId id = arrival.flit.vc;
+  if (const LinkId link = router_.link_of(id); takes_turns_ &&
+                                               router_.input(link).free_at == kNever &&
+                                               shared_.trains[link].holds_followers) {
+    drop_followers(link);
+  }
   const FlitStream* stream = router_.vc(id).flit_stream ? &streams_.last_announced(id) : nullptr;
   const bool leads_train =
       stream != nullptr && stream->has_tail() && stream->beat(-1).tick == router_.now();
@@ -564,11 +585,8 @@ inline PacketId Trains<Router, F>::on_head_arrival(const HeadArrival<F>& arrival
   const bool is_burst = arrival.flit.count > 1 || (!F::kGeneral && head.flits == 1);
   if (!leads_train && !is_burst) return kNone;
   head.arrived = router_.now();
-  const PacketId followers =
-      leads_train && stream->limit >= head.flits
-          ? convoys_.make_followers(id, arrival.packet, stream->limit / head.flits)
-          : kNone;
-  convoys_.note_whole_packet(id, head);
+  const PacketId followers = leads_train ? followers_.on_leader(id, arrival.packet) : kNone;
+  followers_.note_whole_packet(id, head);
   return followers;
 }
 
