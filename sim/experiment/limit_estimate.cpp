@@ -8,43 +8,33 @@
 namespace flitsim {
 namespace {
 
-constexpr double kNoLoad = std::numeric_limits<double>::infinity();
+// A trial of finite length blurs the limit in proportion to its scatter. These are in that unit,
+// and were fitted to long runs of small networks.
 
-/// A verdict can be wrong close to the limit. In a trial's scatter: how far the limit may be under
-/// a load that completed or was undecided, and over one that saturated.
+/// Queues that start empty grow for a while even at the limit, so the shortfall there is this much.
+constexpr double kRounding = 0.25;
+/// Sources that chance has put behind gain on the others, so among many the drift crosses 0 this
+/// far past the limit.
+constexpr double kDriftBias = 0.7;
+/// How far those two can be off for a given network, which no number of trials averages out.
+constexpr double kBlur = 0.6;
+/// How far under a load that completed the estimate may be, and the interval, and the interval of a
+/// network that had yet to jam.
+constexpr double kEstimateUnderCompleted = 0.5;
 constexpr double kUnderCompleted = 0.75;
-constexpr double kUnderCompletedWithJams = 2;
-constexpr double kUnderUndecided = 5;
-constexpr double kOverSaturated = 0.25;
-/// Likewise: how much less load would have set off the same jam, and might have done so in longer
-/// trials than any that were made.
-constexpr double kUnderJam = 0.25;
-constexpr double kUnderLines = 0.5;
-/// How far past the limit a trial is placed for its drift to stand out: in scatters, and at most,
-/// unless that is under a third of the way to the least overload.
-constexpr double kInformative = 0.6;
-constexpr double kUsualOffset = 0.025;
+constexpr double kUnderUnjammed = 2;
+/// How far past the limit a trial is placed for its overload to stand out.
+constexpr double kInformative = 0.8;
+
+/// The most by which it is placed past the limit, as a share, since the lines bend further out.
+constexpr double kMostOffset = 0.025;
 /// The least factor between loads while none has been too much.
 constexpr double kClimb = 1.1;
-
-/// What is expected of a parameter before any trial, as a mean and a standard deviation.
-struct Prior {
-  double mean;
-  double deviation;
-};
-/// The share of a load beyond the limit that piles up. It is 1 if the throughput stays level, and
-/// small if only a few sources are held back.
-constexpr Prior kShortfallSlope{0.8, 0.5};
+/// The load beyond the limit is expected to pile up, give or take this share. Less does if only a
+/// few sources are held back, and more if the throughput falls.
+constexpr double kShortfallSlopeError = 0.35;
 /// The drift rises about as fast as the load if all sources share the excess, and else faster.
 constexpr double kLeastDriftSlope = 0.7;
-/// Queues that start empty grow for a while even at the limit, by this much of a trial's scatter.
-/// It is about a half for a queue on its own, and less for sources that share a bottleneck.
-constexpr Prior kRounding{0.25, 0.12};
-/// Queues that chance has made tend to shrink, so the drift crosses 0 this much of a trial's
-/// scatter past the limit. It is most where a backlog moves from one source to another.
-constexpr Prior kDriftBias{0.35, 0.3};
-/// Those two are tried in so many steps to a deviation, up to two deviations either way.
-constexpr int kPriorSteps = 3;
 /// The share of a measurement by which it may stray from its line, besides the share by which its
 /// load is off the least overload.
 constexpr double kLeastBend = 0.1;
@@ -64,10 +54,10 @@ struct Regression {
   double xy = 0;
   double yy = 0;
 
-  void add(double x, double y, double weight) {
-    xx += weight * x * x;
-    xy += weight * x * y;
-    yy += weight * y * y;
+  void add(double x, double y, double variance) {
+    xx += x * x / variance;
+    xy += x * y / variance;
+    yy += y * y / variance;
   }
   /// Chi-squared, at the best slope that is no less than this.
   double misfit(double least_slope) const {
@@ -76,111 +66,73 @@ struct Regression {
   }
 };
 
-/// The least of `misfit(value)` and the value's own misfit, over the values that the prior allows.
-template <class Misfit>
-double least_misfit(const Prior& prior, const Misfit& misfit) {
-  double least = std::numeric_limits<double>::infinity();
-  for (int step = -2 * kPriorSteps; step <= 2 * kPriorSteps; ++step) {
-    const double deviations = static_cast<double>(step) / kPriorSteps;
-    const double value = std::max(0.0, prior.mean + (deviations * prior.deviation));
-    least = std::min(least, misfit(value) + (deviations * deviations));
-  }
-  return least;
+/// Short queues shrink at a rate that has little to do with the limit. And the sources that are
+/// behind lose no less than the mean, unless the backlog moves from one to another.
+bool drift_misleads(const LoadTrial& trial) {
+  return trial.status == Status::completed ||
+         (trial.shortfall.mean > 2 * trial.shortfall.error &&
+          trial.drift.mean + trial.drift.error < trial.shortfall.mean);
 }
 
-/// Past the limit, the shortfall and the drift each rise along a line, and the limit is where both
-/// start. The shortfall tells most where many sources share the overload, and the drift where a few
-/// bear it.
-class OverloadLines {
- public:
-  /// `least` is the trial of the least overload, or the nearest to one, and outlives this.
-  OverloadLines(std::span<const LoadTrial> trials, const LoadTrial& least) : least_(least) {
-    for (const LoadTrial& trial : trials) {
-      if (trial.status == Status::completed) continue;
-      const double bend = kLeastBend + std::abs((trial.load / least.load) - 1);
-      const auto weight = [&](const LoadTrial::Share& share) {
-        const double variance = std::pow(share.error, 2) + std::pow(bend * share.mean, 2);
-        return 1 / std::max(variance, kLeastError * kLeastError);
-      };
-      // The sources that are behind lose no less than the mean, unless the backlog moves about.
-      const bool misleads = trial.shortfall.mean > 2 * trial.shortfall.error &&
-                            trial.drift.mean < trial.shortfall.mean;
-      points_.push_back({trial, weight(trial.shortfall), misleads ? 0 : weight(trial.drift)});
-    }
-  }
-
-  /// The limit that fits best, and the range of those that fit nearly as well.
-  LimitEstimate start() const {
-    struct Fit {
-      double limit;
-      double misfit;
+/// Past the limit, the shortfall and the drift each rise along a line. This is the chi-squared of
+/// both lines if they start at `limit`. The shortfall tells most where many sources share the
+/// overload, and the drift where a few bear it.
+double misfit_of_lines(double limit, std::span<const LoadTrial> trials, const LoadTrial& least) {
+  Regression shortfall;
+  Regression drift;
+  shortfall.add(1, 1, kShortfallSlopeError * kShortfallSlopeError);
+  for (const LoadTrial& trial : trials) {
+    const double bend = kLeastBend + std::abs((trial.load / least.load) - 1);
+    const auto variance = [&](const LoadTrial::Share& share) {
+      return std::pow(std::max(std::hypot(share.error, bend * share.mean), kLeastError), 2);
     };
-    std::vector<Fit> fits;
-    double limit =
-        kLowestLimit * std::clamp(least_.accepted, kLeastCarried * least_.load, least_.load);
-    while (limit < kHighestLimit * least_.load) {
-      const auto of_shortfall = [&](double rounding) { return shortfall_misfit(limit, rounding); };
-      const auto of_drift = [&](double bias) { return drift_misfit(limit, bias); };
-      fits.push_back(
-          {limit, least_misfit(kRounding, of_shortfall) + least_misfit(kDriftBias, of_drift)});
-      limit *= kLimitSpacing;
-    }
-    const Fit best = std::ranges::min(fits, {}, &Fit::misfit);
-    std::erase_if(fits, [&](const Fit& fit) { return fit.misfit > best.misfit + kMisfitAt95; });
-    return {.load = best.limit, .low = fits.front().limit, .high = fits.back().limit};
+    const double excess = 1 - (limit / trial.load);
+    const double rounded = (excess + std::hypot(excess, 2 * kRounding * trial.scatter)) / 2;
+    shortfall.add(rounded, trial.shortfall.mean, variance(trial.shortfall));
+    if (drift_misleads(trial)) continue;
+    const double bias = kDriftBias * (1 - (1 / std::sqrt(trial.senders)));
+    drift.add(excess - (bias * trial.scatter), trial.drift.mean, variance(trial.drift));
   }
+  return shortfall.misfit(0) + drift.misfit(kLeastDriftSlope);
+}
 
- private:
-  struct Point {
-    LoadTrial trial;
-    double shortfall_weight;
-    double drift_weight;
+/// The limit that fits best, and the range of those that fit nearly as well. `least` is the trial
+/// of the least overload, or the nearest to one.
+LimitEstimate start_of_lines(std::span<const LoadTrial> trials, const LoadTrial& least) {
+  struct Fit {
+    double limit;
+    double misfit;
   };
-
-  double shortfall_misfit(double limit, double rounding) const {
-    Regression line;
-    line.add(1, kShortfallSlope.mean, 1 / std::pow(kShortfallSlope.deviation, 2));
-    for (const Point& point : points_) {
-      const double excess = 1 - (limit / point.trial.load);
-      const double corner = 2 * rounding * point.trial.scatter;
-      line.add((excess + std::sqrt((excess * excess) + (corner * corner))) / 2,
-               point.trial.shortfall.mean, point.shortfall_weight);
-    }
-    return line.misfit(0);
+  std::vector<Fit> fits;
+  double limit = kLowestLimit * std::clamp(least.accepted, kLeastCarried * least.load, least.load);
+  while (limit < kHighestLimit * least.load) {
+    fits.push_back({limit, misfit_of_lines(limit, trials, least)});
+    limit *= kLimitSpacing;
   }
-
-  double drift_misfit(double limit, double bias) const {
-    Regression line;
-    for (const Point& point : points_) {
-      line.add(1 - (limit / point.trial.load) - (bias * point.trial.scatter),
-               point.trial.drift.mean, point.drift_weight);
-    }
-    return line.misfit(kLeastDriftSlope);
-  }
-
-  const LoadTrial& least_;
-  std::vector<Point> points_;
-};
+  const Fit best = std::ranges::min(fits, {}, &Fit::misfit);
+  std::erase_if(fits, [&](const Fit& fit) { return fit.misfit > best.misfit + kMisfitAt95; });
+  const double blur = kBlur * least_scatter(trials) * best.limit;
+  return {.load = best.limit,
+          .low = best.limit - std::hypot(best.limit - fits.front().limit, blur),
+          .high = best.limit + std::hypot(fits.back().limit - best.limit, blur)};
+}
 
 /// What the trials' statuses say by themselves.
 struct Verdicts {
-  Verdicts(std::span<const LoadTrial> trials, double ceiling) : high(ceiling) {
+  explicit Verdicts(std::span<const LoadTrial> trials) {
     for (const LoadTrial& trial : trials) {
-      if (trial.status != Status::saturated) continue;
-      saturated = std::min(saturated, trial.load);
-      high = std::min(high, trial.load * (1 + (kOverSaturated * trial.scatter)));
+      if (trial.status == Status::saturated) saturated = std::min(saturated, trial.load);
     }
     for (const LoadTrial& trial : trials) {
       // A jam can take long to form, so it overrules what was seen at a higher load.
-      if (trial.load >= saturated) continue;
+      if (trial.status != Status::completed || trial.load >= saturated) continue;
+      completed = std::max(completed, trial.load);
       const auto less = [&](double scatters) {
         return trial.load / (1 + (scatters * trial.scatter));
       };
-      low = std::max(low, less(kUnderUndecided));
-      if (trial.status != Status::completed) continue;
-      completed = std::max(completed, trial.load);
+      least_estimate = std::max(least_estimate, less(kEstimateUnderCompleted));
       low = std::max(low, less(kUnderCompleted));
-      low_with_jams = std::max(low_with_jams, less(kUnderCompletedWithJams));
+      low_with_jams = std::max(low_with_jams, less(kUnderUnjammed));
     }
     for (const LoadTrial& trial : trials) {
       if (trial.load <= completed || (trial.status != Status::saturated && !trial.piles_up())) {
@@ -192,49 +144,53 @@ struct Verdicts {
 
   /// The highest load that completed, and the lowest that saturated.
   double completed = 0;
-  double saturated = kNoLoad;
+  double saturated = std::numeric_limits<double>::infinity();
   /// The trial of least load above `completed` that saturated or piled up.
   const LoadTrial* overloaded = nullptr;
-  /// The limit lies between these.
+  /// A short trial can complete a little past the limit, so this is under `completed`.
+  double least_estimate = 0;
+  /// The limit is no lower than the first, or than the second if the network jams.
   double low = 0;
-  double high;
-  /// In place of `low`, for a network that jams.
   double low_with_jams = 0;
 };
 
 }  // namespace
 
+double least_scatter(std::span<const LoadTrial> trials) {
+  return std::ranges::min(trials, {}, &LoadTrial::scatter).scatter;
+}
+
 LimitEstimate estimate_limit(std::span<const LoadTrial> trials, double ceiling) {
-  const Verdicts seen(trials, ceiling);
+  const Verdicts seen(trials);
   if (seen.completed >= ceiling) return {ceiling, seen.low, ceiling, ceiling};
   if (seen.overloaded == nullptr) {
     const LoadTrial highest = std::ranges::max(trials, {}, &LoadTrial::load);
     const double low = highest.status == Status::completed
                            ? seen.low
-                           : std::max(seen.low, OverloadLines(trials, highest).start().low);
+                           : std::max(seen.low, start_of_lines(trials, highest).low);
     const double load = std::min(highest.load, ceiling);
     return {load, std::min(low, load), ceiling, std::max(kClimb * load, (load + ceiling) / 2)};
   }
 
-  const LimitEstimate line = OverloadLines(trials, *seen.overloaded).start();
-  // Where the lines start below a load that was sustained, the network carries less once it has
-  // jammed, and only the verdicts tell at which load it does. So no interval ends far below a trial
-  // that was overloaded.
-  const bool jams = line.load < seen.low_with_jams;
-  const double scatter = std::ranges::min(trials, {}, &LoadTrial::scatter).scatter;
-  const double by_line = std::min(line.low, line.load / (1 + (kUnderLines * scatter)));
-  const double low = jams ? seen.low_with_jams : std::min(std::max(by_line, seen.low), seen.high);
-  const double overloaded = seen.overloaded->load / (1 + (kUnderJam * seen.overloaded->scatter));
-  const double high = std::min(std::max({line.high, overloaded, seen.completed}), seen.high);
-  if (jams) return {(low + high) / 2, low, high, (low + high) / 2};
+  const LimitEstimate lines = start_of_lines(trials, *seen.overloaded);
+  // A network that has jammed carries less than a load that it had sustained, and only the verdicts
+  // tell at which load it jams.
+  if (std::min(lines.load, seen.overloaded->accepted) < seen.low_with_jams) {
+    const double high = std::min(seen.overloaded->load, ceiling);
+    const double middle = (seen.low_with_jams + high) / 2;
+    return {middle, seen.low_with_jams, high, middle};
+  }
 
-  const double load = std::min(std::max(line.load, low), high);
-  if (line.load < seen.completed) return {load, low, high, (seen.completed + high) / 2};
-  const double room = std::max(kUsualOffset, ((seen.overloaded->load / load) - 1) / 3);
-  const double informative = 1 + std::min(kInformative * trials.back().scatter, room);
+  const double most = std::min(seen.saturated, ceiling);
+  const double load = std::clamp(lines.load, seen.least_estimate, most);
+  const double low = std::max(seen.low, std::min(load, lines.load) - (lines.load - lines.low));
+  // Lines that start under a load that completed rule out nothing short of the least overload.
+  const double open = lines.load < seen.completed ? seen.overloaded->load : 0;
+  const double high = std::min(std::max(load + (lines.high - lines.load), open), most);
+  const double informative = 1 + std::min(kInformative * trials.back().scatter, kMostOffset);
   // However little the lines help, a trial that saturates halves the interval.
   const double half_way = (std::max(low, load / kClimb) + seen.saturated) / 2;
-  return {load, low, high, std::min(load * informative, half_way)};
+  return {load, low, high, std::min(std::max(load * informative, (load + high) / 2), half_way)};
 }
 
 }  // namespace flitsim

@@ -16,6 +16,9 @@ struct LimitEstimate {
   double next = 0;
 };
 
+/// That of the longest trial, by about which the limit stays blurred however many there are.
+double least_scatter(std::span<const LoadTrial> trials);
+
 /// There is a trial, none has deadlocked, and the limit is known not to be above `ceiling`.
 LimitEstimate estimate_limit(std::span<const LoadTrial> trials, double ceiling);
 

@@ -194,6 +194,7 @@ class Trial {
     simulation_.look_for_deadlock();
     LoadTrial trial{.load = offered_load(simulation_.scenario()),
                     .scatter = std::sqrt(dispersion() / elapsed()),
+                    .senders = simulation_.sources().senders().size(),
                     .cost = std::max(cost(), elapsed() / real(limit_)),
                     .reference_run = reference_run(simulation_, scales()),
                     .time = simulation_.now(),

@@ -25,6 +25,7 @@ struct LoadTrial {
   Share drift;
   /// The share by which chance moves one source's load in a trial of this length.
   double scatter = 0;
+  std::size_t senders = 1;
   /// Its share of the most that one trial may take.
   double cost = 0;
   /// In ticks: the run in which the cost of an answer is reckoned, usually of 100,000 cycles.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <span>
@@ -32,14 +31,15 @@ constexpr double kMostLength = 16;
 /// A relative half-width, and the factor by which a trial narrows it.
 constexpr double kNear = 0.05;
 constexpr double kQuickly = 0.7;
-/// The cost of all trials that comes to about three and a half reference runs.
+/// Relative half-widths. The search aims for the first, and settles for the second once its trials
+/// have cost this much.
+constexpr double kFine = 0.01;
+constexpr double kFair = 0.02;
+constexpr double kCostOfFair = 1.5;
+/// The cost of all trials that comes to about three and a half reference runs. Only a search that
+/// is yet to close in goes on, and only to the second cost.
 constexpr double kBudget = 2.6;
-/// The search ends once the relative half-width is within one of these, at that cost of its trials.
-struct Goal {
-  double half_width;
-  double cost;
-};
-constexpr std::array<Goal, 4> kGoals{{{0.01, 0}, {0.02, 1.5}, {0.035, kBudget}, {1e9, 8}}};
+constexpr double kMostCost = 8;
 /// In standard errors, for the few batches of a trial.
 constexpr double kErrorsAt95 = 2.3;
 /// Far below what any network within the limit on nodes sustains.
@@ -110,6 +110,11 @@ Config lasting(Config config) {
   if (traffic->is_list()) std::erase_if(traffic->items(), ends);
   for (Value& entry : entries_of(*traffic)) entry.erase(kEntryAt.name);
   return config;
+}
+
+bool has_answer(double half_width, double scatter, double spent) {
+  if (spent >= kBudget) return half_width <= std::max(kNear, scatter) || spent >= kMostCost;
+  return half_width <= (spent >= kCostOfFair ? kFair : kFine);
 }
 
 TrialPlan next_plan(const TrialPlan& last, bool longer, double spent) {
@@ -224,12 +229,10 @@ SaturationSearch find_saturation(const Config& given, const Registry& registry,
     spent += trial.cost;
     const LimitEstimate found = estimate_limit(search.trials, ceiling);
     const double wider = std::exchange(half_width, (found.high - found.low) / (2 * found.load));
-    const auto is_met = [&](const Goal& goal) {
-      return spent >= goal.cost && half_width <= goal.half_width;
-    };
     // Short trials can all miss a state in which the network carries less.
     const bool tried_long = plan.length >= 1 || spent >= 1;
-    if ((tried_long && std::ranges::any_of(kGoals, is_met)) || found.high < kLeastLoad) {
+    if ((tried_long && has_answer(half_width, least_scatter(search.trials), spent)) ||
+        found.high < kLeastLoad) {
       if (found.load == most && most < most_injected(scenario)) search.limited_by = "injection";
       return conclude(found.load, found.low, found.high);
     }

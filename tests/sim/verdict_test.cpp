@@ -251,7 +251,7 @@ TEST(Saturate, AgreesWithRunOnEitherSide) {
         kLine3 + "traffic:\n  type: uniform\n  reply: 5"}) {
     const double limit = Sandbox().json("saturate", config)["saturation_load"].number();
     const auto status_at = [&](double share) {
-      return name_of(simulate(fmt::format("{}\n  load: {}\nrun: {{precision: 0.1, limit: 80000}}",
+      return name_of(simulate(fmt::format("{}\n  load: {}\nrun: {{precision: 0.1, limit: 200000}}",
                                           config, share * limit))
                          .status);
     };
@@ -294,7 +294,8 @@ LoadTrial trial_at(double load, Status status, double shortfall, double drift, d
           .accepted = load * (1 - shortfall),
           .shortfall = {shortfall, scatter / 8},
           .drift = {drift, scatter / 4},
-          .scatter = scatter};
+          .scatter = scatter,
+          .senders = 64};
 }
 
 TEST(LimitEstimate, ABacklogThatMovesAmongTheSourcesDoesNotRaiseIt) {
@@ -319,6 +320,23 @@ TEST(LimitEstimate, ShortTrialsProveLittleOfANetworkThatJams) {
   const LimitEstimate found = estimate_limit(trials, 1);
   EXPECT_NEAR(found.load, 0.42, 0.005);
   EXPECT_LT(found.high, 0.435);
+}
+
+TEST(LimitEstimate, AnAbruptJamLeavesTheWholeGapOpen) {
+  // A steep enough line from the load that completed would also fit these.
+  const std::array trials{trial_at(0.4, Status::completed, 0, -0.1, 0.01),
+                          trial_at(0.46, Status::saturated, 0.35, 0.4, 0.02)};
+  const LimitEstimate found = estimate_limit(trials, 1);
+  EXPECT_NEAR(found.next, 0.43, 0.01);
+  EXPECT_LT(found.low, 0.4);
+  EXPECT_GE(found.high, 0.46);
+}
+
+TEST(LimitEstimate, AShortTrialThatCompletedByChanceIsOutweighed) {
+  const std::array trials{trial_at(0.615, Status::completed, 0.02, -0.01, 0.06),
+                          trial_at(0.63, Status::saturated, 1 - (0.6 / 0.63), 0.04, 0.01),
+                          trial_at(0.66, Status::saturated, 1 - (0.6 / 0.66), 0.085, 0.01)};
+  EXPECT_NEAR(estimate_limit(trials, 1).load, 0.6, 0.006);
 }
 
 TEST(Saturate, GivesWhatIsCarriedWhereTheSourcesAreTheLimit) {
