@@ -94,6 +94,8 @@ class Backlog {
     into.accepted = Meter::load_of(all.arrived, all.time, simulation_.sources());
     if (batches.size() < kFewestBatches) return;
     into.shortfall = shortfall(all, batches);
+    // Sources that wait for the network never create what it does not carry.
+    if (simulation_.scenario().traffic()->throttled()) into.shortfall.mean = 0;
     if (all.weight > 0) into.drift = drift(all, batches);
   }
 
