@@ -1,3 +1,4 @@
+#include "sim/booksim/measurable.h"
 #include "sim/booksim/report.h"
 #include "sim/cli/command.h"
 #include "sim/cli/watching.h"
@@ -25,6 +26,7 @@ class BookSim final : public Command {
       return keys == nullptr ? "" : to_yaml(*keys);
     };
     const std::string translated_run = run_keys();
+    const Value translated_traffic = *config.root.find("traffic");
     invocation.apply_overrides(config);
     const std::int64_t runs = settings.integer("sim_count", 1, kMostRuns);
     booksim::SamplingRule rule(settings, translation.mode);
@@ -42,6 +44,8 @@ class BookSim final : public Command {
                        "run.warmup and run.measure must be times here; to have them chosen, give "
                        "the output of --yaml to flitsim run");
     }
+    booksim::require_measurable(scenario);
+    booksim::require_same_classes(translated_traffic, *config.root.find("traffic"), rule.mode);
     check_and_report(invocation, config, scenario);
 
     const auto simulate = [&](const Scenario& seeded) {

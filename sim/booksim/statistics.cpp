@@ -5,6 +5,7 @@
 
 #include "core/branchless.h"
 #include "core/real.h"
+#include "sim/booksim/measurable.h"
 #include "sim/booksim/translation.h"
 
 namespace flitsim::booksim {
@@ -93,12 +94,13 @@ void Statistics::taken(const Message& message) {
   of.backlog_created += __int128_t{flits} * packet.created.count;
 }
 
-/// Does nothing for a message that has started already.
 inline void Statistics::start_packet(std::uint32_t slot, std::uint64_t id, Node source) {
   if (slot >= packets_.size()) packets_.resize(std::size_t{slot} + 1);
   auto& waiting = taken_[source.index];
   const auto own = std::ranges::find(waiting, id, &Taken::id);
-  if (own == waiting.end()) return;
+  if (own == waiting.end()) [[unlikely]] {
+    refuse_to_measure(fmt::format("a route on which node {} relays a packet", source.index));
+  }
   Packet& packet = packets_[slot];
   static_cast<Taken&>(packet) = std::exchange(*own, waiting.back());
   waiting.pop_back();
@@ -123,7 +125,7 @@ inline void Statistics::injected(const Crossing& flit) {
 inline void Statistics::ejected(const Crossing& flit, Node node) {
   Packet& packet = packets_[flit.slot];
   Class& of = classes_[packet.traffic_class];
-  const Tick arrived = flit.arrival + cycle_;
+  const Tick arrived = flit.arrival + (flit.end - flit.start);
   of.samples[Figures::flit_latency].add((arrived - packet.injected[packet.arrived++]).count);
   count(of.nodes[node.index], Figures::accepted_flits);
   if (flit.head) packet.head_arrived = arrived;
@@ -134,10 +136,6 @@ inline void Statistics::ejected(const Crossing& flit, Node node) {
 
 void Statistics::delivered(const Delivery& delivery) {
   const Message& message = delivery.message;
-  if (delivery.hops == 0) {
-    start_packet(delivery.slot, message.id, message.source);
-    packets_[delivery.slot].injected.push_back(message.ready);
-  }
   const Packet& packet = packets_[delivery.slot];
   Class& of = classes_[message.part];
   --in_flight_;

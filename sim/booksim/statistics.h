@@ -45,7 +45,8 @@ struct Figures {
 /// that were still waiting behind it then, and the replies to both.
 class Statistics final : public Probe {
  public:
-  /// The scenario outlives it. `batch_size` is 0 unless the run is of batches.
+  /// The scenario outlives it, and has passed `require_measurable`. `batch_size` is 0 unless the
+  /// run is of batches.
   Statistics(const Settings& settings, const Scenario& scenario, std::int64_t batch_size);
 
   Events events() const override {

@@ -263,6 +263,52 @@ TEST_F(BookSim, RefusesByNameAndPlace) {
   }
 }
 
+TEST_F(BookSim, RefusesSettingsThatItsStatisticsCannotMeasure) {
+  struct Refused {
+    std::string keys;
+    std::vector<std::string> settings;
+    const char* cause;
+  };
+  const std::string plain = "router.pipeline=null";
+  const std::string relaying = "topology={type: graph, switches: ['s*'], file: '" +
+                               sandbox.write("two.csv", "source,target\na,s0\nb,s0\nb,s1\nc,s1\n") +
+                               "'}";
+  const std::string entry = "{type: uniform, load: 0.1}";
+  for (const auto& [keys, settings, cause] : std::vector<Refused>{
+           {"", {"timing.protocols=[{acknowledge: true}]"}, "timing.protocols"},
+           {"", {"timing.protocols=[{rendezvous: true}]"}, "timing.protocols"},
+           {"", {"timing.protocols=[{efficiency: 0.5}]"}, "timing.protocols"},
+           {"",
+            {plain, "traffic={type: collective, op: broadcast, algorithm: multicast}"},
+            "multicasts"},
+           {"", {plain, "topology.terminals=false"}, "topology.terminals"},
+           {"", {plain, relaying, "routing=table"}, "relays"},
+           {"packet_size = 4;", {"framing.packet=2"}, "framing.packet"},
+           {"", {"framing.header=1"}, "framing.header"},
+           {"", {"framing.flit=2"}, "framing.flit"},
+           {"", {"traffic=[" + entry + ", " + entry + "]"}, "2 entries with classes = 1"},
+           {"classes = 2;", {"traffic=" + entry}, "1 entry with classes = 2"},
+           {"", {"traffic.reply=4"}, "traffic.reply"},
+           {"use_read_write = 1;", {"traffic.reply=null", "traffic.service=null"}, "traffic.reply"},
+           {"sim_type = batch;", {"traffic.count=5"}, "traffic.count"}}) {
+    std::vector<std::string> arguments;
+    for (const std::string& setting : settings)
+      arguments.insert(arguments.end(), {"--set", setting});
+    const Outcome outcome = run(arguments, kSmall + keys);
+    EXPECT_EQ(outcome.exit_code, 2) << cause;
+    EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("cannot measure"), HasSubstr(cause)));
+    arguments.emplace_back("--yaml");
+    EXPECT_EQ(run(arguments, kSmall + keys).exit_code, 0) << cause;
+  }
+}
+
+TEST_F(BookSim, APacketOfOneFlitTakesAsLongAsThatFlitOnASlowLink) {
+  const Field figures =
+      run({"traffic=neighbor; k=2", "--set", "timing.tw=3", "--json"}).json()["booksim.classes"];
+  EXPECT_EQ(figures["0.flit_latency.min"], figures["0.network_latency.min"]);
+  EXPECT_EQ(figures["0.fragmentation.max"].number(), 0);
+}
+
 TEST_F(BookSim, RefusesABrokenAnynetFile) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"", "expected lines such as"},
