@@ -120,6 +120,8 @@ TEST(Goal, FaultsAreNamedWithTheirLineBeforeTheRun) {
            {goal({"r: recv 1b from 1 s: send 1b to 1 s requires r",
                   "r: recv 1b from 0 s: send 1b to 0 s requires r"}),
             "rank 1 waits at r (line 6) for a message from rank 0, which closes a cycle"},
+           {goal({"send 8b to 2 tag 4194304", "calc 1", "recv 8b from 1 tag 0"}),
+            "for a message from rank 1, which has finished without sending it"},
            {goal({"z: calc 1\na: calc 1\nb: calc 1 z requires a a requires b b irequires a"}),
             "cycle: a (line 4) requires b (line 5) requires a (line 4)"},
            {goal({"a: calc 1\na requires b"}), "s.goal:4: this rank has no operation labelled 'b'"},

@@ -17,9 +17,13 @@ struct Envelope {
   Rank source = 0;
   std::int64_t tag = 0;
 
+  /// Within a step, it differs for all sources below 2^24 and tags below 2^38, because no multiple
+  /// of the golden ratio by so small a number comes that near to a whole one.
   std::uint64_t hash() const {
-    return scramble((static_cast<std::uint64_t>(step) << 44U) ^
-                    (static_cast<std::uint64_t>(source) << 22U) ^ static_cast<std::uint64_t>(tag));
+    constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15U;
+    const auto sender =
+        (static_cast<std::uint64_t>(step) << 32U) + static_cast<std::uint64_t>(source);
+    return scramble((sender * kGoldenRatio) + static_cast<std::uint64_t>(tag));
   }
   friend auto operator<=>(const Envelope&, const Envelope&) = default;
 };
