@@ -115,7 +115,7 @@ const SurvivingPaths::Row& SurvivingPaths::row_for(Node destination) const {
   return rows_.get(position, [this, position] {
     Paths paths{{topology_, inner()}};
     walk(Node{position * group_}, paths);
-    return make_row(paths);
+    return make_row(Node{position * group_}, paths);
   });
 }
 
@@ -125,19 +125,12 @@ void SurvivingPaths::walk(Node destination, Paths& paths) const {
   const Living living(topology_);
   const FunctionDemand sources([&](Node /*destination*/, const Demand::Visitor& visit) {
     for (Node source; source.index < graph_.nodes(); source.index += group_) {
-      if (living.has(source)) visit(source, 1);
+      if (living.has(source)) visit(source, static_cast<double>(paths.map.starts(source)));
     }
   });
   paths.map.enter_all(sources);
-  for (StopId id = 0; id < paths.map.size() && paths.map.stop(id).injected > 0; ++id) {
-    // Several of a source's starts may be alike.
-    const auto [source, share] = std::pair(paths.map.stop(id).at, paths.map.stop(id).injected);
-    const double alike = share * static_cast<double>(paths.map.starts(source));
-    for (std::uint64_t which = 0; static_cast<double>(which) + 0.5 < alike; ++which)
-      paths.entries.emplace_back(source, id);
-  }
-  if (living.has(destination) && !graph_.hangs_off_switch(destination)) {
-    paths.entries.emplace_back(destination, RouteMap::kArrived);
+  for (StopId id = 0; id < paths.map.size(); ++id) {
+    if (paths.map.stop(id).injected > 0) paths.entries.push_back(id);
   }
   paths.chances = chances_of(paths.map, inner(), destination);
 }
@@ -153,14 +146,16 @@ std::vector<double> SurvivingPaths::load(const TurnVisitor& visit) const {
     if (!living.has(destination)) continue;
     walk(destination, paths);
     // The row would take the same walk later.
-    rows_.get(destination.index / group_, [&] { return make_row(paths); });
+    rows_.get(destination.index / group_, [&] { return make_row(destination, paths); });
 
     starts.assign(graph_.nodes(), 0);
     flows.assign(map.size(), 0);
-    for (const auto& [source, stop] : paths.entries) starts[source.index] += paths.chance(stop);
-    for (const auto& [source, stop] : paths.entries) {
-      if (stop != RouteMap::kArrived && paths.chances[stop] > 0)
-        flows[stop] += paths.chances[stop] / starts[source.index];
+    for (const StopId id : paths.entries) {
+      flows[id] = map.stop(id).injected * paths.chances[id];
+      starts[map.stop(id).at.index] += flows[id];
+    }
+    for (const StopId id : paths.entries) {
+      if (flows[id] > 0) flows[id] /= starts[map.stop(id).at.index];
     }
     for (std::size_t position = map.size(); position-- > 0;) {
       const StopId id = map.backwards()[position];
@@ -185,15 +180,19 @@ std::vector<double> SurvivingPaths::load(const TurnVisitor& visit) const {
   return load;
 }
 
-SurvivingPaths::Row SurvivingPaths::make_row(const Paths& paths) const {
+SurvivingPaths::Row SurvivingPaths::make_row(Node destination, const Paths& paths) const {
   const auto& [map, entries, chances] = paths;
   Row row;
   std::vector<bool> chosen(map.size());
   row.cut.assign(graph_.nodes() / group_, true);
   bool any_chosen = false;
   const auto choose = [&](StopId id) { chosen[id] = any_chosen = true; };
-  for (const auto& [source, stop] : entries) {
-    if (stop == RouteMap::kArrived || chances[stop] > 0) row.cut[source.index / group_] = false;
+  if (Living(topology_).has(destination) && !graph_.hangs_off_switch(destination)) {
+    row.cut[destination.index / group_] = false;
+  }
+  for (const StopId stop : entries) {
+    const Node source = map.stop(stop).at;
+    if (chances[stop] > 0) row.cut[source.index / group_] = false;
     if (!map.arrives(stop) && map.starts(source) > 1) choose(stop);
   }
   for (StopId id = 0; id < map.size(); ++id) {

@@ -56,9 +56,10 @@ class SurvivingPaths final : public RoutingWrapper {
 
   /// All the paths to one destination, whole or not.
   struct Paths {
+    /// A stop's `injected` is the number of starts that have it as their first stop.
     RouteMap map;
-    /// Each source, with the first stop of each of its starts.
-    std::vector<std::pair<Node, RouteMap::StopId>> entries = {};
+    /// The stops that have any.
+    std::vector<RouteMap::StopId> entries = {};
     /// By stop.
     std::vector<double> chances = {};
 
@@ -70,7 +71,7 @@ class SurvivingPaths final : public RoutingWrapper {
   SurvivingPaths(std::uint32_t group, std::unique_ptr<Routing>& routing, const Topology& topology);
   const Row& row_for(Node destination) const;
   void walk(Node destination, Paths& paths) const;
-  Row make_row(const Paths& paths) const;
+  Row make_row(Node destination, const Paths& paths) const;
   void drop_failed(Vertex at, std::size_t first, Candidates& out) const;
 
   const Topology& topology_;

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "core/branchless.h"
 #include "core/setting.h"
 #include "core/topology/grid.h"
 #include "core/topology/topology.h"
+#include "routing/algorithms/ring_hop.h"
 #include "routing/build.h"
 #include "routing/tables/computed_table.h"
 
@@ -85,10 +85,9 @@ class TorusAdaptive final : public Adaptive {
     const bool both_ways = grid_.wrap() == Grid::Wrap::both_ways;
     for (Grid::Point apart = at ^ to; apart != 0;) {
       const Grid::Axis& axis = grid_.first_difference(apart, 0);
-      const std::uint32_t hops_up =
-          axis.of(to) - axis.of(at) + choose(axis.descends(at, to), axis.extent, 0U);
-      add_adaptive(axis.full_port(2 * hops_up > axis.extent), out);
-      if (both_ways && axis.extent > 2 && 2 * hops_up == axis.extent) {
+      const std::uint32_t up = hops_up(axis.of(at), axis.of(to), axis.extent);
+      add_adaptive(axis.full_port(2 * up > axis.extent), out);
+      if (both_ways && axis.extent > 2 && 2 * up == axis.extent) {
         add_adaptive(axis.full_port(true), out);
       }
       apart &= ~axis.mask;

@@ -4,6 +4,7 @@
 
 #include "core/branchless.h"
 #include "core/topology/grid.h"
+#include "routing/algorithms/ring_hop.h"
 
 namespace flitsim {
 namespace {
@@ -65,13 +66,13 @@ class PartitionedRings final : public VcHalves {
         : axis(along),
           here(along.of(at)),
           there(along.of(to)),
-          hops_up(there - here + choose(there < here, along.extent, 0U)),
+          up(hops_up(here, there, along.extent)),
           is_last(((at ^ to) & ~along.mask) == 0) {}
 
     const Grid::Axis& axis;
     std::uint32_t here;
     std::uint32_t there;
-    std::uint32_t hops_up;
+    std::uint32_t up;
     bool is_last;
   };
 
@@ -95,7 +96,7 @@ class PartitionedRings final : public VcHalves {
 
   [[gnu::always_inline]] Candidate hop(const Header& header, const Leg& leg, Port port,
                                        RouteState way) const {
-    const bool leaves = leg.hops_up == choose((way & kDown) != 0, leg.axis.extent - 1, 1U);
+    const bool leaves = leg.up == choose((way & kDown) != 0, leg.axis.extent - 1, 1U);
     RouteState state = header.state & ~(kInRing | kDown | kUpper);
     state |= (kInRing | way) * RouteState{!leaves};
     auto vc_class = static_cast<std::uint8_t>(way / kUpper);
@@ -108,7 +109,7 @@ class PartitionedRings final : public VcHalves {
 
   [[gnu::always_inline]] RouteState enter_ring(const Header& header, const Leg& leg,
                                                bool down_on_tie) const {
-    const bool down = 2 * leg.hops_up + std::uint32_t{down_on_tie} > leg.axis.extent;
+    const bool down = 2 * leg.up + std::uint32_t{down_on_tie} > leg.axis.extent;
     bool upper = leg.there < leg.here;
     if (balanced_) {
       const std::uint32_t middle = (leg.axis.extent - 1) / 2;

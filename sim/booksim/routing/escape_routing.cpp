@@ -1,5 +1,6 @@
 #include "core/topology/grid.h"
 #include "routing/adapters/adapt.h"
+#include "routing/algorithms/ring_hop.h"
 #include "sim/booksim/routing/functions.h"
 
 namespace flitsim::booksim {
@@ -46,8 +47,7 @@ class MinAdapt final : public RoutingWrapper {
     const Grid::Point at = grid_.point(header.at);
     const Grid::Point to = grid_.point(header.destination);
     const Grid::Axis& axis = grid_.first_difference(at, to);
-    const std::uint32_t up = axis.of(to) - axis.of(at) + (axis.descends(at, to) ? axis.extent : 0);
-    return axis.full_port(2 * up >= axis.extent);
+    return axis.full_port(2 * hops_up(axis.of(at), axis.of(to), axis.extent) >= axis.extent);
   }
 
   const Grid& grid_;
