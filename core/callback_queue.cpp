@@ -23,7 +23,6 @@ void CallbackQueue::add(Callback::Kind kind, Tick time, const Message& message) 
   const std::uint32_t slot = free_slots_.back();
   free_slots_.pop_back();
   messages_[slot] = message;
-  // A message is sent once, so its entry is free to name the node that the call concerns.
   if (kind == Callback::Kind::sent) {
     sent_.push_at(time, {message.id, message.source.index, slot});
   } else {
@@ -63,12 +62,12 @@ void CallbackQueue::report(EventHeap<Entry>& events, void (Workload::*call)(cons
     std::bitset<kBits> shared;
     if (!workload_.is_local()) shared.set();
     for (const Entry& entry : due) {
-      if (seen[entry.destination % kBits]) shared[entry.destination % kBits] = true;
-      seen[entry.destination % kBits] = true;
+      if (seen[entry.node % kBits]) shared[entry.node % kBits] = true;
+      seen[entry.node % kBits] = true;
     }
     due_.clear();
     for (const Entry& entry : due) {
-      shared[entry.destination % kBits] ? due_.push_back(entry) : make(entry);
+      shared[entry.node % kBits] ? due_.push_back(entry) : make(entry);
     }
     std::ranges::sort(due_);
     due = due_;

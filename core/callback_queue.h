@@ -38,7 +38,8 @@ class CallbackQueue {
  private:
   struct Entry {
     std::uint64_t id = 0;
-    std::uint32_t destination = 0;
+    /// The source for `sent`, and the destination for `delivered`.
+    std::uint32_t node = 0;
     /// A position in `messages_`.
     std::uint32_t slot = 0;
 

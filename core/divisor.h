@@ -13,9 +13,8 @@ class Divisor {
   constexpr Divisor(std::uint32_t value)  // NOLINT(google-explicit-constructor)
       : reciprocal_(value == 0 ? 0 : std::numeric_limits<std::uint64_t>::max() / value),
         value_(value) {}
-  constexpr operator std::uint32_t() const {
-    return value_;
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  constexpr operator std::uint32_t() const { return value_; }
 
   /// The product is below (dividend + 1) / divisor by at most 1 / divisor, so this is exact.
   friend constexpr std::uint32_t operator/(std::same_as<std::uint32_t> auto dividend,

@@ -48,7 +48,8 @@ class WorkloadHost {
 ///
 /// Within a tick the network calls `sent`, then `delivered`, each in order of id and destination,
 /// then `alarm`, and only then takes messages. So a message that these calls make ready at that
-/// very tick loses no time. Nodes take their messages in no particular order.
+/// very tick loses no time. Nodes take their messages in no particular order. A workload that
+/// `is_local` is promised this order only among the calls that concern one node.
 class Workload {
  public:
   virtual ~Workload() = default;

@@ -48,6 +48,8 @@ class Origin {
  private:
   Tick ts_;
   std::uint64_t seed_;
+  static_assert(Purpose::gap == Purpose{0} && Purpose::destination == Purpose{1} &&
+                Purpose::size == Purpose{2});
   /// By purpose, for those that every message needs.
   std::array<Random::Family, 3> usual_;
   std::uint32_t part_;

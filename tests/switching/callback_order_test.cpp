@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <thread>
 #include <tuple>
 #include <vector>
@@ -62,6 +63,54 @@ TEST(CallbackOrder, IsKeptOnOneThreadForAWorkloadThatIsNotLocal) {
     // Messages leave at 1 and 2, and arrive at 2 and 3. Each of those times has one alarm.
     EXPECT_EQ(workload.calls.size(), 16 + 16 + 3);
     EXPECT_TRUE(std::ranges::is_sorted(workload.calls));
+  }
+}
+
+/// A closed loop of nodes that keep to themselves. Each of 16 sends to two neighbours at once, and
+/// logs the calls that concern it.
+class LocalLogger final : public Workload {
+ public:
+  Tick next_ready(Node node) const override { return taken_[node.index] < 4 ? Tick{0} : kNever; }
+  Message take(Node node) override {
+    const std::uint32_t number = taken_[node.index]++;
+    return {.id = ((4 * node.index) + number) * 37 % 64,
+            .source = node,
+            .destination = Node{node.index ^ (number % 2 == 0 ? 1U : 4U)},
+            .size = Words{1}};
+  }
+  bool closed_loop() const override { return true; }
+  bool is_local() const override { return true; }
+  void sent(const Message& message, Tick now) override {
+    calls[message.source.index].emplace_back(now, 0, message.id);
+  }
+  void delivered(const Message& message, Tick now) override {
+    calls[message.destination.index].emplace_back(now, 1, message.id);
+  }
+
+  /// By node.
+  std::array<std::vector<Logger::Call>, 16> calls;
+
+ private:
+  std::array<std::uint32_t, 16> taken_{};
+};
+
+TEST(CallbackOrder, IsKeptForEachNodeOfALocalWorkload) {
+  Case tried = make_case(make_mesh(4, 4));
+  tried.setup.ports = kAllPorts;
+  for (const int threads : {1, 2}) {
+    tried.setup.threads = threads;
+    LocalLogger workload;
+    Recorder recorder;
+    const auto network = make_network(tried.setup, workload, recorder);
+    network->advance_until(kNever);
+    EXPECT_EQ(network->threads(), threads);
+    for (const std::vector<Logger::Call>& calls : workload.calls) {
+      ASSERT_EQ(calls.size(), 4 + 4);
+      EXPECT_TRUE(std::ranges::is_sorted(calls));
+      // Only the ids can have put these two in order.
+      EXPECT_EQ(std::get<0>(calls[0]), std::get<0>(calls[1]));
+      EXPECT_EQ(std::get<1>(calls[0]), std::get<1>(calls[1]));
+    }
   }
 }
 

@@ -121,6 +121,8 @@ template <class Kind>
 [[gnu::noinline]] std::span<const Grant> Pipelined<Kind>::keep_regular(
     std::span<const Grant> grants, Departure times, Fifo<Grant>& irregular) {
   const bool credits_queue = has_own_speed() && !is_terminal(link_of(grants.front().from));
+  // This may run twice for a grant, and `queue_credit` changes the link's queue. It is idempotent
+  // within a tick: a second call finds the same `earliest`, and so gives and books the same time.
   const auto is_regular = [&](Grant grant) {
     const bool fits = (output(link_of(grant.to)).busy_until <= times.start) &
                       (this->front_words(vc(grant.from)) == this->flit_words());
