@@ -215,6 +215,17 @@ TEST(ReferenceAgreement, ConvoysThatMeet) {
   EXPECT_GT(expect_agreement(kind, 100, 2).convoys, 5000);
 }
 
+/// In this case a stream is cut in the tick in which another starts on its VC, and only one of the
+/// two pays the switch latency.
+TEST(ReferenceAgreement, SignalsWithUnequalDelaysKeepTheirOrder) {
+  Tally tally;
+  const Case tried = random_case(
+      2358, {.general = true, .longest_message = 150, .most_messages = 25, .convoys = true});
+  ASSERT_GT(tried.setup.timing.switch_latency, Tick{0});
+  expect_agreement(tried, kNever, tally);
+  EXPECT_GT(tally.shortcuts.convoys, 0);
+}
+
 TEST(ReferenceAgreement, MulticastsUnderContention) {
   expect_agreement({.general = true, .most_messages = 40, .multicast = true}, 300);
   const CaseKind kind{

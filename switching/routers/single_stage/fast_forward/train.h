@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <optional>
 
@@ -71,6 +72,13 @@ class TrainProof {
   std::int64_t sure_whole_beats(const Train& train);
   /// The same for a convoy's beats after those of the packet at the front of this buffer.
   std::int64_t sure_follower_beats(const Train& train, VcId from);
+  /// A quick test that the packet after the head would find no room in their only VC.
+  bool lacks_room_for_follower(SwitchRequest head) {
+    const Vc<F>& buffer = router_.vc(head.from);
+    const Supply room = streams_.credits(head.to);
+    return room.coming == nullptr && std::has_single_bit(router_.routes().allowed(buffer)) &&
+           room.at_hand - buffer.remaining < router_.routes().room(buffer);
+  }
 
  private:
   /// A train with less in hand and nothing announced seldom lasts.

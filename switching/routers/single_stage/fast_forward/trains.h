@@ -279,14 +279,15 @@ template <class Router, class F>
   const LinkId id = router_.link_of(head.from);
   Train& train = shared_.trains[id];
   FlitStream& stream = train.stream;
+  const bool is_doubted = as_convoy && train.doubts > 0;
+  const auto give_up = [&] {
+    --train.doubts;
+    return false;
+  };
+  if (is_doubted && proof_.lacks_room_for_follower(head)) return give_up();
   if (has_rival_vc(head.from) || !proof_.plan_whole(head, stream)) return false;
-  if (as_convoy) {
-    if (!convoys_.plan(head, train)) return false;
-    if (train.doubts > 0 && proof_.sure_follower_beats(train, head.from) == 0) {
-      --train.doubts;
-      return false;
-    }
-  }
+  if (as_convoy && !convoys_.plan(head, train)) return false;
+  if (is_doubted && proof_.sure_follower_beats(train, head.from) == 0) return give_up();
   if (stream.limit < shortest_whole() || stream.limit > stream.reach()) return false;
 
   router_.send_head_of_train(head);

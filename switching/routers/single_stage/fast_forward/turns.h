@@ -24,16 +24,17 @@ class Shares {
  public:
   /// The first head is no beat.
   Shares(std::int64_t beats, std::int64_t flits, int turns)
-      : flits_(flits),
-        rounds_((beats + 1) / (flits * turns)),
-        rest_((beats + 1) % (flits * turns)) {}
+      : beats_(beats), flits_(flits), turns_(turns) {}
 
   std::int64_t beats(int turn) const {
-    const std::int64_t in_last_round = std::clamp<std::int64_t>(rest_ - flits_ * turn, 0, flits_);
-    return rounds_ * flits_ + in_last_round - (turn == 0 ? 1 : 0);
+    if (turns_ == 1) return beats_;
+    const std::int64_t rounds = (beats_ + 1) / (flits_ * turns_);
+    const std::int64_t rest = (beats_ + 1) % (flits_ * turns_);
+    const std::int64_t in_last_round = std::clamp<std::int64_t>(rest - flits_ * turn, 0, flits_);
+    return rounds * flits_ + in_last_round - (turn == 0 ? 1 : 0);
   }
   std::int64_t heads(int turn) const {
-    return rounds_ + (rest_ > flits_ * turn ? 1 : 0) - (turn == 0 ? 1 : 0);
+    return (beats(turn) + (turn == 0 ? 0 : flits_ - 1)) / flits_;
   }
   /// The number, among all beats, of the one that has this number on the VC of its turn.
   static std::int64_t number_of(std::int64_t number, std::int64_t flits, int turn, int turns) {
@@ -42,9 +43,9 @@ class Shares {
   }
 
  private:
+  std::int64_t beats_;
   std::int64_t flits_;
-  std::int64_t rounds_;
-  std::int64_t rest_;
+  int turns_;
 };
 
 /// Calls `visit(turn, vc)` for each of the VCs, while a convoy's `stream` is that VC's share of it.
