@@ -42,10 +42,11 @@ Value type_of(const Value& router) {
   return *type;
 }
 
-/// Refuses an option of another type of router, and names that type.
+/// Refuses an option of another type of router, and names that type, unless the option is null.
 Options read_options(const Value& given, const ComponentInfo& type, const Registry& registry) {
   std::vector<Option> keys(key::kRouterKeys.begin(), key::kRouterKeys.end());
   keys.insert(keys.end(), type.options.begin(), type.options.end());
+  Value own = given;
   for (const Value::Entry& entry : given.entries()) {
     const auto is_it = [&](const Option& option) {
       return canonical_name(option.name) == canonical_name(entry.key);
@@ -54,12 +55,16 @@ Options read_options(const Value& given, const ComponentInfo& type, const Regist
     for (const Registry::Entry& other : registry.entries()) {
       if (other.kind != RouterType::kKind || std::ranges::none_of(other.info.options, is_it))
         continue;
+      if (entry.value.is_null()) {
+        own.erase(entry.key);
+        break;
+      }
       throw InputError(entry.value.place(),
                        fmt::format("'{}' is an option of the router '{}', but router.type is '{}'",
                                    entry.key, other.info.name, type.name));
     }
   }
-  return {given, keys, key::kRouter.name};
+  return {own, keys, key::kRouter.name};
 }
 
 int read_ports(const Value& value) {
