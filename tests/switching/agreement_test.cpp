@@ -223,7 +223,7 @@ TEST(ReferenceAgreement, SignalsWithUnequalDelaysKeepTheirOrder) {
       2358, {.general = true, .longest_message = 150, .most_messages = 25, .convoys = true});
   ASSERT_GT(tried.setup.timing.switch_latency, Tick{0});
   expect_agreement(tried, kNever, tally);
-  EXPECT_GT(tally.shortcuts.convoys, 0);
+  EXPECT_GT(tally.shortcuts.trains, 0);
 }
 
 TEST(ReferenceAgreement, MulticastsUnderContention) {

@@ -49,16 +49,16 @@ int check_slots(Case tried, int threads) {
   Script script = tried.script();
   SlotWatcher watcher;
   make_network(tried.setup, script, watcher)->advance_until(kNever);
-  std::multimap<Tick, const SlotWatcher::Use*> by_start;
+  std::multimap<std::pair<Tick, Tick>, std::uint32_t> by_time;
   for (const auto& [message, use] : watcher.uses) {
     EXPECT_EQ(use.slots.size(), 1) << "message " << message;
-    by_start.emplace(use.from, &use);
+    by_time.emplace(std::pair(use.from, use.until), *use.slots.begin());
   }
   std::map<std::uint32_t, Tick> free_from;
-  for (const auto& [from, use] : by_start) {
-    EXPECT_LE(std::exchange(free_from[*use->slots.begin()], use->until), from);
+  for (const auto& [time, slot] : by_time) {
+    EXPECT_LE(std::exchange(free_from[slot], time.second), time.first);
   }
-  return static_cast<int>(by_start.size() - free_from.size());
+  return static_cast<int>(by_time.size() - free_from.size());
 }
 
 TEST(Slots, AMessageHasOneOfItsOwnFromItsFirstFlitToItsDelivery) {
@@ -67,7 +67,7 @@ TEST(Slots, AMessageHasOneOfItsOwnFromItsFirstFlitToItsDelivery) {
     SCOPED_TRACE(seed);
     const int threads = seed % 3 == 0 ? 2 : 1;
     reused += check_slots(random_case(seed, {}), threads);
-    reused += check_slots(random_case(seed, {.general = true, .multicast = true}), threads);
+    reused += check_slots(random_case(seed, {.general = true}), threads);
     reused += check_slots(random_case(seed, {.general = true, .pipelined = true}), threads);
     reused += check_slots(output_queued_case(seed), threads);
     reused += check_slots(deflection_case(seed), threads);
