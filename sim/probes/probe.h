@@ -60,7 +60,7 @@ class Probe {
     /// Asks for `sampled` at each `next_sample`, and when the run ends.
     bool sampled = false;
     /// Lets one call of `forwarded` serve several packets of a message that follow each other
-    /// at equal intervals and without a wait, which is much faster.
+    /// at equal intervals and without a wait, and span the gaps between them. That is much faster.
     bool merged_hops = false;
     /// `crossed` needs only the links that start or end at a node, though it may be shown others.
     bool only_at_nodes = false;

@@ -20,18 +20,22 @@ TEST(FastForward, ChangesNoResultOfACollective) {
   const std::array collectives{"op: all_reduce, algorithm: ring", "op: all_to_all",
                                "op: all_gather", "op: gather"};
   const std::array framings{"{packet: 8}", "{packet: 15, header: 1, flit: 4}", "{packet: 1}", "{}"};
+  const std::array routers{"{}", "{vcs: 4}", "{vcs: 4, ports: all}"};
   const Sandbox sandbox;
   int contended = 0;
-  for (std::uint64_t seed = 0; seed < seeds(24); ++seed) {
+  for (std::uint64_t seed = 0; seed < seeds(60); ++seed) {
     Random random(seed, 0, Purpose::data);
     const auto pick = [&](const auto& names) { return names.at(random.below(names.size())); };
     const std::array chosen{pick(topologies), pick(modes), pick(collectives), pick(framings)};
     const std::array numbers{random.below(9) + 1, random.below(2), random.below(700) + 1};
+    const std::uint64_t header_delay = random.below(3) * random.below(3);
+    const char* router = pick(routers);
     const std::string config = fmt::format(
-        "topology: {}\nswitching: {}\nframing: {}\ntiming: {{ts: 3, th: {}, switch_latency: {}}}\n"
+        "topology: {}\nswitching: {}\nframing: {}\nrouter: {}\n"
+        "timing: {{ts: 3, th: {}, header_delay: {}, switch_latency: {}}}\n"
         "traffic: {{type: collective, {}, size: {}}}\n{}",
-        chosen[0], chosen[1], chosen[3], numbers[0], numbers[1], chosen[2], numbers[2],
-        seed % 4 == 0 ? "run: {limit: 400}" : "");
+        chosen[0], chosen[1], chosen[3], router, numbers[0] + header_delay, header_delay,
+        numbers[1], chosen[2], numbers[2], seed % 4 == 0 ? "run: {limit: 400}" : "");
     SCOPED_TRACE(config);
     const Field fast = sandbox.json("run", config);
     const Field plain = sandbox.json("run", config, setting({"run.fast_forward=none"}));

@@ -335,6 +335,51 @@ TEST(ReferenceAgreement, ConvoysThatTakeTurnsAtVcs) {
   EXPECT_GT(expect_agreement_of(150, make).shortcuts.convoys, 20'000);
 }
 
+/// A header delay that outlasts a packet leaves one message's packets in the buffers when the next
+/// one's convoy comes.
+TEST(ReferenceAgreement, ConvoysThatQueueBehindOtherMessages) {
+  const auto make = [](std::uint64_t seed) {
+    Case tried = random_case(seed, {.general = seed % 4 != 0,
+                                    .longest_message = 60,
+                                    .most_messages = 12,
+                                    .convoys = true,
+                                    .uniform = seed % 4 == 0});
+    Timing& timing = tried.setup.timing;
+    const Tick more{1 + static_cast<std::int64_t>(seed % 11 * 2)};
+    timing.header_delay += more;
+    for (LinkTiming& link : timing.links) link.th += more;
+    timing.base = timing.links.front();
+    tried.setup.vcs += 1 + static_cast<int>(seed / 4 % 2);
+    tried.setup.buffer += 40;
+    for (Script::Line& line : tried.lines) {
+      if (line.message.id % 4 != 0) line.message.source = Node{0};
+    }
+    return tried;
+  };
+  EXPECT_GT(expect_agreement_of(400, make).shortcuts.convoys, 5000);
+}
+
+TEST(ReferenceAgreement, ConvoysThatLeaveBubbles) {
+  const auto make = [](std::uint64_t seed) {
+    Case tried = bubble_case(3 * seed);
+    NetworkSetup& setup = tried.setup;
+    setup.framing.packet = Words{1 + static_cast<std::int64_t>(seed / 3 % 5)};
+    setup.classes.clear();
+    setup.queues = 1;
+    setup.vcs = 1 + static_cast<int>(seed / 2 % 3);
+    tried.lines.resize(std::min<std::size_t>(tried.lines.size(), 8));
+    for (Script::Line& line : tried.lines) {
+      line.message.size = line.message.size * 8;
+      line.message.traffic_class = 0;
+      line.message.part = 0;
+    }
+    setup.largest_message = setup.largest_message * 8;
+    setup.buffer = 2 * setup.longest_packet() + static_cast<std::int64_t>(seed % 4 * 10);
+    return tried;
+  };
+  EXPECT_GT(expect_agreement_of(150, make).shortcuts.convoys, 2000);
+}
+
 /// Takes out of a pipelined case what needs the general instance. A `plain` one also loses what
 /// makes it varied.
 Case compact_pipeline(std::uint64_t seed, bool plain) {

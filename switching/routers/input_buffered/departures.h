@@ -198,11 +198,13 @@ inline void InputBufferedRouter<Self, F>::reserve_tails(std::size_t tails) {
 }
 
 template <class Self, class F>
+template <bool kMayBeLate>
 inline void InputBufferedRouter<Self, F>::end_packet(VcId from, VcId to, Tick done, Tick end) {
   const bool ejected = is_terminal(link_of(to));
   if (reports_hops_) [[unlikely]] {
     report_hop(from, to, done, end);
   }
+  if constexpr (kMayBeLate) end = std::max(end, now());
   if constexpr (F::kGeneral) wire(link_of(to)).extended.held = false;
   if constexpr (F::kFlights) vc(to).sent.clear_at = end + vc(to).sent.flight;
   Vc<F>& buffer = vc(from);

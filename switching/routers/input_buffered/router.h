@@ -177,6 +177,8 @@ class InputBufferedRouter : public Kernel<F> {
   /// Makes room for so many calls of `end_packet`.
   void reserve_tails(std::size_t tails);
   /// The tail has been sent. It is out of the router's way at `done`, and off its link at `end`.
+  /// Those may be in the past if `kMayBeLate`.
+  template <bool kMayBeLate = false>
   void end_packet(VcId from, VcId to, Tick done, Tick end);
   /// Gives the source queues that `end_packet` has emptied their next packets.
   void refill_queues();

@@ -145,7 +145,7 @@ template <class F, template <class, class> class Shortcut>
   const Tick end = input(link_of(tail.from)).free_at;
   const PacketId ended = vc(tail.from).front;
   constexpr bool kMayBeLate = Shortcut<SingleStage, F>::kStreams;
-  this->end_packet(tail.from, tail.to, end, kMayBeLate ? std::max(end, now()) : end);
+  this->template end_packet<kMayBeLate>(tail.from, tail.to, end, end);
   if (kMayBeLate && this->packet(ended).destination == kStaysBehind) {
     this->free_packet(ended);
   }

@@ -56,11 +56,12 @@ class Convoys {
   }
   /// No further follower will begin, so those in other buffers go by themselves.
   void release_followers(Train& train);
-  /// The front packet's tail has left, and ends at `end`, but the router has yet to hear of it.
-  void report_passed(VcId id, Tick end) {
+  /// A tail has left, and ends at `end`, but the router has yet to hear of it. The next packet of
+  /// the buffer starts at `next`, without a wait.
+  void report_passed(VcId id, Tick end, Tick next) {
     if (!router_.setup().report_hops) return;
     router_.report_hop(id, router_.vc(id).out, end, end);
-    router_.fabric().hop_times[id].start = end;
+    router_.fabric().hop_times[id] = {.ready = next, .start = next};
   }
 
  private:
@@ -79,7 +80,7 @@ inline std::int64_t Convoys<Router, F>::followers(VcId id) {
   if (F::kVaried && router_.front(id).has_choice) return 0;
   if (!is_terminal(id)) {
     const auto* series = followers_.next_in(id);
-    return series == nullptr ? 0 : series->packets;
+    return series == nullptr || series->behind_stranger ? 0 : series->packets;
   }
   const NetworkSetup& setup = router_.setup();
   const Words unsent = router_.injection().source(id).unsent;
@@ -204,7 +205,13 @@ std::int64_t Convoys<Router, F>::count_sent(Train& train, std::int64_t sent) {
   router_.output(router_.link_of(to)).carried -=
       (router_.flit_words() - Words{front.tail_words}) * tails;
   if (begun > 0) {
-    report_passed(from, stream.beat(packet * flits - 1).tick);
+    // After a gap, the last of those that have passed is a hop of its own.
+    const Tick packet_time = stream.interval * (flits - 1) + stream.tail_hold;
+    const bool splits = begun > 1 && stream.period > packet_time;
+    for (std::int64_t next = splits ? packet - 1 : packet; next <= packet; ++next) {
+      report_passed(from, stream.beat(next * flits - 2).tick + stream.tail_hold,
+                    stream.beat(next * flits - 1).tick);
+    }
     router_.count_allocations(static_cast<std::size_t>(begun));
     if (is_terminal(from)) router_.injection().skip_packets(from, begun);
     if (is_terminal(to)) router_.ejection().take_in(front, begun);
@@ -240,11 +247,11 @@ void Convoys<Router, F>::move_packet(Train& train, VcId from, VcId to) {
   Vc<F>& old = router_.vc(left);
   if (from == left && to == old.out) return;
   router_.free_vc(old.out, router_.now());
+  Vc<F>& buffer = router_.vc(from);
+  buffer.front = std::exchange(old.front, kNone);
   router_.hold_vc(from, to);
   if (from == left) return;
 
-  Vc<F>& buffer = router_.vc(from);
-  buffer.front = std::exchange(old.front, kNone);
   router_.packet(buffer.front).next = buffer.back;
   if (buffer.back == kNone) buffer.back = buffer.front;
   if (old.back == buffer.front) old.back = kNone;
@@ -262,7 +269,7 @@ void Convoys<Router, F>::move_packet(Train& train, VcId from, VcId to) {
   router_.move_input_arbiter(from);
   router_.set_last_winner(router_.wire(router_.link_of(to)), from);
   if (router_.setup().report_hops) {
-    router_.fabric().hop_times[from] = router_.fabric().hop_times[left];
+    router_.fabric().hop_times[from] = std::exchange(router_.fabric().hop_times[left], {});
   }
 }
 

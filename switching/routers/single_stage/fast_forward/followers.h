@@ -26,6 +26,8 @@ class Followers {
     Turns turns;
     /// When the first is to move up in its empty buffer.
     Tick due = kNever;
+    /// Whether the packet ahead of them in the buffer is not of their convoy.
+    bool behind_stranger = false;
   };
 
   Followers(Router& router, Streams<Router, F>& streams) : router_(router), streams_(streams) {}
@@ -98,6 +100,7 @@ inline PacketId Followers<Router, F>::on_leader(VcId id, PacketId head) {
     if (turn == 0) {
       own = made;
     } else if (router_.vc(each).front != kNone) {
+      series_[slot].behind_stranger = true;
       router_.enqueue(each, made);
     } else {
       router_.vc(each).back = made;
@@ -184,6 +187,7 @@ PacketId Followers<Router, F>::first_packet(VcId id, PacketId next) {
   }
   Packet<F>& record = router_.packet(next);
   if (!record.several) return next;
+  series_of(record).behind_stranger = false;
   const std::int64_t flits = awaited(id, record);
   const Tick due = flits == 0 ? record.arrived : flits_are_in(id, record, flits) - Tick{1};
   if (due > router_.now()) {

@@ -511,8 +511,9 @@ void Trains<Router, F>::settle_all() {
   for (const LinkId id : running_) {
     settle(id);
     const Train& train = shared_.trains[id];
-    if (router_.vc(train.vc).remaining == 0)
-      convoys_.report_passed(train.vc, train.stream.last_end());
+    if (router_.vc(train.vc).remaining != 0) continue;
+    const Tick end = train.stream.last_end();
+    convoys_.report_passed(train.vc, end, end);
   }
   periods_.settle_all();
 }
