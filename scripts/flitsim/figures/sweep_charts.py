@@ -174,7 +174,7 @@ def _draw_bounds(axes: Axes, series: Series, vertical: bool) -> Legend:
         look = curve_look(owners[0]) if len(owners) == 1 else {"color": GREY}
         # The marker at its start names the curve in grey print.
         (axes.axvline if vertical else axes.axhline)(
-            bound, 0.03, linestyle=":", markevery=[0], **look
+            bound, 0.03, linestyle=":", markevery=[0] if len(bounds) > 1 else [], **look
         )
     mark = Line2D([], [], color=GREY, linestyle=":")
     return [(mark, "throughput bound")] if bounds.notna().any() else []
