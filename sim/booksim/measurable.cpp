@@ -29,6 +29,7 @@ void require_measurable(const Scenario& scenario) {
     refuse_to_measure(fmt::format("the {}, whose nodes are routers: it needs topology.terminals",
                                   scenario.topology().description));
   }
+  if (scenario.run().limit) refuse_to_measure("a run that run.limit ends");
   if (network.multicast) refuse_to_measure("multicasts");
   for (const MessageProtocol& protocol : network.timing.protocols) {
     if (protocol.rendezvous || protocol.acknowledge || protocol.payload < protocol.of) {

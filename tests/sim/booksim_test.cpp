@@ -284,6 +284,7 @@ TEST_F(BookSim, RefusesSettingsThatItsStatisticsCannotMeasure) {
            {"", {plain, "topology.terminals=false"}, "topology.terminals"},
            {"", {plain, relaying, "routing=table"}, "relays"},
            {"packet_size = 4;", {"framing.packet=2"}, "framing.packet"},
+           {"", {"run.limit=100"}, "run.limit"},
            {"", {"framing.header=1"}, "framing.header"},
            {"", {"framing.flit=2"}, "framing.flit"},
            {"", {"traffic=[" + entry + ", " + entry + "]"}, "2 entries with classes = 1"},
