@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "core/clock.h"
@@ -39,6 +40,11 @@ class RouterType {
   virtual bool is_bufferless() const { return false; }
   /// Whether each entry of a list of workloads has a source queue even without classes.
   virtual bool separates_queues() const { return false; }
+  /// The most that it costs to simulate one packet through one router, in flit visits, however long
+  /// the packet is. It sets how much a run may simulate by default. Empty if every flit costs.
+  virtual std::optional<std::int64_t> packet_work(const NetworkSetup& /*network*/) const {
+    return std::nullopt;
+  }
 
   /// The flits, over all VCs, that the routers at a link's receiving and sending ends can store
   /// for it. Energy and area take each flit on the link to pass through each that is not 0.
@@ -56,6 +62,9 @@ class RouterType {
   virtual std::uint64_t memory(const NetworkSetup& network) const;
 
  protected:
+  /// The `packet_work` of a router that moves a packet in one step.
+  static constexpr std::int64_t kWholePacketWork = 10;
+
   /// Tells the user if the network has priorities and one of the allocators ignores them.
   static void note_ignored_priorities(const NetworkSetup& network,
                                       std::initializer_list<const Allocator*> allocators,

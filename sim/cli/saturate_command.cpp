@@ -29,13 +29,20 @@ std::string_view meaning_of(const SaturationSearch& search) {
 std::string saturation_text(const SaturationSearch& search, const Scenario& scenario) {
   const double load = search.saturation_load.value_or(0);
   const bool rough = search.high - search.low > 2 * kRough * load;
+  const std::optional<Tick> limit = scenario.run().limit;
+  const bool at_limit = limit && search.trials.back().time >= *limit;
   std::vector<std::vector<std::string>> rows{
       {"saturation load", fmt::format("{:.3g}", load), std::string(meaning_of(search))},
       {"", "",
        fmt::format("between {:.3g} and {:.3g}{}", search.low, search.high,
-                   !rough                 ? ""
-                   : scenario.run().limit ? ", which is rough; a higher run.limit narrows it"
-                                          : ", which is rough, as the limit of work ended it")}};
+                   !rough     ? ""
+                   : at_limit ? ", which is rough; a higher run.limit narrows it"
+                              : ", which is rough; a run.precision under 0.01 narrows it")}};
+  if (search.jammed_load) {
+    rows.push_back(
+        {"jammed", fmt::format("{:.3g}", *search.jammed_load),
+         "what it carries once congested; a long run can jam under the saturation load"});
+  }
   if (const double unit = load_unit(scenario).value_or(1); unit != 1) {
     rows.push_back(
         {"throughput", fmt::format("{:.3g}", load * unit),

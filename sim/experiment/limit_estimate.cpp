@@ -28,6 +28,8 @@ constexpr double kInformative = 0.8;
 
 /// The most by which it is placed past the limit, as a share, since the lines bend further out.
 constexpr double kMostOffset = 0.025;
+/// A network is said to jam if it then carries less than this share of what it sustains.
+constexpr double kJammed = 0.95;
 /// The least factor between loads while none has been too much.
 constexpr double kClimb = 1.1;
 /// The load beyond the limit is expected to pile up, give or take this share. Less does if only a
@@ -178,14 +180,18 @@ LimitEstimate estimate_limit(std::span<const LoadTrial> trials, double ceiling) 
   if (std::min(lines.load, seen.overloaded->accepted) < seen.low_with_jams) {
     const double high = std::min(seen.overloaded->load, ceiling);
     const double middle = (seen.low_with_jams + high) / 2;
-    return {middle, seen.low_with_jams, high, middle};
+    LimitEstimate found{middle, seen.low_with_jams, high, middle};
+    if (seen.overloaded->accepted < kJammed * found.low) found.jammed = seen.overloaded->accepted;
+    return found;
   }
 
   const double most = std::min(seen.saturated, ceiling);
   const double load = std::clamp(lines.load, seen.least_estimate, most);
   const double low = std::max(seen.low, std::min(load, lines.load) - (lines.load - lines.low));
-  // Lines that start under a load that completed rule out nothing short of the least overload.
-  const double open = lines.load < seen.completed ? seen.overloaded->load : 0;
+  // The lines bend, so they rule out only half of the way to the least overload, and none of it if
+  // they start under a load that completed.
+  const double overload = seen.overloaded->load;
+  const double open = lines.load < seen.completed ? overload : (load + overload) / 2;
   const double high = std::min(std::max(load + (lines.high - lines.load), open), most);
   const double informative = 1 + std::min(kInformative * trials.back().scatter, kMostOffset);
   // However little the lines help, a trial that saturates halves the interval.

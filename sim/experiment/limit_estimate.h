@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "sim/experiment/load_trial.h"
@@ -14,6 +15,8 @@ struct LimitEstimate {
   double high = 0;
   /// The load at which another trial would tell most. It may be above the ceiling.
   double next = 0;
+  /// If the network jams, the load that it then carried.
+  std::optional<double> jammed = {};
 };
 
 /// That of the longest trial, by about which the limit stays blurred however many there are.

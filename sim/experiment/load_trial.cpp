@@ -21,12 +21,15 @@ constexpr double kMessages = 1e5;
 constexpr double kReferenceCycles = 1e5;
 constexpr double kReferenceDispersions = 500;
 constexpr double kReferenceWindows = 4;
-/// A trial of cost 1 lasts this many reference runs, or takes the first number of flit visits and
-/// some dispersions, or takes the second number.
+/// A trial of cost 1 lasts this many reference runs, or takes the first amount of work and some
+/// dispersions, or takes the second amount.
 constexpr double kTrialRuns = 1.2;
-constexpr double kManyVisits = 2e7;
+constexpr double kMuchWork = 2e7;
 constexpr double kFewDispersions = 250;
-constexpr double kMostVisits = 1e8;
+constexpr double kMostWork = 1e8;
+/// Those are for this `run.precision`. A finer one multiplies them, but by no more than the second.
+constexpr double kUsualPrecision = 0.01;
+constexpr double kMostEffort = 100;
 /// In zero-load latencies: the shortest trial, and the shortest at a load that may be sustained.
 constexpr double kShortest = 16;
 constexpr double kSettled = 32;
@@ -184,7 +187,7 @@ class Trial {
   explicit Trial(Simulation& simulation)
       : simulation_(simulation),
         limit_(simulation.scenario().run().limit.value_or(kLastTick)),
-        earlier_visits_(simulation.network().flit_visits()),
+        earlier_work_(simulation.work()),
         monitor_(simulation),
         backlog_(simulation) {
     simulation.watch_transient();
@@ -199,8 +202,7 @@ class Trial {
                     .senders = simulation_.sources().senders().size(),
                     .cost = std::max(cost(), elapsed() / real(limit_)),
                     .reference_run = reference_run(simulation_, scales()),
-                    .time = simulation_.now(),
-                    .flit_visits = visits()};
+                    .time = simulation_.now()};
     backlog_.read(trial);
     trial.status = verdict(trial);
     return trial;
@@ -209,7 +211,6 @@ class Trial {
  private:
   const TimeScales& scales() const { return monitor_.scales(); }
   double elapsed() const { return real(simulation_.now()); }
-  std::int64_t visits() const { return simulation_.network().flit_visits() - earlier_visits_; }
   /// Even where messages come evenly, the network serves them unevenly.
   double dispersion() const {
     return std::max(scales().typical.dispersion, scales().typical.gap / 2);
@@ -225,10 +226,11 @@ class Trial {
                      static_cast<double>(simulation_.deliveries()) / kMessages});
   }
   double cost() const {
-    const auto work = static_cast<double>(visits());
+    const auto work = static_cast<double>(simulation_.work() - earlier_work_);
     return std::max({elapsed() / (kTrialRuns * reference_run(simulation_, scales())),
-                     std::min(work / kManyVisits, elapsed() / (kFewDispersions * dispersion())),
-                     work / kMostVisits});
+                     std::min(work / kMuchWork, elapsed() / (kFewDispersions * dispersion())),
+                     work / kMostWork}) /
+           trial_effort(simulation_.scenario());
   }
 
   void step() {
@@ -258,14 +260,14 @@ class Trial {
     if (simulation_.deadlocked()) return Status::deadlocked;
     if (overloaded()) return Status::saturated;
     // Deep buffers hide an overload from the sources, and so does a backlog that moves among them.
-    const bool keeps_up =
-        elapsed() >= scales().shortest_window && !monitor_.in_doubt() && !trial.piles_up();
+    const bool keeps_up = latencies() >= kShortest && elapsed() >= scales().shortest_window &&
+                          !monitor_.in_doubt() && !trial.piles_up();
     return keeps_up ? Status::completed : Status::undecided;
   }
 
   Simulation& simulation_;
   Tick limit_;
-  std::int64_t earlier_visits_;
+  std::int64_t earlier_work_;
   OverloadMonitor monitor_;
   Backlog backlog_;
 };
@@ -291,15 +293,21 @@ bool LoadTrial::piles_up() const {
   return shortfall.mean > std::max(kSlightShortfall, kSignificant * shortfall.error);
 }
 
+double trial_effort(const Scenario& scenario) {
+  return std::clamp(std::pow(kUsualPrecision / scenario.run().precision, 2), 1.0, kMostEffort);
+}
+
 LoadTrial try_load(Simulation& simulation, const TrialPlan& plan) {
+  const std::int64_t earlier_visits = simulation.network().flit_visits();
+  const std::int64_t earlier_work = simulation.work();
   LoadTrial trial = Trial(simulation).run(plan);
   const bool congested = trial.status == Status::saturated || trial.shortfall.mean > trial.scatter;
   if (congested && simulation.can_restart_traffic()) {
-    const std::int64_t before = simulation.network().flit_visits();
     clear_congestion(simulation);
-    trial.flit_visits += simulation.network().flit_visits() - before;
     if (simulation.deadlocked()) trial.status = Status::deadlocked;
   }
+  trial.flit_visits = simulation.network().flit_visits() - earlier_visits;
+  trial.work = simulation.work() - earlier_work;
   return trial;
 }
 

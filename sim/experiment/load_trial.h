@@ -32,6 +32,8 @@ struct LoadTrial {
   double reference_run = 0;
   Tick time;
   std::int64_t flit_visits = 0;
+  /// As in `Simulation::work`.
+  std::int64_t work = 0;
 
   /// Whether the shortfall is more than chance explains.
   bool piles_up() const;
@@ -45,6 +47,9 @@ struct TrialPlan {
   /// Whether it also ends once it has measured an overload.
   bool ends_in_overload = true;
 };
+
+/// How many times the usual work a trial may take, for a `run.precision` finer than the default.
+double trial_effort(const Scenario& scenario);
 
 /// Finds out whether the network keeps up with the open-ended traffic, which has a sender. The
 /// simulation stands at time 0 with its startup skipped. It is left fit for a trial at another

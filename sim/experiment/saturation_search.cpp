@@ -112,13 +112,13 @@ Config lasting(Config config) {
   return config;
 }
 
-bool has_answer(double half_width, double scatter, double spent) {
+bool has_answer(double half_width, double scatter, double spent, double effort) {
   if (spent >= kBudget) return half_width <= std::max(kNear, scatter) || spent >= kMostCost;
-  return half_width <= (spent >= kCostOfFair ? kFair : kFine);
+  return half_width * std::sqrt(effort) <= (spent >= kCostOfFair ? kFair : kFine);
 }
 
-TrialPlan next_plan(const TrialPlan& last, bool longer, double spent) {
-  const double length = std::min(last.length * (longer ? 2 : 1), kMostLength);
+TrialPlan next_plan(const TrialPlan& last, bool longer, double spent, double effort) {
+  const double length = std::min(last.length * (longer ? 2 : 1), kMostLength * effort);
   const double left = kBudget - spent;
   return {.length = length, .cost = std::min(length, left > 0 ? std::max(left, kFirstLength) : 1)};
 }
@@ -182,7 +182,9 @@ SaturationSearch find_saturation(const Config& given, const Registry& registry,
     search.predicted = model->saturation().load;
   }
   const double most = most_load(scenario);
-  const double ceiling = std::min(most, search.bound.value_or(most));
+  // Sources that wait for the network offer only what it carries, however high their load is set.
+  const bool throttled = scenario.traffic()->throttled();
+  double ceiling = std::min(most, search.bound.value_or(most));
   std::optional<Simulation> simulation;
   const auto attempt = [&](double load, const TrialPlan& planned) {
     if (simulation && !simulation->can_restart_traffic()) simulation.reset();
@@ -198,7 +200,7 @@ SaturationSearch find_saturation(const Config& given, const Registry& registry,
       simulation.emplace(scenario, options, replication).skip_startup(scenario.timing().ts);
     }
     LoadTrial& trial = search.trials.emplace_back(try_load(*simulation, planned));
-    if (load > ceiling && !scenario.traffic()->throttled() && trial.status != Status::deadlocked) {
+    if (load > ceiling && !throttled && trial.status != Status::deadlocked) {
       trial.status = Status::saturated;
     }
     return trial;
@@ -210,16 +212,21 @@ SaturationSearch find_saturation(const Config& given, const Registry& registry,
     return search;
   };
 
-  // Sources that wait for the network offer only what it carries, however high their load is set.
-  if (scenario.traffic()->throttled()) {
+  double load = std::min(most, kOverload * std::min(ceiling, search.predicted.value_or(ceiling)));
+  if (throttled) {
     const LoadTrial trial = attempt(most, {.ends_in_overload = false});
     if (trial.status == Status::deadlocked) return search;
-    if (trial.status == Status::completed) search.limited_by = "outstanding";
-    const double error = kErrorsAt95 * trial.shortfall.error * trial.load;
-    return conclude(trial.accepted, trial.accepted - error, trial.accepted + error);
+    if (trial.status != Status::saturated) {
+      if (trial.status == Status::completed) search.limited_by = "outstanding";
+      const double error = kErrorsAt95 * trial.shortfall.error * trial.load;
+      return conclude(trial.accepted, trial.accepted - error, trial.accepted + error);
+    }
+    // Some sources fall behind all the same. The bound is for the load that is set, not offered.
+    ceiling = most;
+    load = trial.accepted;
   }
 
-  double load = std::min(most, kOverload * std::min(ceiling, search.predicted.value_or(ceiling)));
+  const double effort = trial_effort(scenario);
   TrialPlan plan{.length = kFirstLength, .cost = kFirstLength};
   double half_width = std::numeric_limits<double>::infinity();
   double spent = 0;
@@ -227,18 +234,22 @@ SaturationSearch find_saturation(const Config& given, const Registry& registry,
     const LoadTrial trial = attempt(load, plan);
     if (trial.status == Status::deadlocked) return search;
     spent += trial.cost;
+    if (throttled) {
+      for (LoadTrial& each : search.trials) each.shortfall = {.error = 1};
+    }
     const LimitEstimate found = estimate_limit(search.trials, ceiling);
     const double wider = std::exchange(half_width, (found.high - found.low) / (2 * found.load));
     // Short trials can all miss a state in which the network carries less.
     const bool tried_long = plan.length >= 1 || spent >= 1;
-    if ((tried_long && has_answer(half_width, least_scatter(search.trials), spent)) ||
+    if ((tried_long && has_answer(half_width, least_scatter(search.trials), spent, effort)) ||
         found.high < kLeastLoad) {
       if (found.load == most && most < most_injected(scenario)) search.limited_by = "injection";
+      if (!throttled) search.jammed_load = found.jammed;
       return conclude(found.load, found.low, found.high);
     }
     load = std::min(most, found.next);
     // Trials stay short for as long as they close in quickly from afar.
-    plan = next_plan(plan, half_width < kNear || half_width > kQuickly * wider, spent);
+    plan = next_plan(plan, half_width < kNear || half_width > kQuickly * wider, spent, effort);
   }
 }
 

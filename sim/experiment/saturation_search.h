@@ -20,6 +20,8 @@ struct SaturationSearch {
   double high = 0;
   /// What sets it: "network", or else the sources' "injection" or their "outstanding" requests.
   std::string_view limited_by = "network";
+  /// If the network jams once it is congested, the load that it then carried.
+  std::optional<double> jammed_load;
   std::optional<double> bound;
   /// The queueing model's figure, if it applies.
   std::optional<double> predicted;

@@ -214,6 +214,14 @@ void Simulation::update_forecast() {
   if (warning && options_.on_warning) options_.on_warning(*warning);
 }
 
+std::int64_t Simulation::work() {
+  const NetworkSetup& setup = scenario_.network();
+  const std::optional<std::int64_t> each = setup.router->packet_work(setup);
+  const std::int64_t visits = network_->flit_visits();
+  if (!each || setup.longest_packet() <= *each) return visits;
+  return std::min(visits, *each * network_->activity().allocations);
+}
+
 void Simulation::watch_for_deadlock() {
   const Graph& graph = scenario_.topology().graph;
   const std::int64_t vcs =

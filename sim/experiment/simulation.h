@@ -84,6 +84,9 @@ class Simulation final : private Observer {
   BatchMeans& batches() { return totals_.front().batches; }
   const BatchMeans& waits() const { return totals().waits; }
 
+  /// What the run has cost so far: its flit visits, or less where the router moves long packets
+  /// whole. It depends on the config alone. Linear in VCs for such a router.
+  std::int64_t work();
   std::int64_t deliveries() const { return totals().deliveries; }
   /// Linear in nodes.
   std::int64_t in_flight() const { return sources_.total().messages - deliveries(); }

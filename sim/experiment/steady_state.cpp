@@ -88,7 +88,7 @@ class SteadyState {
   bool has_spent(double share) const {
     return !run_.limit &&
            static_cast<double>(simulation_.deliveries()) >= share * kBudgetMessages &&
-           static_cast<double>(simulation_.network().flit_visits()) >= share * kBudgetVisits;
+           static_cast<double>(simulation_.work()) >= share * kBudgetWork;
   }
 
   /// One epoch, or less if `time` or the limit comes first.
@@ -227,11 +227,10 @@ class SteadyState {
   void follow_measured() {
     simulation_.begin_phase("following the last messages");
     const Tick end = now();
-    const auto visits = static_cast<double>(simulation_.network().flit_visits());
+    const auto work = static_cast<double>(simulation_.work());
     // However much the window took, what follows it is given some work of its own.
     const auto has_outspent = [&](double factor) {
-      return has_spent(1) &&
-             static_cast<double>(simulation_.network().flit_visits()) > factor * visits;
+      return has_spent(1) && static_cast<double>(simulation_.work()) > factor * work;
     };
     while (going()) {
       const bool arrived = all_measured_arrived(end);

@@ -52,13 +52,13 @@ double spread_out(double share, const Field& curve) {
 Field curve_record(const SaturationSearch& search) {
   const double load = search.saturation_load.value_or(0);
   const LoadTrial& last = search.trials.back();
-  double visits = 0;
-  for (const LoadTrial& trial : search.trials) visits += static_cast<double>(trial.flit_visits);
-  const double per_tick = static_cast<double>(last.flit_visits) / real(last.time);
+  double work = 0;
+  for (const LoadTrial& trial : search.trials) work += static_cast<double>(trial.work);
+  const double per_tick = static_cast<double>(last.work) / real(last.time);
   // Times are in ticks, and rates are at the saturation load.
   return Field::object({{"load", load},
-                        {"search_visits", visits},
-                        {"visits_per_tick", per_tick * std::max(1.0, load / last.load)},
+                        {"search_work", work},
+                        {"work_per_tick", per_tick * std::max(1.0, load / last.load)},
                         {"dispersion", last.scatter * last.scatter * real(last.time)},
                         {"reference_run", last.reference_run}});
 }
@@ -83,9 +83,9 @@ std::optional<double> limit_on_curve(const Field& curve, double share, const Sce
   const Traffic& traffic = *scenario.traffic();
   if (traffic.finite() || traffic.load_changes(scenario.clock()).last > Tick{0}) return {};
   const double reference = kReferenceShare * curve["reference_run"].number();
-  const double per_tick = curve["visits_per_tick"].number();
+  const double per_tick = curve["work_per_tick"].number();
   const double work = std::max(
-      kLeastPointsWork, kCurveWork - (curve["search_visits"].number() / (per_tick * reference)));
+      kLeastPointsWork, kCurveWork - (curve["search_work"].number() / (per_tick * reference)));
   double weights = 0;
   for (const double each : kAutoShares) weights += weight_of(each);
 
@@ -94,7 +94,7 @@ std::optional<double> limit_on_curve(const Field& curve, double share, const Sce
   const double ticks = std::max(work * weight_of(share) / weights * reference / carried,
                                 time_to_decide(placed) * curve["dispersion"].number());
   // A limit would lift the run's own cap on its work.
-  if (ticks * carried * per_tick > kBudgetVisits) return {};
+  if (ticks * carried * per_tick > kBudgetWork) return {};
   const auto ticks_per_unit = static_cast<double>(scenario.clock().ticks_per_unit());
   return std::ceil((ticks + real(scenario.timing().ts)) / ticks_per_unit);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "core/memory.h"
@@ -25,8 +26,11 @@ constexpr std::size_t kMostAtHand = 4096;
 /// Finding the capacity builds the network a second time.
 constexpr std::uint32_t kMostCapacityNodes = 4096;
 /// A point that its limit leaves undecided is run again with this many times as much, and then with
-/// no limit.
+/// the default limit of work.
 constexpr double kSecondLimit = 3;
+/// Where sources can offer little more than the saturation load, a point may stand within this
+/// share of it. No run of a bearable length decides that one.
+constexpr double kTooClose = 0.03;
 
 bool sets(const Config& config, const Option& option) {
   const Value* run = config.root.find(key::kRun.name);
@@ -37,7 +41,8 @@ bool sets(const Config& config, const Option& option) {
 /// The configs with which to run a point of an automatic curve, until one gives a verdict. What the
 /// user's config says of the precision or the length of a run stands.
 std::vector<Config> runs_on_curve(Config config, const Scenario& scenario, const Field& curve,
-                                  double share, const Registry& registry) {
+                                  double share, double load, const Registry& registry) {
+  config = with_load(std::move(config), load, registry);
   if (sets(config, key::kPrecision)) return {config};
   merge_at(config.root, "run.precision",
            Value::scalar(fmt::format("{:.2g}", precision_on_curve(share))), registry);
@@ -50,6 +55,7 @@ std::vector<Config> runs_on_curve(Config config, const Scenario& scenario, const
     merge_at(copy.root, "run.limit", Value::scalar(fmt::format("{:.0f}{}", time, unit)), registry);
     return copy;
   };
+  if (std::abs((load / curve["load"].number()) - 1) < kTooClose) return {limited(*limit)};
   return {limited(*limit), limited(kSecondLimit * *limit), config};
 }
 
@@ -162,8 +168,7 @@ Field Sweep::simulate(std::size_t point) const {
   const Registry& registry = plan().registry();
   std::optional<Scenario> light(std::in_place, config, registry);
   const double load = load_on_curve(curve, *share, *light);
-  const std::vector<Config> runs =
-      runs_on_curve(with_load(config, load, registry), *light, curve, *share, registry);
+  const std::vector<Config> runs = runs_on_curve(config, *light, curve, *share, load, registry);
   light.reset();
   Field fields;
   for (const Config& run : runs) {
@@ -183,7 +188,7 @@ Field Sweep::simulate(std::size_t point, const Config& config, std::optional<dou
   Field fields = Field::object(
       {{"status", "completed"}, {"time_unit", scenario.clock().physical() ? "ns" : "cycle"}});
   if (runs) {
-    RunResult outcome = run_experiment(scenario);
+    RunResult outcome = run_experiment(scenario, options);
     if (outcome.latency && !outcome.predicted_latency && !scenario.traffic()->finite())
       outcome.predicted_latency = latency_on_curve(point, offered_load(scenario));
     fields = result_fields(outcome, scenario);

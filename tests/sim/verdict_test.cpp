@@ -275,17 +275,21 @@ TEST(Saturate, IsAccurateAndHonestWithinFourRunsEvenWithLongMessages) {
   const std::string config =
       "topology: {type: crossbar, nodes: 2}\nswitching: cut_through\nrouter: {vcs: 1}\n"
       "traffic: {type: uniform, include_self: true, size: 48}\nseed: ";
-  constexpr int kSeeds = 10;
+  // So few messages put about 93 estimates in 100 within 2%, and 95 intervals round the limit.
+  constexpr int kSeeds = 40;
+  int near = 0;
   int held = 0;
   for (int seed = 1; seed <= kSeeds; ++seed) {
     const Field found = Sandbox().json("saturate", config + std::to_string(seed));
-    EXPECT_NEAR(found["saturation_load"].number(), 0.75, 0.015) << seed;
+    EXPECT_NEAR(found["saturation_load"].number(), 0.75, 0.035) << seed;
+    near += std::abs(found["saturation_load"].number() - 0.75) <= 0.015;
     held += found["interval.low"].number() <= 0.75 && found["interval.high"].number() >= 0.75;
     double cycles = 0;
     for (const Field& trial : found["trials"].items()) cycles += trial["time"].number();
     EXPECT_LT(cycles, 360'000) << seed;
   }
-  EXPECT_GE(held, kSeeds - 1);
+  EXPECT_GE(near, kSeeds - 6);
+  EXPECT_GE(held, kSeeds - 5);
 }
 
 LoadTrial trial_at(double load, Status status, double shortfall, double drift, double scatter) {
@@ -354,6 +358,46 @@ TEST(Saturate, GivesWhatIsCarriedWhereTheSourcesAreTheLimit) {
   EXPECT_EQ(box.json("sweep", markov + "sweep: {traffic.load: auto}",
                      {"--out", box.path("out")})["completed"],
             13);
+}
+
+TEST(Saturate, IsNotMisledByAFewRequestsThatWaitForReplies) {
+  const std::string open = "{type: permutation, function: transpose, load: 0.1, size: 4}";
+  const auto limit = [&](const std::string& more) {
+    const std::string closed = "{type: uniform, load: 0.0001, size: 4, reply: 4" + more + "}";
+    const std::string traffic = "traffic: [" + open + ", " + closed + "]";
+    return Sandbox().json("saturate", kMesh4 + traffic)["saturation_load"].number();
+  };
+  EXPECT_NEAR(limit(", outstanding: 1") / limit(""), 1, 0.05);
+}
+
+TEST(Saturate, CountsWholePacketsAsCheapAndWorksHarderForAFinerPrecision) {
+  const std::string config =
+      "topology: {type: crossbar, nodes: 2}\nswitching: cut_through\nrouter: {vcs: 1}\n"
+      "traffic: {type: uniform, include_self: true, size: 1000000}\n";
+  const auto width = [&](const std::string& run) {
+    const Field found = Sandbox().json("saturate", config + run);
+    EXPECT_NEAR(found["saturation_load"].number(), 0.75, 0.03);
+    return found["interval.high"].number() - found["interval.low"].number();
+  };
+  const double usual = width("");
+  EXPECT_LT(usual, 0.06);
+  EXPECT_LT(width("run: {precision: 0.002}"), usual / 2);
+}
+
+TEST(Saturate, SaysWhatANetworkCarriesOnceItHasJammed) {
+  const Sandbox box;
+  const Field found =
+      box.json("saturate",
+               "topology: {type: torus, dims: [4, 4]}\nrouter: {classes: 2}\n"
+               "traffic: {type: uniform, size: 1, reply: {size: 5, class: 1}, service: 10}");
+  EXPECT_LT(found["jammed_load"].number(), 0.8 * found["saturation_load"].number());
+  EXPECT_TRUE(box.json("saturate", kMesh2 + "traffic: uniform")["jammed_load"].is_null());
+}
+
+TEST(Saturate, TakesNoTrialAsSustainedBeforeTheNetworkHasFilled) {
+  const Field found = Sandbox().json("saturate", kMesh4 + "traffic: uniform\nrun: {limit: 1}");
+  ASSERT_FALSE(found["trials"].items().empty());
+  for (const Field& trial : found["trials"].items()) EXPECT_NE(trial["status"], "completed");
 }
 
 }  // namespace

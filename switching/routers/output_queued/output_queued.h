@@ -37,6 +37,10 @@ class OutputQueuedType final : public RouterType {
   LinkBuffers buffers(const NetworkSetup& network, Channel channel) const override {
     return {.input = RouterType::buffers(network, channel).input + buffers_.flits_each(network)};
   }
+  std::optional<std::int64_t> packet_work(const NetworkSetup& network) const override {
+    if (network.mode->hold() != SwitchingMode::Hold::link) return std::nullopt;
+    return kWholePacketWork;
+  }
   std::unique_ptr<Network> make(const NetworkSetup& network, Workload& workload,
                                 Observer& observer) const override;
   std::uint64_t memory(const NetworkSetup& network) const override;
