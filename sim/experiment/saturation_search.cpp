@@ -36,9 +36,9 @@ constexpr double kQuickly = 0.7;
 constexpr double kFine = 0.01;
 constexpr double kFair = 0.02;
 constexpr double kCostOfFair = 1.5;
-/// The cost of all trials that comes to about three and a half reference runs. Only a search that
-/// is yet to close in goes on, and only to the second cost.
-constexpr double kBudget = 2.6;
+/// The cost of all trials that comes to four reference runs at most, as a cycle costs more past the
+/// knee. Only a search that is yet to close in goes on, and only to the second cost.
+constexpr double kBudget = 2.3;
 constexpr double kMostCost = 8;
 /// In standard errors, for the few batches of a trial.
 constexpr double kErrorsAt95 = 2.3;
