@@ -218,7 +218,13 @@ class Engine final : public Network {
       const bool holds_vc =
           buffer.stage == Stage::active || router.unsent_flits(id) > buffer.remaining;
       if (!holds_vc && buffer.stage == Stage::idle) return std::nullopt;
-      const VcId to = holds_vc ? buffer.out : fullest_way(id);
+      VcId to = holds_vc ? buffer.out : fullest_way(id);
+      // A packet that has left may stand in for the next one, which has no VC yet.
+      if constexpr (requires { router.is_between_packets(id); }) {
+        if (router.is_between_packets(id) && !router.is_terminal(router.link_of(to))) {
+          to = fullest_of(router.link_of(to), router.routes().allowed(buffer), kNone);
+        }
+      }
       if (to == kNone) return std::nullopt;
       FrontPacket packet{.message = &router.front_message(id)};
       if (router.is_terminal(router.link_of(to))) return packet;
@@ -231,10 +237,14 @@ class Engine final : public Network {
       VcId fullest = kNone;
       for (const auto& way : router_of(id).routes().of(id)) {
         if (way.link >= fabric_.layout.channels) return id_of(way.link, 0);
-        for (VcMask left = way.vcs; left != 0; left &= left - 1) {
-          const VcId to = id_of(way.link, std::countr_zero(left));
-          if (fullest == kNone || flits_of(to) > flits_of(fullest)) fullest = to;
-        }
+        fullest = fullest_of(way.link, way.vcs, fullest);
+      }
+      return fullest;
+    }
+    VcId fullest_of(LinkId link, VcMask vcs, VcId fullest) const {
+      for (; vcs != 0; vcs &= vcs - 1) {
+        const VcId to = id_of(link, std::countr_zero(vcs));
+        if (fullest == kNone || flits_of(to) > flits_of(fullest)) fullest = to;
       }
       return fullest;
     }

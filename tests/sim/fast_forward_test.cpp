@@ -54,6 +54,14 @@ void expect_no_change(const std::string& config, const std::vector<const char*>&
   for (const char* name : names) EXPECT_EQ(to_json(fast[name]), to_json(plain[name])) << name;
 }
 
+TEST(FastForward, ChangesNoCongestionTree) {
+  expect_no_change(
+      "topology: {type: ring, nodes: 4, terminals: true}\nswitching: cut_through\n"
+      "framing: {packet: 2}\nrouter: {vcs: 4}\n"
+      "traffic: {type: uniform, include_self: true, load: 0.8, size: {min: 1, max: 30}}",
+      {"status", "congestion"});
+}
+
 TEST(FastForward, ChangesNotWhenADeadlockIsFound) {
   std::string list = "{src: 0, dst: 2, size: 40}";
   for (int node = 0; node < 6; ++node) {

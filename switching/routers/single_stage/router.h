@@ -150,6 +150,10 @@ class SingleStage final : public InputBufferedRouter<SingleStage<F, Shortcut>, F
     return output(link).carried - fast_forward_.words_ahead(link);
   }
   std::int64_t unsent_flits(VcId id) { return vc(id).remaining + fast_forward_.flits_ahead(id); }
+  /// Whether the buffer sends a convoy, and the last flit to have left was a tail.
+  bool is_between_packets(VcId id) {
+    return vc(id).stage == Stage::active && unsent_flits(id) == 0;
+  }
   void add_fast_forwarded(FastForwarded& total) { fast_forward_.add_to(total); }
   void list_arriving(std::vector<Arriving>& out);
   bool blocks(VcId id, VcId to, Count room, std::vector<VcId>& out);
