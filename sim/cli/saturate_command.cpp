@@ -37,7 +37,11 @@ std::string saturation_text(const SaturationSearch& search, const Scenario& scen
        fmt::format("between {:.3g} and {:.3g}{}", search.low, search.high,
                    !rough     ? ""
                    : at_limit ? ", which is rough; a higher run.limit narrows it"
-                              : ", which is rough; a run.precision under 0.01 narrows it")}};
+                              : ", which is rough; a smaller run.precision narrows it")}};
+  if (search.set_load > load) {
+    rows.push_back({"set as", fmt::format("{:.3g}", search.set_load),
+                    "since the sources that wait for replies offer less than is set"});
+  }
   if (search.jammed_load) {
     rows.push_back(
         {"jammed", fmt::format("{:.3g}", *search.jammed_load),

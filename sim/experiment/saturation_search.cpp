@@ -123,6 +123,20 @@ TrialPlan next_plan(const TrialPlan& last, bool longer, double spent, double eff
   return {.length = length, .cost = std::min(length, left > 0 ? std::max(left, kFirstLength) : 1)};
 }
 
+/// The share of the load that is set which sources offer, if some of them wait for replies. It is
+/// that of the highest load that did not saturate.
+double share_offered(std::span<const LoadTrial> trials) {
+  constexpr double kNearlyAll = 0.95;
+  double highest = 0;
+  double share = 1;
+  for (const LoadTrial& trial : trials) {
+    if (trial.status == Status::saturated || trial.load < highest) continue;
+    highest = trial.load;
+    share = trial.accepted / trial.load;
+  }
+  return share < kNearlyAll ? share : 1;
+}
+
 }  // namespace
 
 double most_load(const Scenario& scenario) {
@@ -205,16 +219,18 @@ SaturationSearch find_saturation(const Config& given, const Registry& registry,
     }
     return trial;
   };
-  const auto conclude = [&](double load, double low, double high) {
-    search.saturation_load = std::min(load, ceiling);
-    search.low = std::clamp(low, 0.0, ceiling);
-    search.high = std::min(high, ceiling);
+  const auto conclude = [&](double load, double low, double high, double offered = 1) {
+    search.set_load = std::min(load, ceiling);
+    search.saturation_load = offered * search.set_load;
+    search.low = offered * std::clamp(low, 0.0, ceiling);
+    search.high = offered * std::min(high, ceiling);
     return search;
   };
 
+  const double effort = trial_effort(scenario);
   double load = std::min(most, kOverload * std::min(ceiling, search.predicted.value_or(ceiling)));
   if (throttled) {
-    const LoadTrial trial = attempt(most, {.ends_in_overload = false});
+    const LoadTrial trial = attempt(most, {.length = effort, .ends_in_overload = false});
     if (trial.status == Status::deadlocked) return search;
     if (trial.status != Status::saturated) {
       if (trial.status == Status::completed) search.limited_by = "outstanding";
@@ -226,7 +242,6 @@ SaturationSearch find_saturation(const Config& given, const Registry& registry,
     load = trial.accepted;
   }
 
-  const double effort = trial_effort(scenario);
   TrialPlan plan{.length = kFirstLength, .cost = kFirstLength};
   double half_width = std::numeric_limits<double>::infinity();
   double spent = 0;
@@ -244,8 +259,10 @@ SaturationSearch find_saturation(const Config& given, const Registry& registry,
     if ((tried_long && has_answer(half_width, least_scatter(search.trials), spent, effort)) ||
         found.high < kLeastLoad) {
       if (found.load == most && most < most_injected(scenario)) search.limited_by = "injection";
-      if (!throttled) search.jammed_load = found.jammed;
-      return conclude(found.load, found.low, found.high);
+      const double offered = throttled ? share_offered(search.trials) : 1;
+      if (offered == 1) search.jammed_load = found.jammed;
+      if (offered < 1 || found.load > search.bound.value_or(most)) search.bound.reset();
+      return conclude(found.load, found.low, found.high, offered);
     }
     load = std::min(most, found.next);
     // Trials stay short for as long as they close in quickly from afar.

@@ -18,6 +18,8 @@ struct SaturationSearch {
   /// The true figure lies between these with about 95% confidence.
   double low = 0;
   double high = 0;
+  /// The load to set for it. That is more if some sources wait for replies and others do not.
+  double set_load = 0;
   /// What sets it: "network", or else the sources' "injection" or their "outstanding" requests.
   std::string_view limited_by = "network";
   /// If the network jams once it is congested, the load that it then carried.

@@ -21,6 +21,7 @@ Field saturation_fields(const SaturationSearch& search, const Scenario& scenario
       {{"saturation_load", search.saturation_load},
        {"interval", found ? Field::object({{"low", search.low}, {"high", search.high}}) : Field()},
        {"limited_by", found ? Field(search.limited_by) : Field()},
+       {"set_load", found ? Field(search.set_load) : Field()},
        {"jammed_load", search.jammed_load},
        {"bound", search.bound},
        {"predicted", search.predicted},

@@ -50,7 +50,7 @@ double spread_out(double share, const Field& curve) {
 }  // namespace
 
 Field curve_record(const SaturationSearch& search) {
-  const double load = search.saturation_load.value_or(0);
+  const double load = search.set_load;
   const LoadTrial& last = search.trials.back();
   double work = 0;
   for (const LoadTrial& trial : search.trials) work += static_cast<double>(trial.work);

@@ -370,6 +370,20 @@ TEST(Saturate, IsNotMisledByAFewRequestsThatWaitForReplies) {
   EXPECT_NEAR(limit(", outstanding: 1") / limit(""), 1, 0.05);
 }
 
+TEST(Saturate, GivesTheLoadCarriedWhereSomeSourcesOfferLessThanIsSet) {
+  const Field found = Sandbox().json(
+      "saturate", kMesh4 +
+                      "traffic: [{type: uniform, size: 4, load: 0.1, sources: [0, 1, 2, 3], "
+                      "destinations: [15]},"
+                      " {type: uniform, size: 1, reply: 4, outstanding: 1, load: 0.1}]");
+  double most = 0;
+  for (const Field& trial : found["trials"].items())
+    most = std::max(most, trial["accepted"].number());
+  EXPECT_NEAR(found["saturation_load"].number() / most, 1, 0.15);
+  EXPECT_GT(found["set_load"].number(), 2 * most);
+  EXPECT_TRUE(found["bound"].is_null());
+}
+
 TEST(Saturate, CountsWholePacketsAsCheapAndWorksHarderForAFinerPrecision) {
   const std::string config =
       "topology: {type: crossbar, nodes: 2}\nswitching: cut_through\nrouter: {vcs: 1}\n"

@@ -38,7 +38,7 @@ class OutputQueuedType final : public RouterType {
     return {.input = RouterType::buffers(network, channel).input + buffers_.flits_each(network)};
   }
   std::optional<std::int64_t> packet_work(const NetworkSetup& network) const override {
-    if (network.mode->hold() != SwitchingMode::Hold::link) return std::nullopt;
+    if (!network.mode->holds_link()) return std::nullopt;
     return kWholePacketWork;
   }
   std::unique_ptr<Network> make(const NetworkSetup& network, Workload& workload,
