@@ -201,8 +201,7 @@ std::int64_t Convoys<Router, F>::count_sent(Train& train, std::int64_t sent) {
   VcId from = train.vc;
   VcId to = router_.vc(from).out;
   const Packet<F>& front = router_.front(from);
-  const auto at_tail = [&](std::int64_t beats) { return beats % flits == flits - 1 ? 1 : 0; };
-  const std::int64_t tails = begun + at_tail(stream.counted) - at_tail(before);
+  const std::int64_t tails = (stream.counted + 1) / flits - (before + 1) / flits;
   router_.output(router_.link_of(to)).carried -=
       (router_.flit_words() - Words{front.tail_words}) * tails;
   if (begun > 0) {
@@ -210,8 +209,8 @@ std::int64_t Convoys<Router, F>::count_sent(Train& train, std::int64_t sent) {
     const Tick packet_time = stream.interval * (flits - 1) + stream.tail_hold;
     const bool splits = begun > 1 && stream.period > packet_time;
     for (std::int64_t next = splits ? packet - 1 : packet; next <= packet; ++next) {
-      const Tick start = stream.first.tick - stream.interval + stream.period * next;
-      report_passed(from, start - stream.period + packet_time, start);
+      report_passed(from, stream.beat(next * flits - 2).tick + stream.tail_hold,
+                    stream.beat(next * flits - 1).tick);
     }
     router_.count_allocations(static_cast<std::size_t>(begun));
     if (is_terminal(from)) router_.injection().skip_packets(from, begun);
@@ -223,8 +222,7 @@ std::int64_t Convoys<Router, F>::count_sent(Train& train, std::int64_t sent) {
   for_each_turn(router_, train.in, [&, present = packet % train.in.count](int turn, VcId id) {
     router_.vc(id).buffered -= static_cast<F::Count>(left.beats(turn) - left_before.beats(turn));
     if (turn == present) from = id;
-    const std::int64_t heads =
-        train.in.count == 1 ? begun : left.heads(turn) - left_before.heads(turn);
+    const std::int64_t heads = left.heads(turn) - left_before.heads(turn);
     if (heads == 0 || is_terminal(id)) return;
     followers_.count_off(id, heads);
     followers_.drop_if_spent(id);
