@@ -184,10 +184,10 @@ double reference_run(const Simulation& simulation, const TimeScales& scales) {
 
 class Trial {
  public:
-  explicit Trial(Simulation& simulation)
+  Trial(Simulation& simulation, std::int64_t earlier_work)
       : simulation_(simulation),
         limit_(simulation.scenario().run().limit.value_or(kLastTick)),
-        earlier_work_(simulation.work()),
+        earlier_work_(earlier_work),
         monitor_(simulation),
         backlog_(simulation) {
     simulation.watch_transient();
@@ -300,7 +300,7 @@ double trial_effort(const Scenario& scenario) {
 LoadTrial try_load(Simulation& simulation, const TrialPlan& plan) {
   const std::int64_t earlier_visits = simulation.network().flit_visits();
   const std::int64_t earlier_work = simulation.work();
-  LoadTrial trial = Trial(simulation).run(plan);
+  LoadTrial trial = Trial(simulation, earlier_work).run(plan);
   const bool congested = trial.status == Status::saturated || trial.shortfall.mean > trial.scatter;
   if (congested && simulation.can_restart_traffic()) {
     clear_congestion(simulation);

@@ -217,7 +217,10 @@ SaturationSearch find_saturation(const Config& given, const Registry& registry,
     if (load > ceiling && !throttled && trial.status != Status::deadlocked) {
       trial.status = Status::saturated;
     }
-    return trial;
+    const LoadTrial measured = trial;
+    // Nothing piles up at a source that waits, so the estimate must not go by the shortfall.
+    if (throttled) trial.shortfall = {.error = 1};
+    return measured;
   };
   const auto conclude = [&](double load, double low, double high, double offered = 1) {
     search.set_load = std::min(load, ceiling);
@@ -249,9 +252,6 @@ SaturationSearch find_saturation(const Config& given, const Registry& registry,
     const LoadTrial trial = attempt(load, plan);
     if (trial.status == Status::deadlocked) return search;
     spent += trial.cost;
-    if (throttled) {
-      for (LoadTrial& each : search.trials) each.shortfall = {.error = 1};
-    }
     const LimitEstimate found = estimate_limit(search.trials, ceiling);
     const double wider = std::exchange(half_width, (found.high - found.low) / (2 * found.load));
     // Short trials can all miss a state in which the network carries less.
